@@ -1,0 +1,19 @@
+"""A tool result, shortened once so that a read can cut it to any size without parsing it again."""
+
+from msgspec import Struct
+
+
+class Piece(Struct, frozen=True, array_like=True):
+    """Pieces with the same `line` are printed on one line, by `column`."""
+
+    line: int
+    column: int
+    text: str
+    tokens: int
+
+
+class Digest(Struct, frozen=True):
+    headline: str
+    """One short line that can stand for the whole result: its shape, its size and any error."""
+    pieces: tuple[Piece, ...]
+    """Most valuable first: every prefix of them is a digest that reads well."""

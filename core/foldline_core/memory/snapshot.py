@@ -1,0 +1,80 @@
+"""What a version holds: the whole memory of a session up to its fold line. This is a stored format."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+LOCAL = "local"
+"""The author of whatever code wrote with no model."""
+
+Section = Literal["needs", "done", "open", "preferences", "background"]
+FactKind = Literal["id", "path", "amount", "date", "name", "attribute", "relation", "intent", "action"]
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    """One line of a summary."""
+
+    text: str
+    seq: int
+    section: Section
+    weight: float = 0.5
+    """From 0 to 1, before any discount for age: what goes last when room is short."""
+    speaker: str = ""
+    date: str = ""
+    author: str = LOCAL
+
+
+class Fact(Struct, frozen=True, omit_defaults=True):
+    """A value with its label. Facts with one owner make an entity; `action` is one still to be done."""
+
+    label: str
+    value: str
+    seq: int
+    kind: FactKind
+    owner: str = ""
+    owner_kind: str = ""
+    many: bool = False
+    """The label lists several values, so a newer one does not supersede this one."""
+    weight: float = 0.5
+    author: str = LOCAL
+
+
+class Pin(Struct, frozen=True, omit_defaults=True):
+    """Words from a turn that a worker found worth keeping exactly."""
+
+    id: str
+    text: str
+    seq: int
+    reason: Literal["stressed", "confirmed", "completed"]
+    key: str = ""
+
+
+class Goal(Struct, frozen=True, omit_defaults=True):
+    text: str
+    seq: int
+    conflicts: bool = False
+    """Of a sub-goal: it goes against the goal."""
+
+
+class Topic(Struct, frozen=True, omit_defaults=True):
+    """A finished topic's archive, or `count` old ones rolled into one."""
+
+    first: int
+    last: int
+    title: str
+    notes: tuple[Note, ...] = ()
+    author: str = LOCAL
+    count: int = 1
+
+
+class Memory(Struct, frozen=True, omit_defaults=True):
+    through_seq: int = 0
+    goal: Goal | None = None
+    former_goals: tuple[Goal, ...] = ()
+    subgoal: Goal | None = None
+    pins: tuple[Pin, ...] = ()
+    topics: tuple[Topic, ...] = ()
+    working: tuple[Note, ...] = ()
+    """The summary of the open topic."""
+    facts: tuple[Fact, ...] = ()
+    """Current values only. Every value ever learned is in the store's record."""

@@ -1,0 +1,61 @@
+"""What the operator sets, from `FOLDLINE_*` environment variables."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from foldline_core.errors import InvalidError
+
+TierName = Literal["fast", "strong"]
+
+
+@dataclass(frozen=True)
+class Tier:
+    name: TierName
+    model: str
+    base_url: str | None
+    api_key: str | None = field(repr=False)
+    window: int
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FOLDLINE_", env_ignore_empty=True, populate_by_name=True)
+
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    profiles_dir: Path | None = None
+
+    openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
+    openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
+    fast_model: str | None = None
+    fast_base_url: str | None = None
+    fast_api_key: SecretStr | None = None
+    fast_window: int = Field(16_000, ge=2_000)
+    strong_model: str | None = None
+    strong_base_url: str | None = None
+    strong_api_key: SecretStr | None = None
+    strong_window: int = Field(32_000, ge=2_000)
+    model_timeout_seconds: float = Field(60, gt=0)
+
+    lease_seconds: float = Field(20, gt=0)
+    sweep_seconds: float = Field(5, gt=0)
+
+    def tier(self, name: TierName) -> Tier | None:
+        """The model that does this tier's work, or None for the local tier. Strong falls back on fast."""
+        if name == "strong" and self.strong_model:
+            model, url, key, window = self.strong_model, self.strong_base_url, self.strong_api_key, self.strong_window
+        elif self.fast_model:
+            model, url, key, window = self.fast_model, self.fast_base_url, self.fast_api_key, self.fast_window
+        else:
+            return None
+        key = key or self.openai_api_key
+        return Tier(name, model, url or self.openai_base_url, key.get_secret_value() if key else None, window)
+
+    def require(self, name: Literal["database_url", "redis_url"]) -> str:
+        url: SecretStr | None = getattr(self, name)
+        if url is None:
+            raise InvalidError("setting_missing", f"FOLDLINE_{name.upper()} is not set. Set it, or run `foldline up`.")
+        return url.get_secret_value()
