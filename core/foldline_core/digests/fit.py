@@ -1,0 +1,165 @@
+"""Cutting results and calls to an allowance of tokens. This runs inside a read, so its cost follows the allowance."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate, groupby
+from typing import Any
+
+from foldline_core.digests.digest import Digest, Piece
+from foldline_core.digests.values import leaves, parse_arguments, shorten
+from foldline_core.messages import Call
+from foldline_core.secrets import scrub
+from foldline_core.tokens import Count
+
+WINDOW_CHARS_PER_TOKEN = 8
+"""A clip reads this many characters for each token allowed: more than nearly any text needs."""
+HEAD_SHARE = 0.6
+NOTICE_TOKENS = 7
+STRING_CHARS = (2_000, 600, 200, 80, 40)
+"""The lengths that the strings in a call's arguments are cut to, one after another until the call fits."""
+CHARS_PER_LISTED_ITEM = 20
+DESCRIBED_RUNS = 8
+DESCRIBED_VALUES = 3
+DESCRIBED_VALUE_CHARS = 60
+
+
+def stub(seq: int, digest: Digest | None, tokens: int) -> str:
+    """One line in place of a result of `tokens` tokens."""
+    return f"[turn {seq} left out: {digest.headline if digest else f'{tokens} tokens'}]"
+
+
+def fit_digest(digest: Digest, seq: int, allowance: int, count: Count) -> str:
+    """As much of a digest as `allowance` holds, or else its stub, which may be over."""
+    heading = f"[turn {seq} shortened: {digest.headline}]"
+    costs = list(accumulate(piece.tokens for piece in digest.pieces))
+    room = allowance - count(heading)
+    taken = len(costs) if costs and costs[-1] <= room else bisect_right(costs, room - NOTICE_TOKENS)
+    while taken:
+        text = f"{heading}\n{_print(digest.pieces[:taken])}{_notice(digest.pieces, taken)}"
+        spent = count(text)
+        if spent <= allowance:
+            return text
+        # The stored costs are one tokenizer's, and `count` may be another.
+        taken = min(taken - 1, bisect_right(costs, costs[taken - 1] * allowance // spent))
+    return stub(seq, digest, 0)
+
+
+def _print(pieces: Sequence[Piece]) -> str:
+    """Pieces carry their own separators. An ellipsis ends a line after which others are missing."""
+    printed: list[str] = []
+    previous = None
+    for piece in sorted(pieces, key=lambda piece: (piece.line, piece.column)):
+        if previous is not None and piece.line != previous:
+            printed.append("\n" if piece.line == previous + 1 else " …\n")
+        printed.append(piece.text)
+        previous = piece.line
+    return "".join(printed)
+
+
+def _notice(pieces: Sequence[Piece], taken: int) -> str:
+    if taken == len(pieces):
+        return ""
+    missing = {piece.line for piece in pieces[taken:]} - {piece.line for piece in pieces[:taken]}
+    return f"\n[{len(missing)}+ lines left out]" if missing else "\n[details left out]"
+
+
+def clip(text: str, seq: int, allowance: int, count: Count) -> str:
+    """The text if it fits, else its head and tail around a marker. The marker alone may be over `allowance`."""
+    window = max(0, allowance) * WINDOW_CHARS_PER_TOKEN
+    if len(text) <= window and count(text) <= allowance:
+        return text
+    marker = f"[… turn {seq} shortened …]"
+    room = allowance - count(marker) - 2
+    # Masked before it is cut, since half a key would not be recognized.
+    start, end = scrub(text[:window]), scrub(text[max(0, len(text) - window) :])
+    chars = min(window // 2, len(start) - 1) if len(text) > window else len(start) - 1
+    while room > 0 and chars > 0:
+        split = int(chars * HEAD_SHARE)
+        head, tail = start[:split], end[max(0, len(end) - chars + split) :]
+        clipped = f"{_whole_words(head)}\n{marker}\n{_whole_words(tail[::-1])[::-1]}".strip()
+        spent = count(clipped)
+        if spent <= allowance:
+            return clipped
+        chars = min(chars - 1, chars * room // (spent - allowance + room))
+    return marker
+
+
+def _whole_words(head: str) -> str:
+    """Drop a broken last line or word, where that loses little: half an id reads as a wrong id."""
+    for boundary, reach in (("\n", len(head) // 5), (" ", 40), (",", 40)):
+        if (cut := head.rfind(boundary, max(0, len(head) - reach))) >= 0:
+            return head[:cut]
+    return head
+
+
+def clip_arguments(arguments: str, seq: int, allowance: int, count: Count) -> str:
+    """A call's arguments within `allowance`. A JSON object stays one, and its short values last longest."""
+    window = max(0, allowance) * WINDOW_CHARS_PER_TOKEN
+    if len(arguments) <= window and count(arguments) <= allowance:
+        return arguments
+    fields = parse_arguments(arguments)
+    if fields is None:
+        return clip(arguments, seq, allowance, count)
+    note = {"_shortened": f"turn {seq}"}
+    for chars in (window // 4, *(chars for chars in STRING_CHARS if chars < window // 4)):
+        kept = {key: _cut(value, chars, depth=4) for key, value in list(fields.items())[: max(0, allowance)]}
+        if len(text := _dump(kept | note)) <= window and count(text) <= allowance:
+            return text
+    cheapest = sorted(kept, key=lambda key: len(_dump([key, kept[key]])))
+    while cheapest:
+        del cheapest[len(cheapest) * 3 // 4 :]
+        text = _dump({key: value for key, value in kept.items() if key in cheapest} | note)
+        if len(text) <= window and count(text) <= allowance:
+            return text
+    return _dump(note)
+
+
+def _dump(value: Any) -> str:
+    return scrub(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def _cut(value: Any, chars: int, depth: int) -> Any:
+    if isinstance(value, str):
+        return value if len(value) <= chars else shorten(scrub(value[: chars * 2]), chars)
+    if not isinstance(value, list | dict):
+        return value
+    if not depth:
+        return "…"
+    most = max(2, chars // CHARS_PER_LISTED_ITEM)
+    if isinstance(value, list):
+        return [_cut(item, chars, depth - 1) for item in value[:most]] + ["…"] * (len(value) > most)
+    return {key: _cut(item, chars, depth - 1) for key, item in list(value.items())[: most * 2]}
+
+
+def describe_calls(calls: Sequence[Call]) -> str:
+    """One line of what a chain did, such as `get_order(A17), (B22); refund(A17, 30)`. A long one loses its middle."""
+    runs = [(name, list(run)) for name, run in groupby(calls, key=lambda call: call.name)]
+    if len(runs) <= DESCRIBED_RUNS:
+        return "; ".join(_describe_run(*run) for run in runs)
+    half = DESCRIBED_RUNS // 2
+    between = f"{sum(len(run) for _, run in runs[half:-half])} more calls"
+    return "; ".join(
+        [*(_describe_run(*run) for run in runs[:half]), between, *(_describe_run(*run) for run in runs[-half:])]
+    )
+
+
+def _describe_run(name: str, calls: list[Call]) -> str:
+    shown = dict.fromkeys(f"({key_arguments(call)})" for call in calls[:DESCRIBED_VALUES])
+    times = f" ×{len(calls)}" if len(calls) > len(shown) else ""
+    return f"{shorten(scrub(name), DESCRIBED_VALUE_CHARS)}{', '.join(shown)}{times}"
+
+
+def key_arguments(call: Call) -> str:
+    """The first few values of a call, on one short line."""
+    fields = parse_arguments(call.arguments)
+    values: list[str] = []
+    for path, value in leaves(call.arguments if fields is None else fields):
+        if value not in ("", None) and not isinstance(value, bool):
+            # With its name, so that a password is known for one.
+            name = f"{path[-1]}=" if path else ""
+            text = scrub(f"{name}{str(value)[: DESCRIBED_VALUE_CHARS * 4]}").removeprefix(name)
+            values.append(shorten(" ".join(text.split()), DESCRIBED_VALUE_CHARS))
+        if len(values) == DESCRIBED_VALUES:
+            break
+    return ", ".join(values)

@@ -1,0 +1,46 @@
+"""Telling tool output from a person, in frameworks that send both as user messages."""
+
+import re
+
+EDGE_CHARS = 400
+"""Only this much of each end is read, so the cost does not grow with the message."""
+
+_TAG = (
+    r"(?:(?:tool|function|command|cmd|bash|shell|exec|execution|terminal|search|local[_-]command)[_-]?"
+    r"(?:call[_-])?(?:results?|responses?|outputs?|error|stdout|stderr)"
+    r"|observations?|outputs?|results?|stdout|stderr|return[_-]?code|exit[_-]?(?:code|status))"
+)
+_OPENING_TAG = re.compile(rf"<{_TAG}(?:\s[^<>]*)?>", re.IGNORECASE)
+_PREFIX = re.compile(
+    r"""(?:\#{1,4}\ |\*\*|\[)?(?:
+        observation(?:\ \d+)?\**[:：\]\n]
+      | (?:tool|function|command|execution|code|shell|terminal)[ _](?:call\ )?(?:result|output|response|error)s?
+        (?:\ (?:of|for|from)\ [^\n:]{1,80}|\ ?[(\[][^\n]{1,80}?[)\]])?\**[:：\]\n]
+      | (?:exit|return)[ _]?(?:code|status)\**[:=]?\ ?-?\d
+      | (?:process|command)\ (?:exited|finished|failed)\ with\ (?:exit\ )?(?:code|status)
+      | std(?:out|err)[:\]]
+      | \w+(?:\ for\ [^\n]{1,200})?\]\ Result:
+      | (?:观察|(?:工具|函数|命令)(?:调用|执行)?(?:结果|返回|输出)|(?:观察|执行)结果)[:：\]]
+    )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_JSON_START = re.compile(r"""\{\s*["']|\[\s*[\[{"]""")
+_JSON_REQUEST = re.compile(r"""["'](?:task|question|instructions?|prompt|request|goal)["']\s*:\s*["']""")
+_CRASH = "Traceback (most recent call last):"
+_CRASH_END = re.compile(r"[\w.]+(?:Error|Exception|Interrupt|Exit)(?::[^?？]*)?")
+_ASKS = re.compile(
+    r"[?？]$|^(?:please|can you|could you|why|what|how|fix|explain|help)\b|^(?:请|帮我|为什么|怎么)", re.IGNORECASE
+)
+
+
+def looks_like_output(text: str) -> bool:
+    """Whether a user message is really what a tool returned. In doubt it is a request, which is never digested."""
+    head, tail = text[:EDGE_CHARS].lstrip(), text[-EDGE_CHARS:].rstrip()
+    last_line = tail.rpartition("\n")[2]
+    if _OPENING_TAG.match(head):
+        return last_line.endswith(">") or not _ASKS.search(last_line.rpartition(">")[2].strip())
+    if _PREFIX.match(head):
+        return not ("\n\n" in tail and _ASKS.search(tail.rpartition("\n\n")[2]) and last_line.endswith(("?", "？")))
+    if head.startswith(_CRASH):
+        return bool(_CRASH_END.fullmatch(last_line))
+    return bool(_JSON_START.match(head)) and tail.endswith(("}", "]")) and not _JSON_REQUEST.search(head)

@@ -1,0 +1,113 @@
+"""Reading structured data out of tool text: JSON, JSON Lines or a Python repr, bare or behind a short wrapper."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+Path = tuple[str | int, ...]
+
+WRAPPER_CHARS = 400
+REPR_CHARS = 500_000
+"""Python's parser takes a hundred times the memory of its input, so a longer repr is read as text."""
+DEEPEST = 12
+"""Levels of nesting that are looked into."""
+
+_OPENING = re.compile(r"""\{\s*["'\d]|\[\s*[\[{("'\d-]""")
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_DECODER = json.JSONDecoder(strict=False)
+
+
+class Data(NamedTuple):
+    value: Any
+    wrapper: str
+    """The text before and after it."""
+
+
+def parse_data(text: str) -> Data | None:
+    """The list or object that makes up most of `text`. Several in a row come back as one list."""
+    for opening in list(_OPENING.finditer(text, 0, WRAPPER_CHARS))[:3]:
+        start = opening.start()
+        value, end = _json_values(text, start) or _python_value(text, start) or (None, 0)
+        wrapper = f"{text[:start].strip()} {text[end:].strip()}".strip()
+        if end and len(wrapper) <= min(2 * WRAPPER_CHARS, end - start):
+            return Data(value, wrapper)
+    return None
+
+
+def _json_values(text: str, at: int) -> tuple[Any, int] | None:
+    values = []
+    while text.startswith(("{", "["), at):
+        try:
+            value, at = _DECODER.raw_decode(text, at)
+        except (ValueError, RecursionError):
+            break
+        values.append(value)
+        while text[at : at + 1].isspace():
+            at += 1
+    return (values[0] if len(values) == 1 else values, at) if values else None
+
+
+def _python_value(text: str, start: int) -> tuple[Any, int] | None:
+    end = text.rfind("}" if text[start] == "{" else "]") + 1
+    if end - start > REPR_CHARS or len(text) - end > WRAPPER_CHARS:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text[start:end], mode="eval").body
+        return (_literal(tree), end) if isinstance(tree, ast.Dict | ast.List) else None
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _literal(node: ast.expr | None) -> Any:
+    """Like `ast.literal_eval`, but `Row(id=1)` is an object and `Decimal('1.5')` is its text."""
+    match node:
+        case ast.Constant(value=str() | bool() | float() | None as value):
+            return value
+        case ast.Constant(value=int() as number):
+            return int(str(number))  # Refuses one too long to print.
+        case ast.List() | ast.Tuple() | ast.Set():
+            return [_literal(item) for item in node.elts]
+        case ast.Dict():
+            return {str(_literal(key)): _literal(item) for key, item in zip(node.keys, node.values, strict=True)}
+        case ast.Call(args=[], keywords=[_, *_]):
+            return {str(keyword.arg): _literal(keyword.value) for keyword in node.keywords}
+        case ast.Call(args=[ast.Constant() as only], keywords=[]):
+            return _literal(only)
+        case _:
+            return ast.unparse(node) if node else None
+
+
+def parse_arguments(arguments: str) -> dict[str, Any] | None:
+    try:
+        value = json.loads(arguments)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each scalar with the keys and indexes that lead to it."""
+    if not isinstance(value, dict | list):
+        yield path, value
+    elif len(path) < DEEPEST:
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, key))
+
+
+def storable(text: str) -> str:
+    """JSON escapes can spell a NUL or half an emoji, so they reappear once it is parsed."""
+    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
+
+
+def shorten(text: str, chars: int) -> str:
+    """At most `chars` characters. A path keeps its end, and prose is cut between words."""
+    if len(text) <= chars:
+        return text
+    if "/" in text and " " not in text:
+        return "…" + text[len(text) - chars + 1 :]
+    cut = text.rfind(" ", chars * 2 // 3, chars)
+    return text[: cut if cut > 0 else max(0, chars - 1)] + "…"

@@ -1,0 +1,108 @@
+"""Ids, paths, amounts and dates: the values that have to be repeated exactly or not at all.
+
+Patterns are ASCII, so a Chinese character ends a value just as a space does.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+IdentifierKind = Literal["id", "path", "amount", "date"]
+
+LONGEST_CHARS = 300
+"""A longer run is data, such as base64, and no name for anything."""
+
+_MONTH = (
+    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    r"|Nov(?:ember)?|Dec(?:ember)?)"
+)
+_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_NUMBER = r"\d{1,15}+(?:,\d{3}){0,5}+(?:\.\d{1,8})?+"
+_CURRENCY = r"(?:USD|EUR|GBP|CNY|RMB|JPY|CAD|AUD|CHF|INR|HKD)"
+_CANDIDATE = re.compile(
+    rf"""
+    (?P<price>[$€£¥￥₹]{_NUMBER}(?:[kKM]\b)?)
+    | (?<!\w)(?:
+        (?P<url>[a-z]{{2,12}}+://[\w\-.~:/?\#@!$&*+,;=%]++)
+      | (?P<date>
+            \d{{4}}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:\d\d)?)?(?![\w-]|\.\w)
+          | (?:\d{{4}}/\d\d?/\d\d?|\d\d?/\d\d?/\d{{4}})(?![\w/])
+          | (?:\d{{4}}年)?\d\d?月\d\d?[日号]
+          | {_MONTH}\ {_DAY}\b(?:,?\ \d{{4}}\b)?
+          | {_DAY}\ {_MONTH}\b(?:,?\ \d{{4}}\b)?)
+      | (?P<amount>{_CURRENCY}\ {_NUMBER} | {_NUMBER}\ ?(?:{_CURRENCY}\b|(?:dollars|euros|yuan)\b|[万亿]?(?:美元|欧元|日元|元|块钱)))
+      | (?P<word>(?![A-Z]?[a-z]++(?!\w|[./\\@+-]\w))
+            (?:[A-Z]:\\|\#|~?/|\.{{1,2}}/|\.)?\w[\w./\\@+-]*+)
+    )""",
+    re.ASCII | re.VERBOSE,
+)
+_EXTENSIONS = (
+    "py|pyi|pyx|ipynb|js|jsx|mjs|ts|tsx|vue|java|kt|scala|go|rs|rb|php|swift|cs|cc|cpp|hpp|c|h|sh|sql|html|css|scss"
+    "|json|jsonl|yaml|yml|toml|ini|cfg|conf|env|lock|xml|proto|tf|md|rst|txt|log|csv|tsv|parquet|pdf|docx|xlsx|pptx"
+    "|png|jpg|jpeg|gif|svg|zip|tar|gz|patch|diff"
+)
+_FILE = re.compile(rf"(?![A-Z][a-z]+\.js$).*\w\w\.(?:{_EXTENSIONS})|.*/\w\.(?:{_EXTENSIONS})")
+_ROOTED = re.compile(r"[A-Z]:\\|~/|\.{1,2}/|/[\w.-]+/\w")
+_EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_MEASURE = re.compile(
+    r"[\d.]+(?:-[\d.]+)?(?:st|nd|rd|th|s|am|pm|AM|PM|[kKMGT]i?[Bb]?|[mck]?m|[mk]?g|m[lLs]|lbs?|oz|ft|mph|min|h|hrs?|x|p|px)"
+    r"|[\d.]+(?:-[A-Za-z]+)+|[A-Za-z]?[a-z]+(?:-[a-z]+)*-\d{1,2}s?|[a-z]+-\d{4}s"
+)
+_NUMERIC_ID = re.compile(
+    r"(?!\d{1,3}0{3,}$)\d{5,}|#\d{3,}|\d+(?:\.\d+){2,3}|\+\d[\d-]{7,}|(?!\d{1,4}-\d{1,4}$)\d{2,}(?:-\d{2,})+"
+)
+_UNPRONOUNCEABLE = re.compile(r"(?=.*[^AEIOUY]{4})[A-Z]{6}")
+_DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[A-Za-z]")
+
+
+class Identifier(NamedTuple):
+    value: str
+    kind: IdentifierKind
+    start: int
+
+
+def _word_kind(word: str) -> IdentifierKind | None:
+    if not _LETTER.search(word):
+        return "id" if _NUMERIC_ID.fullmatch(word) else None
+    if "@" in word and _EMAIL.fullmatch(word):
+        return "id"
+    if _ROOTED.match(word) or _FILE.fullmatch(word):
+        return "path"
+    if "/" in word:
+        # "and/or" and "input/output/error" are prose, while "src/app/" and "api/v2/users" are not.
+        is_path = word.count("/") > 1 and (word.endswith("/") or bool(re.search(r"_|[a-z]\d", word)))
+        return "path" if is_path else None
+    if _DIGIT.search(word):
+        return "id" if len(word) >= 4 and not _MEASURE.fullmatch(word) else None
+    return "id" if "_" in word.strip("_") or _UNPRONOUNCEABLE.fullmatch(word) else None
+
+
+def find_identifiers(text: str) -> Iterator[Identifier]:
+    """Every occurrence, in order. What could as well be an ordinary word or a small number is left out."""
+    for match in _CANDIDATE.finditer(text):
+        value, start = match[0], match.start()
+        if len(value) > LONGEST_CHARS:
+            continue
+        if match.lastgroup == "url":
+            yield Identifier(value.rstrip(".,;:!?*"), "path", start)
+        elif match.lastgroup == "date":
+            yield Identifier(value, "date", start)
+        elif match.lastgroup != "word":
+            yield Identifier(value, "amount", start)
+        elif kind := _word_kind(value := value.rstrip(".-+@\\")):
+            yield Identifier(value, kind, start)
+        elif "/" in value:
+            for part in re.finditer(r"[^/]+", value):
+                if kind := _word_kind(part[0]):
+                    yield Identifier(part[0], kind, start + part.start())
+
+
+def identifiers_in(text: str) -> list[str]:
+    """The distinct identifiers of a text, in order and as written."""
+    return list(dict.fromkeys(found.value for found in find_identifiers(text)))
+
+
+def identifier_kind(value: str) -> IdentifierKind | None:
+    """What `value` is, if the whole of it is one identifier."""
+    first = next(find_identifiers(value), None) if len(value) <= LONGEST_CHARS else None
+    return first.kind if first and first.value == value else None

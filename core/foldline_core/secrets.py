@@ -1,0 +1,133 @@
+"""Masking of credentials in whatever Foldline derives or sends to a model.
+
+A secret is known by its vendor's prefix, by the name it is given or by its place in a URL, never by looking
+random: ids and hashes look random too, and an agent needs them.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+MASK = "[secret]"
+SHORTEST_TOKEN_CHARS = 8
+DIGITLESS_TOKEN_CHARS = 20
+
+_VENDOR_KEYS = {
+    ("sk-",): r"sk-(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,}",
+    ("k_live_", "k_test_", "whsec_"): r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"): r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,})",
+    ("glpat-", "pypi-age"): r"(?:glpat-|pypi-AgE)[\w-]{20,}",
+    ("xox", "xapp-"): r"(?:xox[abeprs]|xapp)-\d[\w-]{10,}",
+    ("akia", "asia", "ltai"): r"(?:A[KS]IA[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,20})\b",
+    ("aiza", "ya29.", "gocspx-"): r"(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}",
+    ("hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_"): r"(?:hf_|npm_|gsk_|xai-|pplx-|r8_)[A-Za-z0-9]{30,}",
+    ("shpat_", "dop_v1_", "dapi"): r"(?:shpat_|dop_v1_|dapi)[a-f0-9]{32,}",
+    ("sg.",): r"SG\.[\w-]{16,}+\.[\w-]{16,}",
+    ("eyj",): r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]*",
+}
+# In JSON text a new line is the two characters `\n`, and a key may start right after them.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
+_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|(?<=;)pwd"
+_TOKEN = r"secret|token|credentials?|(?:api|access|secret|private|account|signing|encryption|master|auth)[_ -]?key"
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
+_VALUE = (
+    r"""(?:\\"(?P<nested>[^"\\\n]{1,4096}+)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|'(?P<single>[^'\n]{1,4096}+)'"""
+    r"""|(?P<bare>[^\s"'`\\,;&<>(){}\[\]\x80-\U0010ffff]++)(?![(\[]))"""
+)
+_CURSOR = re.compile(r"(?:page|next|continuation|cursor|sync|idempotency|pagination|[be]os|pad)[_-]?$", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\$\{?[A-Z_]+\}?|\{.*\}|<.*>|%\(?\w*\)?s|[*x.…]+|\[secret\]")
+_CODE = re.compile(
+    r"(?i:none|null|nil|true|false|str|string|bytes|required|optional|undefined|await|new|yes|no)"
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|[A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*"
+)
+
+
+class _Rule(NamedTuple):
+    hints: tuple[str, ...]
+    """Lower-case text without which the pattern cannot match. Looking for it is far faster than the pattern."""
+    pattern: re.Pattern[str]
+    replacement: str | Callable[[re.Match[str]], str]
+
+
+def _mask_named(match: re.Match[str]) -> str:
+    group = match.lastgroup or ""
+    value, bare = match[group], group == "bare"
+    if _PLACEHOLDER.fullmatch(value) or (bare and len(value) < 100 and _CODE.fullmatch(value)):
+        return match[0]
+    if match["password"]:
+        is_prose_or_code = bare and match["sign"].endswith(" ") and value.rstrip(".:").isalpha() and len(value) < 6
+        if is_prose_or_code:
+            return match[0]
+    else:
+        shortest = SHORTEST_TOKEN_CHARS if re.search(r"\d", value) else DIGITLESS_TOKEN_CHARS
+        if (
+            len(value) < shortest
+            or " " in value
+            or _CURSOR.search(match.string, max(0, match.start() - 16), match.start())
+        ):
+            return match[0]
+    # A number in JSON has to become a string, or the document would no longer parse.
+    quote = match["quote"] if bare and value.isdigit() else ""
+    start, end = (edge - match.start() for edge in match.span(group))
+    return f"{match[0][:start]}{quote}{MASK}{quote}{match[0][end:]}"
+
+
+def _rule(hints: tuple[str, ...], pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> _Rule:
+    return _Rule(hints, re.compile(pattern, re.ASCII), replacement)
+
+
+_KEEP_LEAD = rf"\g<1>{MASK}"
+_RULES = (
+    _rule(
+        ("private key",),
+        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+        r"(?:(?:\s|\\[nr])*+(?:(?:Proc-Type|DEK-Info): [\w,-]++|[\w+/=]{16,}+))*+"
+        r"(?:(?:[\s\w+/=]|\\[nr]){0,64}+-----END [A-Z ]{0,50}-----)?",
+        MASK,
+    ),
+    *(_rule(hints, _START + pattern, MASK) for hints, pattern in _VENDOR_KEYS.items()),
+    _rule(("://",), r"""(://[^\s:/@"'\\]{0,128}+:)(?![$<{])[^\s/"'\\]{1,256}(?=@[\w\[])""", _KEEP_LEAD),
+    _rule(
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(hooks\.slack\.com/services/|/api/webhooks/\d++/)[\w/-]{20,}",
+        _KEEP_LEAD,
+    ),
+    _rule(("bearer ",), r"((?i:bearer) )(?=[\w.~+/-]{0,64}\d|[\w.~+/-]{24})[\w.~+/-]{8,}=*", _KEEP_LEAD),
+    _rule(
+        ("authorization",),
+        r"""((?i:authorization)[\\"']{0,2}[:=] ?[\\"']{0,2}(?:Basic|Token|Bot) )[\w.+/=-]{8,}""",
+        _KEEP_LEAD,
+    ),
+    _rule(("sig=", "signature="), r"([?&](?i:sig|(?:x-amz-|x-goog-)?signature)=)[\w%+/=-]{16,}", _KEEP_LEAD),
+    _rule(("curl ",), r"""(curl [^\n]{0,200}? (?:-u|--user) ["']?[\w.@-]{1,64}+:)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
+    _rule(
+        ("--pass", "--token", "--api-key"),
+        r"""(--(?:password|token|api-key) )(?=\S{0,64}\d)[^\s"'\\$<\[-][^\s"'\\]*""",
+        _KEEP_LEAD,
+    ),
+    _rule(
+        _NAME_HINTS,
+        rf"""(?i:(?P<password>{_PASSWORD})|{_TOKEN})(?P<quote>\\?["']|)(?P<sign> {{0,3}}(?:=>|:=|[:=](?![:=])) {{0,3}}){_VALUE}""",
+        _mask_named,
+    ),
+    _rule(
+        ("password", "passcode", "passphrase", "key is", "token is", "secret is", "密码", "密钥", "口令", "令牌"),
+        r"((?:(?i:pass(?:word|code|phrase)|api key|token|secret) (?:is|was):? |(?:密码|密钥|口令|令牌)(?:[是为：:=]|改[成为]){1,2} ?)[`'“]?)"
+        r"(?=[!-~]{0,64}[\d@#$%^&*])[!#-&(-+\--Z^_a-~]{3,}[\w!#$%&*+=@]",
+        _KEEP_LEAD,
+    ),
+)
+
+
+def mask(text: str) -> str:
+    """Replace keys, tokens, passwords and private keys with `[secret]`. Masking twice changes nothing more."""
+    lowered = text.lower()
+    for hints, pattern, replacement in _RULES:
+        if any(map(lowered.__contains__, hints)):
+            text = pattern.sub(replacement, text)
+    return text
+
+
+def scrub(text: str) -> str:
+    """Make text fit to be derived from: no NUL, which Postgres refuses, and no secrets."""
+    return mask(text.replace("\0", ""))
