@@ -1,0 +1,1 @@
+"""The fast and strong tiers: the model proposes, code decides."""

@@ -1,0 +1,45 @@
+"""From a model's text to a typed answer. Many servers ignore the schema, so every answer is validated here."""
+
+import re
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from foldline_worker.models.failures import RejectedError
+
+A = TypeVar("A", bound=Struct)
+
+_THINKING_ENDS = re.compile(r"</think(?:ing)?>")
+
+
+def parse(text: str, shape: type[A]) -> A:
+    """Takes the JSON object out of the reasoning, code fence or courtesies around it."""
+    if not text.lstrip().startswith("{"):
+        text = _THINKING_ENDS.split(text, maxsplit=1)[-1]
+        if text.lstrip().startswith("<think"):
+            raise RejectedError("it is only reasoning")
+    try:
+        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=shape, strict=False)
+    except (ValueError, RecursionError):
+        raise RejectedError("it is not the JSON that was asked for") from None
+
+
+@cache
+def schema_of(shape: type[Struct]) -> dict[str, Any]:
+    """The subset of JSON Schema that strict servers take, with nothing to spare: it is paid for on every call."""
+    (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
+
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        node = definitions.get(node.get("$ref", ""), node)
+        if "properties" in node:
+            fields = {name: strict(field) for name, field in node["properties"].items()}
+            return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+        if "items" in node:
+            return {"type": "array", "items": strict(node["items"])}
+        if "anyOf" in node:
+            return {"anyOf": [strict(option) for option in node["anyOf"]]}
+        return {"type": "string", "enum": node["enum"]} if "enum" in node else {"type": node["type"]}
+
+    return strict(root)

@@ -1,0 +1,50 @@
+"""Reading any number of lines through a window of fixed size."""
+
+from collections.abc import Callable, Sequence
+
+from foldline_core.settings import TierName
+from foldline_worker.models.failures import TooLongError
+from foldline_worker.models.ladder import Models
+from foldline_worker.models.transcript import Line, head
+
+TURNS_SHARE = 0.4
+"""Of a window. The rest is for the instructions, the earlier notes and the answer."""
+NOTES_SHARE = 0.1
+# Models miss more of a longer input, however large their window.
+LONGEST_CHUNK_TOKENS = 8_000
+
+
+def turn_tokens(window: int) -> int:
+    return min(LONGEST_CHUNK_TOKENS, int(window * TURNS_SHARE))
+
+
+def read_in_chunks(
+    models: Models,
+    names: Sequence[TierName],
+    lines: Sequence[Line],
+    read: Callable[[Sequence[Line], Sequence[TierName]], bool],
+) -> bool:
+    """Hands `read` the lines in order, with the tiers to ask, until it returns False. True if all were read.
+
+    A chunk that overflows is halved. A tier that cannot take even one line gives way to the next.
+    """
+    while names:
+        # Turns were chosen by their own size; their numbers and roles must not cost a second, tiny call.
+        tokens = turn_tokens(models.window(names)) * 5 // 4
+        try:
+            while lines:
+                chunk = lines[: head(lines, tokens)]
+                try:
+                    if not read(chunk, names):
+                        return False
+                except TooLongError:
+                    if len(chunk) == 1:
+                        raise
+                    tokens = sum(line.tokens for line in chunk) // 2
+                else:
+                    lines = lines[len(chunk) :]
+        except TooLongError:
+            names = names[1:]
+        else:
+            return True
+    return False

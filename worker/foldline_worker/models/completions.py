@@ -1,0 +1,82 @@
+"""A chat completion, as the many servers that call themselves compatible really send it."""
+
+from typing import Any
+
+from msgspec import Struct
+
+# Other tokenizers count fewer tokens than ours, but not this many fewer.
+LEAST_READ_SHARE = 0.6
+SMALLEST_WINDOW_TOKENS = 1_000
+# A server that cuts its input fills its window, a power of two, to within this many tokens.
+WINDOW_SLACK_TOKENS = 4
+WINDOW_EXCESS = 1.1
+
+
+class _Message(Struct):
+    content: str | list[dict[str, Any]] | None = None
+    refusal: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
+
+
+class _Choice(Struct):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Details(Struct):
+    reasoning_tokens: int | None = None
+
+
+class _Usage(Struct):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    completion_tokens_details: _Details | None = None
+
+
+class Completion(Struct):
+    choices: list[_Choice]
+    usage: _Usage | None = None
+
+    def __post_init__(self) -> None:
+        if not self.choices:
+            raise ValueError("no choices")
+
+    @property
+    def text(self) -> str:
+        content = self.choices[0].message.content or ""
+        if isinstance(content, str):
+            return content
+        return "".join(str(part.get("text", "")) for part in content if part.get("type") == "text")
+
+    @property
+    def input_tokens(self) -> int:
+        """0 when the server does not say."""
+        return max(0, self.usage.prompt_tokens or 0) if self.usage else 0
+
+    @property
+    def output_tokens(self) -> int:
+        return max(0, self.usage.completion_tokens or 0) if self.usage else 0
+
+    @property
+    def ran_out_reasoning(self) -> bool:
+        choice, details = self.choices[0], self.usage.completion_tokens_details if self.usage else None
+        hidden = choice.message.reasoning or choice.message.reasoning_content or (details and details.reasoning_tokens)
+        return choice.finish_reason == "length" and bool(hidden or "<think" in self.text)
+
+    @property
+    def fault(self) -> str | None:
+        choice = self.choices[0]
+        if choice.message.refusal or choice.finish_reason == "content_filter":
+            return "it is a refusal"
+        if choice.finish_reason != "stop":
+            return "it is cut off"
+        return None if self.text.strip() else "it is empty"
+
+
+def was_cut(read: int, sent: int) -> bool:
+    """Whether a server that says it read `read` tokens silently dropped part of the `sent` ones, as Ollama does."""
+    if read < SMALLEST_WINDOW_TOKENS:
+        return False
+    fills_window = (1 << (read - 1).bit_length()) - read <= WINDOW_SLACK_TOKENS
+    return read < sent * LEAST_READ_SHARE or (fills_window and sent > read * WINDOW_EXCESS)

@@ -1,0 +1,76 @@
+"""Escalation: a prompt goes up the tiers until an answer passes its checks."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from foldline_core.settings import Settings, Tier, TierName
+from foldline_core.spend import Spend
+from foldline_worker.models.failures import ModelError, RejectedError, TooLongError
+from foldline_worker.models.gateway import complete
+from foldline_worker.models.servers import server_of
+from foldline_worker.prompts import Prompt
+
+T = TypeVar("T")
+
+FAST_FIRST: tuple[TierName, ...] = ("fast", "strong")
+STRONG_ONLY: tuple[TierName, ...] = ("strong",)
+
+
+class Models:
+    """The models as one job step sees them, and what that step spent.
+
+    `allowed=False` keeps the step on the local tier. `allowance` is the most input tokens that it may send.
+    """
+
+    def __init__(self, settings: Settings, *, allowed: bool = True, allowance: int | None = None) -> None:
+        self._settings, self._allowed, self._allowance = settings, allowed, allowance
+        self.spent: list[Spend] = []
+        self.error: str | None = None
+        """The last failure, in words. It stays when a higher tier then succeeds."""
+
+    @property
+    def available(self) -> bool:
+        """A model is set, may be used and is not resting after a failure."""
+        return self.ready(FAST_FIRST)
+
+    def ready(self, names: Sequence[TierName]) -> bool:
+        return any(not server_of(tier).resting for tier in self._tiers(names))
+
+    def window(self, names: Sequence[TierName]) -> int:
+        """The tokens of prompt and answer that the first of these tiers can hold; 0 with no model."""
+        return next((server_of(tier).window(tier.window) for tier in self._tiers(names)), 0)
+
+    def ask(self, names: Sequence[TierName], prompt: Prompt, accept: Callable[[str, str], T]) -> T | None:
+        """What `accept(answer, author)` makes of the first answer that it does not reject; None if there is none.
+
+        Raises TooLongError, so that the caller can try with less before a dearer tier is paid.
+        """
+        for tier in self._tiers(names):
+            if not self._affords(prompt):
+                return None
+            try:
+                answer = complete(tier, prompt, self._settings.model_timeout_seconds, self.spent)
+                try:
+                    return accept(answer, tier.model)
+                except RejectedError:
+                    self.spent[-1] = msgspec.structs.replace(self.spent[-1], failed=True)
+                    raise
+            except ModelError as error:
+                self.error = f"The {tier.name} model {tier.model} {error}."
+                if isinstance(error, TooLongError):
+                    raise
+        return None
+
+    def _affords(self, prompt: Prompt) -> bool:
+        sent = sum(spend.input_tokens for spend in self.spent)
+        return self._allowance is None or sent + prompt.tokens <= self._allowance
+
+    def _tiers(self, names: Sequence[TierName]) -> list[Tier]:
+        """Each model once: with no strong model of its own, a second try would be the same model's."""
+        tiers: dict[tuple[str, str | None], Tier] = {}
+        for name in names if self._allowed else ():
+            if tier := self._settings.tier(name):
+                tiers.setdefault((tier.model, tier.base_url), tier)
+        return list(tiers.values())

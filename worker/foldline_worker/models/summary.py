@@ -1,0 +1,149 @@
+"""The fast tier's work: the working summary and new turns give the next working summary, and facts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec import Struct
+
+from foldline_core.memory.snapshot import LOCAL, Fact, Goal, Memory, Note
+from foldline_core.settings import Settings, TierName
+from foldline_core.turns import Turn
+from foldline_worker.brief import Brief
+from foldline_worker.models.answers import parse, schema_of
+from foldline_worker.models.checks import Sources
+from foldline_worker.models.chunks import NOTES_SHARE, read_in_chunks, turn_tokens
+from foldline_worker.models.failures import RejectedError
+from foldline_worker.models.ladder import FAST_FIRST, Models
+from foldline_worker.models.notes import (
+    NOTE_ANSWER_TOKENS,
+    Proposal,
+    accept_notes,
+    best_within,
+    check_size,
+    note_limit,
+    show_notes,
+)
+from foldline_worker.models.transcript import Line, lines_of, session_lines, show
+from foldline_worker.prompts import as_data, build, from_data
+
+SHOWN_NOTES_TOKENS = 600
+SHOWN_FACTS = 10
+MOST_FACTS = 12
+FACT_ANSWER_TOKENS = 45
+SUBGOAL_ANSWER_TOKENS = 80
+LABEL_CHARS = 80
+VALUE_CHARS = 300
+
+
+@dataclass(frozen=True)
+class Written:
+    notes: tuple[Note, ...]
+    """The whole new working summary."""
+    facts: tuple[Fact, ...]
+    """Only those of the new turns."""
+    subgoal: Goal | None
+    """None when the new turns do not change it."""
+    author: str
+
+
+class _Fact(Struct):
+    kind: Literal["attribute", "relation", "intent", "action"]
+    turn: int
+    entity: str = ""
+    entity_kind: str = ""
+    label: str = ""
+    value: str | int | float | bool = ""
+
+
+class _Subgoal(Struct):
+    turn: int
+    text: str
+    conflicts: bool = False
+
+
+class _Answer(Struct):
+    notes: list[Proposal]
+    facts: list[_Fact] = []
+    subgoal: _Subgoal | None = None
+
+
+def chunk_tokens(settings: Settings) -> int:
+    """How many tokens of turns one fold step should hand to `write_summary`."""
+    tier = settings.tier("fast") or settings.tier("strong")
+    return turn_tokens(tier.window if tier else settings.fast_window)
+
+
+def write_summary(models: Models, memory: Memory, turns: Sequence[Turn], brief: Brief) -> Written | None:
+    """Escalates from fast to strong. None means that the local tier has to do it; `models.error` says if one failed."""
+    written = Written(memory.working, (), None, LOCAL)
+
+    def read(lines: Sequence[Line], names: Sequence[TierName]) -> bool:
+        nonlocal written
+        step = _write(models, names, memory, written, lines, brief)
+        written = step or written
+        return step is not None
+
+    lines = lines_of(turns)
+    return written if lines and read_in_chunks(models, FAST_FIRST, lines, read) else None
+
+
+def _write(
+    models: Models, names: Sequence[TierName], memory: Memory, so_far: Written, lines: Sequence[Line], brief: Brief
+) -> Written | None:
+    limit = note_limit(lines)
+    fact_limit = min(limit, MOST_FACTS)
+    shown = best_within(so_far.notes, min(SHOWN_NOTES_TOKENS, int(models.window(names) * NOTES_SHARE)))
+    known = sorted((fact for fact in (*memory.facts, *so_far.facts) if fact.author != LOCAL), key=lambda f: f.seq)
+    facts = [as_data(f"{f.kind} | {f.owner} | {f.label} | {f.value}") for f in known[-SHOWN_FACTS:]]
+    session = session_lines(memory, brief)
+    kinds = f" Entity kinds: {as_data(', '.join(brief.profile.entity_kinds))}." if brief.profile.entity_kinds else ""
+    prompt = build(
+        "summary",
+        schema_of(_Answer),
+        limit * NOTE_ANSWER_TOKENS + fact_limit * FACT_ANSWER_TOKENS + SUBGOAL_ANSWER_TOKENS,
+        session=[*session, f"Write at most {limit} notes and {fact_limit} facts.{kinds}"],
+        notes=show_notes(shown),
+        facts=facts,
+        turns=show(lines),
+    )
+    sources = Sources(lines, [*session, *facts, *(note.text for note in shown)])
+    extracted = {(fact.owner.lower(), fact.label.lower()) for fact in memory.facts if fact.author == LOCAL}
+
+    def accept(text: str, author: str) -> Written:
+        answer = parse(text, _Answer)
+        edit = accept_notes(answer.notes, shown, sources, author)
+        check_size(edit, limit, sources)
+        found = [fact for proposal in answer.facts[: 2 * fact_limit] if (fact := _fact(proposal, sources, author))]
+        # A model's fact would supersede the value that code took from the turn itself.
+        new = [fact for fact in found if (fact.owner.lower(), fact.label.lower()) not in extracted]
+        subgoal = _subgoal(answer.subgoal, sources) if answer.subgoal else None
+        return Written(edit.applied_to(so_far.notes), (*so_far.facts, *new), subgoal or so_far.subgoal, author)
+
+    return models.ask(names, prompt, accept)
+
+
+def _fact(proposal: _Fact, sources: Sources, author: str) -> Fact | None:
+    owner, owner_kind, label, value = (
+        from_data(str(text)) for text in (proposal.entity, proposal.entity_kind, proposal.label, proposal.value)
+    )
+    sources.check_identifiers(f"{owner} ; {owner_kind} ; {label} ; {value}")
+    if len(value) > VALUE_CHARS or max(len(owner), len(owner_kind), len(label)) > LABEL_CHARS:
+        raise RejectedError("it is over its ceiling")
+    if not value or all(line.seq != proposal.turn for line in sources.lines):
+        return None
+    line = sources.locate(value, proposal.turn)
+    if proposal.kind == "intent" and (not line.by_principal or sources.is_tool_talk(value)):
+        return None
+    if proposal.kind == "action" and line.kind == "output":
+        return None
+    return Fact(label or proposal.kind, value, line.seq, proposal.kind, owner, owner_kind, author=author)
+
+
+def _subgoal(proposal: _Subgoal, sources: Sources) -> Goal | None:
+    text = from_data(proposal.text)
+    sources.check_identifiers(text)
+    from_user = any(line.seq == proposal.turn and line.kind == "request" for line in sources.lines)
+    if not from_user or not 0 < len(text) <= VALUE_CHARS or sources.is_tool_talk(text):
+        return None
+    return Goal(text, proposal.turn, proposal.conflicts)
