@@ -1,0 +1,93 @@
+"""What the search index holds for each turn."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from zlib import crc32
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from foldline_core.embedding import embed
+from foldline_core.messages import Call, Media, Message, Opaque, Result, Role, Text
+from foldline_core.recall.passages import PASSAGE_CHARS, search_terms, split
+from foldline_core.secrets import mask
+from foldline_core.turns import Kind, Turn
+
+# A huge turn gets longer chunks instead of more, so its rows and embeddings are bounded while its terms are all kept.
+MAX_CHUNKS_PER_TURN = 512
+MAX_SPEAKER_CHARS = 40
+TERM_HASH = np.dtype("<u4")
+
+_ROLES: dict[Kind, Role] = {"system": "system", "request": "user", "reply": "assistant", "output": "tool"}
+_JSON_START = re.compile(r'\s*(?:\[\s*)*[{"]')
+_JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\[nrt"/\\]')
+
+
+class Passage(Struct, frozen=True):
+    """A turn's text, or the part of it at place `number`, from 0. Secrets are masked."""
+
+    seq: int
+    number: int
+    last: bool
+    role: Role
+    speaker: str
+    said_at: datetime | None
+    text: str
+
+
+class Chunk(Struct, frozen=True):
+    passage: Passage
+    terms: bytes
+    """The hash of each term, repeats included."""
+    embedding: bytes
+    """Big-endian half floats, as pgvector keeps them."""
+
+
+def prepare_chunks(turns: Sequence[Turn]) -> list[Chunk]:
+    passages = [passage for turn in turns for passage in _passages(turn)]
+    vectors = embed([passage.text for passage in passages]).astype(">f2")
+    return [
+        Chunk(passage, hash_terms(search_terms(passage.text)).tobytes(), vector.tobytes())
+        for passage, vector in zip(passages, vectors, strict=True)
+    ]
+
+
+def hash_terms(found: Iterable[str]) -> NDArray[np.uint32]:
+    return np.fromiter(map(crc32, map(str.encode, found)), dtype=TERM_HASH)
+
+
+def written_parts(message: Message) -> list[str]:
+    """What was said, called and returned, as posted. A model's private reasoning is no part of it."""
+    written = []
+    for part in message.parts:
+        match part:
+            case Text() | Result() | Opaque():
+                written.append(part.text)
+            case Call():
+                written += [f"called {part.name} with", part.arguments]
+            case Media():
+                written.append(f"({part.kind} {part.filename})" if part.filename else f"({part.kind})")
+    return [text for text in written if text]
+
+
+def _passages(turn: Turn) -> list[Passage]:
+    text = mask(_storable("\n".join(map(_unescaped, written_parts(turn.message))))).strip()
+    size = max(PASSAGE_CHARS, 2 * len(text) // (MAX_CHUNKS_PER_TURN - 1) + 2)
+    pieces = list(split(text, size)) if text else []
+    speaker = " ".join(mask(_storable(turn.message.name)).split())[:MAX_SPEAKER_CHARS]
+    return [
+        Passage(turn.seq, number, number == len(pieces) - 1, _ROLES[turn.kind], speaker, turn.created_at, piece)
+        for number, piece in enumerate(pieces)
+    ]
+
+
+def _unescaped(text: str) -> str:
+    """JSON hides words: `\\u5317\\u4eac` is a city, and `\\nerror` is no word."""
+    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text) if _JSON_START.match(text) else text
+
+
+def _storable(text: str) -> str:
+    return text.replace("\x00", " ").encode(errors="replace").decode()
