@@ -1,0 +1,14 @@
+from foldline_cli.heartbeat import HeartbeatOption, touch_on
+from foldline_cli.settings import load_settings
+
+
+def beat(heartbeat_file: HeartbeatOption = None) -> None:
+    """Run the clock that has workers sweep for owed work."""
+    load_settings("database_url", "redis_url")
+    from celery import signals
+
+    from foldline_worker.app import app
+
+    touch_on(heartbeat_file, signals.beat_init, signals.after_task_publish)
+    # This scheduler keeps no file: what is owed is in Postgres.
+    app.start(["--quiet", "beat", "--scheduler=celery.beat:Scheduler"])

@@ -1,0 +1,95 @@
+import os
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from foldline_cli.data_dir import DataDir, DataDirOption
+from foldline_cli.errors import CommandError
+from foldline_cli.network import API_PORT, FLOWER_PORT, LOOPBACK, require_port
+from foldline_cli.parts import Parts
+from foldline_cli.process import Process
+from foldline_cli.settings import load_settings
+from foldline_cli.supervisor import running, supervise, until_stopped
+
+if TYPE_CHECKING:
+    from foldline_core.settings import Settings
+
+# Each costs memory even when idle; more machines or cores are the business of `foldline worker`.
+INDEX_PROCESSES = 2
+
+
+def up(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The API's port.")] = API_PORT,
+    flower_port: Annotated[int, typer.Option(min=1, max=65535, help="Flower's port.")] = FLOWER_PORT,
+    data_dir: DataDirOption = None,
+) -> None:
+    """Run everything on this machine, on loopback.
+
+    Postgres and Redis are embedded, unless FOLDLINE_DATABASE_URL or FOLDLINE_REDIS_URL names your own.
+    """
+    if port == flower_port:
+        raise CommandError(f"The API and Flower cannot share port {port}. Change --port or --flower-port.")
+    folder = DataDir(data_dir)
+    with until_stopped(), ExitStack() as stack:
+        settings = load_settings()
+        inherited = [stack.enter_context(folder.claim())]
+        require_port(LOOPBACK, port, "--port")
+        require_port(LOOPBACK, flower_port, "--flower-port")
+        servers, variables = _start_servers(stack, settings, folder, inherited)
+        parts = Parts(os.environ | variables, folder.logs, inherited)
+        parts.command("migrate", "migrate").run()
+        processes = [
+            parts.listening("api", port, "api", f"--host={LOOPBACK}"),
+            parts.beating("worker-index", "worker", "--queues=index", f"--concurrency={INDEX_PROCESSES}"),
+            parts.beating("worker-models", "worker", "--queues=fast,strong"),
+            parts.beating("beat", "beat"),
+            parts.listening("flower", flower_port, "flower", f"--host={LOOPBACK}"),
+        ]
+        folder.publish_servers(variables)
+        stack.enter_context(running(processes))
+        typer.echo(_welcome(settings, folder, port, flower_port))
+        supervise([*servers, *processes])
+
+
+def _start_servers(
+    stack: ExitStack, settings: "Settings", folder: DataDir, inherited: list[int]
+) -> tuple[list[Process], dict[str, str]]:
+    """Tries the operator's servers and embeds the others; gives these, and the variables that point at them."""
+    from foldline_cli.embedded import servers
+
+    if settings.database_url or settings.redis_url:
+        from foldline_cli import diagnosis
+
+        if settings.database_url:
+            diagnosis.database(settings.require("database_url"))
+        if settings.redis_url:
+            diagnosis.broker(settings.require("redis_url"))
+    embedded = {}
+    if not settings.database_url:
+        postgres = servers.postgres(folder.postgres, folder.logs / "postgres.log", inherited)
+        embedded["FOLDLINE_DATABASE_URL"] = stack.enter_context(postgres)
+    if not settings.redis_url:
+        embedded["FOLDLINE_REDIS_URL"] = stack.enter_context(servers.redis(folder.logs / "redis.log", inherited))
+    return [server.process for server in embedded.values()], {name: server.url for name, server in embedded.items()}
+
+
+def _welcome(settings: "Settings", folder: DataDir, port: int, flower_port: int) -> str:
+    url = f"http://{LOOPBACK}:{port}"
+    fast, strong = settings.tier("fast"), settings.tier("strong")
+    tiers = ", ".join(["local", *(f"{tier.name} ({tier.model})" for tier in (fast, strong) if tier)])
+    return f"""Foldline is up. Ctrl-C stops it.
+
+  API       {url}  (reference: {url}/docs)
+  Flower    http://{LOOPBACK}:{flower_port}
+  Tiers     {tiers}{"" if fast or strong else " only (set FOLDLINE_FAST_MODEL to add a model)"}
+  Postgres  {"FOLDLINE_DATABASE_URL" if settings.database_url else f"embedded, in {folder.postgres}"}
+  Redis     {"FOLDLINE_REDIS_URL" if settings.redis_url else "embedded"}
+  Logs      {folder.logs}
+
+Try it:
+
+  curl {url}/v1/sessions/hello/turns -H 'Content-Type: application/json' \
+-d '{{"messages": [{{"role": "user", "content": "Remember: my seat is 14C."}}]}}'
+  curl {url}/v1/sessions/hello/context
+"""

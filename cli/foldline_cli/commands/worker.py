@@ -1,0 +1,79 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from foldline_cli.errors import CommandError
+from foldline_cli.heartbeat import HeartbeatOption, touch_on
+from foldline_cli.parts import FOLDLINE
+from foldline_cli.process import Process
+from foldline_cli.settings import load_settings
+from foldline_cli.supervisor import running, supervise, until_stopped
+
+QUEUES = ("index", "fast", "strong")
+MODEL_THREADS = 32
+# A container sees all the cores of its host, and each process holds the embedder.
+MOST_INDEX_PROCESSES = 4
+
+
+def worker(
+    queues: Annotated[str, typer.Option(help="The queues to serve, separated by commas.")] = ",".join(QUEUES),
+    concurrency: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            help=f"Jobs at once in each pool. [default: {MODEL_THREADS} threads for fast and strong; "
+            f"for index a process a core, up to {MOST_INDEX_PROCESSES}]",
+        ),
+    ] = None,
+    heartbeat_file: HeartbeatOption = None,
+) -> None:
+    """Run Celery workers.
+
+    The index queue always gets a pool of its own, so slow model calls cannot hold it up.
+    """
+    asked = {name.strip() for name in queues.split(",")}
+    if unknown := sorted(asked.difference(QUEUES)):
+        raise CommandError(f"There is no queue {unknown[0]!r}. Give --queues some of {','.join(QUEUES)}.")
+    settings = load_settings("database_url", "redis_url")
+    model_queues = [name for name in QUEUES if name in asked and name != "index"]
+    if not model_queues:
+        _serve(["index"], "prefork", concurrency or min(os.cpu_count() or 1, MOST_INDEX_PROCESSES), heartbeat_file)
+    elif "index" not in asked:
+        _serve(model_queues, "threads", concurrency or MODEL_THREADS, heartbeat_file)
+    else:
+        options = {"--concurrency": concurrency, "--heartbeat-file": heartbeat_file}
+        shared = [f"{option}={value}" for option, value in options.items() if value]
+        pools = [
+            Process(f"The worker for {names}", [*FOLDLINE, "worker", f"--queues={names}", *shared], log=None)
+            for names in ("index", ",".join(model_queues))
+        ]
+        with until_stopped(), running(pools, stop_seconds=settings.model_timeout_seconds):
+            supervise(pools)
+
+
+def _serve(queues: list[str], pool: str, concurrency: int, heartbeat_file: Path | None) -> None:
+    # The pool is the parallelism: threads of NumPy or the tokenizer would only compete, and do not survive a fork.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    # Celery's warning about root is about pickle, which this app does not accept.
+    os.environ.setdefault("C_FORCE_ROOT", "1")
+    from celery import signals
+
+    from foldline_worker.app import app
+
+    touch_on(heartbeat_file, signals.worker_ready, signals.heartbeat_sent)
+    app.start(
+        [
+            "--quiet",
+            "worker",
+            f"--hostname={'-'.join(queues)}.{os.getpid()}@%h",
+            f"--queues={','.join(queues)}",
+            f"--pool={pool}",
+            f"--concurrency={concurrency}",
+            "--task-events",
+            "--without-gossip",
+            "--without-mingle",
+        ]
+    )

@@ -1,0 +1,70 @@
+"""Tries each server. A function here returns what it found, or fails with what is wrong."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+
+import psycopg
+import redis
+
+from foldline_cli.errors import CommandError, one_line
+
+TIMEOUT_SECONDS = 5
+
+
+@contextmanager
+def _connection(url: str) -> Iterator[psycopg.Connection]:
+    try:
+        with psycopg.connect(f"postgresql://{url.partition('://')[2]}", connect_timeout=TIMEOUT_SECONDS) as connection:
+            yield connection
+    except psycopg.ProgrammingError as error:
+        # A URL that cannot be parsed is quoted in the error, password and all.
+        reason = error.diag.message_primary or "its URL cannot be parsed"
+        raise CommandError(f"Postgres cannot be used: {reason}. Check FOLDLINE_DATABASE_URL.") from error
+    except psycopg.Error as error:
+        reason = one_line(str(error).partition("\n")[0])
+        raise CommandError(f"Postgres cannot be used: {reason}. Check FOLDLINE_DATABASE_URL.") from error
+
+
+def database(url: str) -> str:
+    """Postgres answers, and has pgvector to offer."""
+    with _connection(url) as connection:
+        vector = connection.execute(
+            "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'"
+        ).fetchone()
+        major = connection.info.server_version // 10_000
+    if vector is None:
+        raise CommandError(f"Postgres {major} has no pgvector. Install that extension on the database server.")
+    return f"Postgres {major}, pgvector {vector[0]}"
+
+
+def schema(url: str) -> str:
+    """The database is at the revision that this release expects."""
+    from alembic.script import ScriptDirectory
+
+    scripts = ScriptDirectory(str(files("foldline_migrations")))
+    with _connection(url) as connection:
+        migrated = connection.execute("SELECT to_regclass('alembic_version')").fetchone() != (None,)
+        row = connection.execute("SELECT version_num FROM alembic_version").fetchone() if migrated else None
+    if row is None:
+        raise CommandError("The database has no Foldline tables. Run `foldline migrate`.")
+    revision, head = row[0], scripts.get_current_head()
+    if revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise CommandError(f"The schema is at revision {revision}, newer than this release knows. Upgrade Foldline.")
+    if revision != head:
+        raise CommandError(f"The schema is at revision {revision}, behind {head}. Run `foldline migrate`.")
+    return f"revision {revision}"
+
+
+def broker(url: str) -> str:
+    """Redis answers, and will not evict the queues."""
+    try:
+        with redis.Redis.from_url(
+            url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=None
+        ) as client:
+            facts = client.info()
+    except (redis.RedisError, ValueError) as error:
+        raise CommandError(f"Redis cannot be used: {one_line(error).rstrip('.')}. Check FOLDLINE_REDIS_URL.") from error
+    policy = facts.get("maxmemory_policy", "noeviction")
+    warning = "" if policy == "noeviction" else f" (its maxmemory-policy is {policy}; noeviction is safer)"
+    return f"Redis {facts['redis_version']}{warning}"

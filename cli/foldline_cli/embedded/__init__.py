@@ -1,0 +1,1 @@
+"""Postgres and Redis, installed and run for whoever has neither."""

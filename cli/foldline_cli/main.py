@@ -1,0 +1,33 @@
+"""The `foldline` command."""
+
+import sys
+
+import typer
+
+from foldline_cli.commands import api, beat, check, context, flower, import_, migrate, up, worker
+from foldline_cli.errors import CommandError, one_line
+from foldline_core.errors import FoldlineError
+
+app = typer.Typer(
+    help="Background context compression for LLM agents.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.command()(up.up)
+app.command("import")(import_.import_)
+app.command()(context.context)
+app.command()(check.check)
+app.command()(api.api)
+app.command()(worker.worker)
+app.command()(beat.beat)
+app.command()(flower.flower)
+app.command()(migrate.migrate)
+
+
+def main() -> None:
+    try:
+        app(prog_name="foldline")
+    except (CommandError, FoldlineError, OSError) as error:
+        sys.exit(f"foldline: {one_line(error)}")

@@ -1,0 +1,49 @@
+"""Hosts and ports to listen on."""
+
+import ipaddress
+import random
+import socket
+
+from foldline_cli.errors import CommandError
+
+LOOPBACK = "127.0.0.1"
+API_PORT = 8750
+FLOWER_PORT = 5555
+# Below the range from which the kernel numbers outgoing connections, one of which could take the port before its server.
+SPARE_PORTS = range(20_000, 32_000)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _try_port(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    socket.create_server((host, port), family=family).close()
+
+
+def require_port(host: str, port: int, option: str) -> None:
+    """Fails, naming the option to change, unless a server could listen there now."""
+    try:
+        _try_port(host, port)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0].lower()
+        raise CommandError(f"Cannot listen on {host}:{port}: {reason}. Choose another port with {option}.") from error
+
+
+def free_port() -> int:
+    for port in random.SystemRandom().sample(SPARE_PORTS, 100):
+        try:
+            _try_port(LOOPBACK, port)
+        except OSError:
+            continue
+        return port
+    raise CommandError(f"Found no port to listen on at {LOOPBACK}. Check that the loopback interface is up.")
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

@@ -1,0 +1,145 @@
+"""A child process that can be started again and again, and that never outlives its parent."""
+
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from foldline_cli.errors import CommandError, one_line
+
+POLL_SECONDS = 0.02
+START_SECONDS = 120
+STOP_SECONDS = 8
+LOG_KEPT_BYTES = 10_000_000
+
+# Waits for the end of a pipe that only the parent holds, so it also acts when the parent gets SIGKILL.
+_TETHER = 'read _; kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"'
+
+
+@dataclass
+class Process:
+    """`log` takes its output (None: the parent's). `is_ready` tells whether it serves yet. `options` go to Popen."""
+
+    name: str
+    command: Sequence[str | Path]
+    log: Path | None
+    env: Mapping[str, str] | None = None
+    is_ready: Callable[[], bool] = lambda: True
+    prepare: Callable[[], None] = lambda: None
+    input: bytes = field(default=b"", repr=False)
+    stop_signal: signal.Signals = signal.SIGTERM
+    orphan_signal: signal.Signals = signal.SIGKILL
+    options: Mapping[str, Any] = field(default_factory=dict)
+    _child: subprocess.Popen[bytes] | None = field(default=None, init=False)
+    _tether: subprocess.Popen[bytes] | None = field(default=None, init=False)
+
+    @property
+    def pid(self) -> int:
+        """Also the id of its process group."""
+        assert self._child, f"{self.name} is not running"
+        return self._child.pid
+
+    @property
+    def running(self) -> bool:
+        return self._child is not None and self._child.poll() is None
+
+    def start(self) -> None:
+        self.kill()
+        self.prepare()
+        if self.log and self.log.exists() and self.log.stat().st_size > LOG_KEPT_BYTES:
+            self.log.replace(self.log.with_suffix(".old"))
+        output = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) if self.log else None
+        try:
+            # A session of its own keeps Ctrl-C from it: the parent decides the order in which things stop.
+            self._child = subprocess.Popen(
+                self.command,
+                env=self.env,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                **self.options,
+            )
+        finally:
+            if output is not None:
+                os.close(output)
+        self._tether = subprocess.Popen(
+            ["/bin/sh", "-c", _TETHER, "tether", self.orphan_signal.name.removeprefix("SIG"), str(self.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._child.stdin
+        with suppress(BrokenPipeError), self._child.stdin as stdin:
+            stdin.write(self.input)
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while self.running and not self.is_ready():
+            if time.monotonic() > deadline:
+                raise CommandError(f"{self.name} was not ready after {START_SECONDS} s.{self._last_words()}")
+            time.sleep(POLL_SECONDS)
+        if not self.running:
+            raise CommandError(self.obituary())
+
+    def run(self) -> None:
+        """Runs it to its end, which must be a success."""
+        self.start()
+        assert self._child
+        try:
+            if self._child.wait():
+                raise CommandError(self.obituary())
+        finally:
+            self.kill()
+
+    def obituary(self) -> str:
+        """How it ended, in one line."""
+        assert self._child
+        status = self._child.returncode
+        if status < 0:
+            return f"{self.name} was ended by signal {-status} ({signal.strsignal(-status)})."
+        return f"{self.name} exited with status {status}.{self._last_words()}"
+
+    def _last_words(self) -> str:
+        if not self.log:
+            return ""
+        last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        return f" {self.log} ends: {one_line(last)}"
+
+    def signal_group(self, number: signal.Signals) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+    def kill(self) -> None:
+        """Ends it, and whatever it forked, at once."""
+        if self._child:
+            self.signal_group(signal.SIGKILL)
+            self._child.wait()
+        if self._tether:
+            self._tether.kill()
+            self._tether.communicate()
+        self._child = self._tether = None
+
+    def ask_to_stop(self) -> None:
+        if self._child and self.running:
+            self._child.send_signal(self.stop_signal)
+            self.signal_group(signal.SIGCONT)
+
+
+def stop(processes: Sequence[Process], seconds: float = STOP_SECONDS) -> None:
+    """Asks them all to stop, and kills what is left after `seconds`."""
+    deadline = time.monotonic() + seconds
+    try:
+        for process in processes:
+            process.ask_to_stop()
+        while any(process.running for process in processes) and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+    finally:
+        for process in processes:
+            process.kill()
