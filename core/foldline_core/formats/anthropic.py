@@ -1,0 +1,236 @@
+"""Anthropic Messages. The system prompt stands apart, and tool results are blocks of a user message."""
+
+from collections.abc import Sequence
+
+from foldline_core.formats.blocks import THINKING_TYPES, Slot, content_slots, read_block, read_opaque, read_result
+from foldline_core.formats.cache_marks import place_marks
+from foldline_core.formats.chat import saying, with_output
+from foldline_core.formats.crossing import (
+    OWN_FIELDS,
+    Written,
+    content_blocks,
+    join_calls,
+    native,
+    plain,
+    tool_name,
+    with_speaker,
+)
+from foldline_core.formats.media import PDF, inline, on_web, portable_image
+from foldline_core.formats.values import arguments_object, text_at, to_json, without
+from foldline_core.messages import Call, Media, Message, Opaque, Part, Raw, Result, Text
+
+__all__ = ["saying", "settle", "slots", "speaker", "with_arguments", "with_output", "write"]
+
+SYSTEM_LABEL = "[System message]"
+NO_USER_TURN = "[No user message]"
+NO_REPLY = "[No reply]"
+EMPTY_ERROR = "[Error]"
+
+_ONLY_IN_OUTPUT = (
+    *("id", "type", "model", "usage", "stop_reason", "stop_sequence", "stop_details"),
+    *("container", "context_management", "diagnostics", "input_transformations"),
+)
+_NEVER_NULL = ("caller", "is_error", "status")
+
+
+def speaker(raw: Raw) -> tuple[str, str]:
+    return raw["role"], ""
+
+
+def slots(raw: Raw) -> list[Slot]:
+    content = raw.get("content")
+    if isinstance(content, list):
+        found = [Slot(part, ("content", index)) for index, block in enumerate(content) for part in _parts(block)]
+    else:
+        found = list(content_slots(content, ("content",)))
+    if raw.get("output_config"):
+        found.append(Slot(Opaque(to_json({"output_config": raw["output_config"]})), ("output_config",)))
+    return found
+
+
+def _parts(block: Raw) -> list[Part]:
+    if block["type"] == "tool_use":
+        return [Call(block["id"], block["name"], to_json(block["input"]))]
+    if block["type"] == "tool_result":
+        failed = bool(block.get("is_error")) or block.get("status") == "failed"
+        return [read_result(block["tool_use_id"], block.get("content"), is_error=failed)]
+    return read_block(block)
+
+
+def with_arguments(call: Raw, arguments: str) -> Raw:
+    return call | {"input": arguments_object(arguments)}
+
+
+def settle(raw: Raw, changed: Sequence[Call]) -> Raw:
+    return raw
+
+
+def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
+    request = _Request()
+    wanted = set(cache_marks)
+    marked: list[Raw] = []
+    for index, message in enumerate(join_calls(messages, "anthropic")):
+        request.take(message)
+        if index in wanted and request.markable:
+            marked.append(request.markable)
+    place_marks(request.system, request.written.messages, marked)
+    return request.finish(as_blocks=bool(cache_marks))
+
+
+class _Request:
+    """A request in the making. Until `finish`, all content is a list of blocks that are the request's own copies."""
+
+    def __init__(self) -> None:
+        self.written = Written()
+        self.system: list[Raw] = []
+        self.markable: Raw | None = None
+        self._system_is_string = True
+        self._strings: list[Raw] = []
+        self._server_calls: set[str] = set()
+        self._last: Raw | None = None
+        self._thinking: list[Raw] = []
+
+    def take(self, message: Message) -> None:
+        raw = native(message, "anthropic")
+        if raw:
+            is_string = isinstance(raw.get("content"), str)
+            blocks = self._repaired(raw.get("content"))
+            envelope = without(raw, OWN_FIELDS + _ONLY_IN_OUTPUT)
+        else:
+            blocks = self._built(message)
+            is_string = isinstance(plain(blocks), str)
+            envelope = {"role": "user" if message.role == "tool" else message.role}
+        if raw and message.role == "assistant":
+            blocks = self._after_thinking(blocks)
+        else:
+            self._thinking = []
+        only_text = not raw or not any(isinstance(part, Opaque) for part in message.parts)
+        if message.role == "system" and only_text and not self.written.messages:
+            self.system += blocks
+            self._system_is_string &= is_string
+        elif blocks:
+            if message.role == "system" and not raw:
+                # Only some models take a system message in mid-conversation; a caller who posted one has such a model.
+                envelope, is_string = {"role": "user"}, False
+                blocks = [_text(self.written.add(SYSTEM_LABEL)), *blocks]
+            self._append(envelope | {"content": blocks}, is_string)
+        elif envelope.get("output_config"):
+            self.written.messages.append(envelope)
+        self.markable = next((b for b in reversed(blocks) if b["type"] not in THINKING_TYPES), self.markable)
+
+    def _after_thinking(self, blocks: list[Raw]) -> list[Raw]:
+        """Thinking may not end a message, so it waits for the rest of its reply, and goes if there is none."""
+        end = len(blocks)
+        while end and blocks[end - 1]["type"] in THINKING_TYPES:
+            end -= 1
+        if not end:
+            self._thinking += blocks
+            return []
+        ready, self._thinking = self._thinking + blocks[:end], blocks[end:]
+        return ready
+
+    def _append(self, message: Raw, is_string: bool) -> None:
+        role, blocks, last = message["role"], message["content"], self._last
+        if last and last["role"] == role and _belong_together(last["content"], blocks):
+            last["content"] += blocks
+            return
+        before = last["role"] if last else None
+        ends_in_server_result = last is not None and last["content"][-1]["type"].endswith("_tool_result")
+        # A user speaks first, and a system message stands after a user's turn and before the assistant's.
+        if (not before and role != "user") or (
+            before == "assistant" and role == "system" and not ends_in_server_result
+        ):
+            self._append(saying("user", [_text(self.written.add(NO_USER_TURN))]), is_string=True)
+        elif before == "system" and role == "user":
+            self._append(saying("assistant", [_text(self.written.add(NO_REPLY))]), is_string=True)
+        self.written.messages.append(message)
+        self._last = message
+        if is_string:
+            self._strings.append(message)
+
+    def _repaired(self, content: object) -> list[Raw]:
+        blocks = []
+        for posted in _as_blocks(content):
+            block = without(posted, ["parsed_output"], nulls=_NEVER_NULL)
+            kind = block["type"]
+            if _blank(block) or (kind == "thinking" and block.get("signature") is None):
+                continue
+            if kind == "tool_result":
+                block = self._repaired_result(block)
+            elif kind == "text" and isinstance(block.get("citations"), list):
+                block["citations"] = [without(citation, ["file_id"]) for citation in block["citations"]]
+            elif kind.endswith("_tool_use"):
+                self._server_calls.add(text_at(block, "id"))
+            elif kind.endswith("_tool_result") and text_at(block, "tool_use_id") not in self._server_calls:
+                # A server tool may answer a message later, and the message with its call may have been folded away.
+                blocks += content_blocks(read_opaque(posted), "text", None)
+                continue
+            blocks.append(block)
+        return sorted(blocks, key=lambda block: block["type"] != "tool_result")
+
+    def _repaired_result(self, posted: Raw) -> Raw:
+        block = without(posted, nulls=["content"])
+        content = block.get("content", "")
+        if isinstance(content, list):
+            content = block["content"] = [dict(inner) for inner in content if not _blank(inner)]
+        if block.get("is_error") and not (content.strip() if isinstance(content, str) else content):
+            block["content"] = self.written.add(EMPTY_ERROR)
+        return block
+
+    def _built(self, message: Message) -> list[Raw]:
+        carry = _media_block if message.role in ("user", "tool") else None
+        said = content_blocks(with_speaker(message, self.written), "text", carry)
+        calls = [
+            {
+                "type": "tool_use",
+                "id": call.id,
+                "name": tool_name(call.name, self.written),
+                "input": arguments_object(call.arguments),
+            }
+            for call in message.calls
+        ]
+        results = [self._repaired_result(_result_block(result)) for result in message.results]
+        return results + [block for block in said if not _blank(block)] + calls
+
+    def finish(self, *, as_blocks: bool) -> Written:
+        """A mark needs a block. Marks move, so with marks all content stays blocks, and a prefix keeps its shape."""
+        self.written.system = self.system or None
+        if not as_blocks:
+            for message in self._strings:
+                message["content"] = plain(message["content"])
+            if self.system and self._system_is_string:
+                self.written.system = plain(self.system)
+        return self.written
+
+
+def _belong_together(before: list[Raw], after: list[Raw]) -> bool:
+    """The calls of one reply share a message, and so do their results."""
+    return after[0]["type"] == "tool_result" or any(block["type"] == "tool_use" for block in reversed(before))
+
+
+def _text(text: str) -> Raw:
+    return {"type": "text", "text": text}
+
+
+def _as_blocks(content: object) -> list[Raw]:
+    return content if isinstance(content, list) else [_text(text_at(content))]
+
+
+def _blank(block: Raw) -> bool:
+    return block["type"] == "text" and not block["text"].strip()
+
+
+def _result_block(result: Result) -> Raw:
+    content = plain(content_blocks((Text(result.text), *result.media), "text", _media_block))
+    block = {"type": "tool_result", "tool_use_id": result.call_id, "content": content}
+    return block | {"is_error": True} if result.is_error else block
+
+
+def _media_block(item: Media) -> Raw | None:
+    mime_type, data = inline(item)
+    source = {"type": "base64", "media_type": mime_type, "data": data} if data else {"type": "url", "url": item.url}
+    if portable_image(item):
+        return {"type": "image", "source": source}
+    if mime_type == PDF or (item.kind == "file" and on_web(item) and item.url.partition("?")[0].endswith(".pdf")):
+        return {"type": "document", "source": source}
+    return None
