@@ -38,6 +38,8 @@ def schema_of(shape: type[Struct]) -> dict[str, Any]:
             return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
         if "items" in node:
             return {"type": "array", "items": strict(node["items"])}
+        if {"type": "string"} in node.get("anyOf", ()):
+            return {"type": "string"}  # A number in its place is taken, but not asked for.
         if "anyOf" in node:
             return {"anyOf": [strict(option) for option in node["anyOf"]]}
         return {"type": "string", "enum": node["enum"]} if "enum" in node else {"type": node["type"]}

@@ -1,5 +1,6 @@
 """What an answer is held against: the input that the model was given."""
 
+import copy
 import re
 import unicodedata
 from collections import Counter
@@ -24,6 +25,12 @@ class Sources:
         self.lines = lines
         self._text = from_data(" ".join([*(f"{line.date} {line.name} {line.text}" for line in lines), *told])).lower()
         self._numbers = {_plain(number) for number in _NUMBER.findall(self._text)}
+
+    def narrowed(self, lines: Sequence[Line]) -> "Sources":
+        """The same input, of which only `lines` may be named as a source."""
+        narrow = copy.copy(self)
+        narrow.lines = lines
+        return narrow
 
     def check_identifiers(self, text: str) -> None:
         """An amount may gain a currency sign or lose trailing zeros, as a price read from JSON does."""

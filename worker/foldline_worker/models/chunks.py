@@ -34,12 +34,15 @@ def read_in_chunks(
         try:
             while lines:
                 chunk = lines[: head(lines, tokens)]
+                error, calls = models.error, len(models.spent)
                 try:
                     if not read(chunk, names):
                         return False
                 except TooLongError:
                     if len(chunk) == 1:
                         raise
+                    if len(models.spent) == calls:  # It was measured and never sent, so nothing has failed.
+                        models.error = error
                     tokens = sum(line.tokens for line in chunk) // 2
                 else:
                     lines = lines[len(chunk) :]

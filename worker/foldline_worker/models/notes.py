@@ -21,7 +21,7 @@ VITAL = WEIGHTS[3]
 RULES: tuple[Section, ...] = ("needs", "preferences")
 
 READ_TOKENS_PER_NOTE = 200
-NOTES_PER_CALL = (4, 40)
+MOST_NOTES = 40
 NOTE_TOKENS = 60
 """The ceiling of an answer is this much for each note that it was allowed."""
 NOTE_ANSWER_TOKENS = 90
@@ -48,9 +48,8 @@ class Edit:
         return tuple(sorted(by_text.values(), key=lambda note: note.seq))
 
 
-def note_limit(lines: Sequence[Line]) -> int:
-    fewest, most = NOTES_PER_CALL
-    return max(fewest, min(most, sum(line.tokens for line in lines) // READ_TOKENS_PER_NOTE))
+def note_limit(lines: Sequence[Line], fewest: int) -> int:
+    return max(fewest, min(MOST_NOTES, sum(line.tokens for line in lines) // READ_TOKENS_PER_NOTE))
 
 
 def best_within(notes: Sequence[Note], tokens: int) -> list[Note]:

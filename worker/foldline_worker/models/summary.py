@@ -28,6 +28,7 @@ from foldline_worker.models.transcript import Line, lines_of, session_lines, sho
 from foldline_worker.prompts import as_data, build, from_data
 
 SHOWN_NOTES_TOKENS = 600
+FEWEST_NOTES = 4
 SHOWN_FACTS = 10
 MOST_FACTS = 12
 FACT_ANSWER_TOKENS = 45
@@ -53,7 +54,7 @@ class _Fact(Struct):
     entity: str = ""
     entity_kind: str = ""
     label: str = ""
-    value: str | int | float | bool = ""
+    value: str | float | int | bool = ""
 
 
 class _Subgoal(Struct):
@@ -91,7 +92,7 @@ def write_summary(models: Models, memory: Memory, turns: Sequence[Turn], brief: 
 def _write(
     models: Models, names: Sequence[TierName], memory: Memory, so_far: Written, lines: Sequence[Line], brief: Brief
 ) -> Written | None:
-    limit = note_limit(lines)
+    limit = note_limit(lines, FEWEST_NOTES)
     fact_limit = min(limit, MOST_FACTS)
     shown = best_within(so_far.notes, min(SHOWN_NOTES_TOKENS, int(models.window(names) * NOTES_SHARE)))
     known = sorted((fact for fact in (*memory.facts, *so_far.facts) if fact.author != LOCAL), key=lambda f: f.seq)

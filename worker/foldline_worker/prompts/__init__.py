@@ -12,7 +12,7 @@ from foldline_core.secrets import scrub
 from foldline_core.tokens import counter
 
 CHAT_FRAMING_TOKENS = 12
-LINE_BREAK = " ¶ "
+LINE_BREAK = "¶"
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def build(name: str, schema: dict[str, Any], answer_tokens: int, **blocks: Seque
 def as_data(text: str) -> str:
     """Masked, on one line and with no tag in it, so that it can pass for neither another turn nor another block."""
     lines = (" ".join(line.split()) for line in scrub(text).splitlines())
-    return LINE_BREAK.join(filter(None, lines)).replace("<", "&lt;")
+    return f" {LINE_BREAK} ".join(filter(None, lines)).replace("<", "&lt;")
 
 
 def from_data(text: str) -> str:
