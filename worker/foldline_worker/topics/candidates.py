@@ -1,0 +1,97 @@
+"""Which turns could start a topic, and what each is compared with."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from foldline_worker.topics.tmp_speech import is_pleasantry
+from foldline_core.turns import Turn
+from foldline_worker.topics.cues import Cue
+from foldline_worker.topics.signals import signals
+from foldline_worker.topics.utterances import Utterance, spoken
+
+LOOKBACK = 32
+"""Turns. Enough to find the last request behind a tool loop of fifteen steps."""
+LOOKAHEAD = 3
+"""Turns: the reply, and one more exchange to show whether the new subject lasts."""
+COMPARED_EXCHANGES = 3
+
+
+class Candidate(Struct, frozen=True):
+    signals: dict[str, float]
+    is_chinese: bool
+    changes_subject: bool
+    interrupts: bool
+    """The assistant had a tool's answer and had not yet replied."""
+    pause_seconds: float
+
+
+class Candidates:
+    """Reads each of `turns` at most once, and only when a request near it is judged.
+
+    A turn is judged from the LOOKBACK turns before it and the LOOKAHEAD after it alone, however many there are here.
+    """
+
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        self._turns = turns
+        self._texts: dict[int, str] = {}
+        self._utterances: dict[int, Utterance] = {}
+
+    def at(self, index: int, topic_start: int) -> Candidate | None:
+        """`turns[index]` as the end of the topic that began with turn number `topic_start`; None if it cannot be."""
+        turn = self._turns[index]
+        age = turn.seq - topic_start
+        if turn.kind != "request" or turn.message.results or not self._text(index):
+            return None
+        past = [i for i in range(max(0, index - min(age, LOOKBACK)), index) if self._turns[i].kind != "system"]
+        ahead = range(index, min(index + LOOKAHEAD + 1, len(self._turns)))
+        if not past or self._awaits_results(past):
+            return None
+
+        requests = [i for i in past if self._turns[i].kind == "request" and self._text(i)]
+        replies = [i for i in past if self._turns[i].kind == "reply" and self._text(i)]
+        # Greetings, and a request not yet answered, belong to the topic that they lead into.
+        if not replies or (age <= LOOKBACK and all(is_pleasantry(self._text(i)) for i in requests)):
+            return None
+        request = self._utterance(index)
+        if Cue.GREETS not in request.cues and is_pleasantry(self._text(index)):
+            return None
+
+        before = sorted(requests[-COMPARED_EXCHANGES:] + replies[-COMPARED_EXCHANGES:])
+        previous = self._turns[past[-1]]
+        return Candidate(
+            signals([self._utterance(i) for i in before], [self._utterance(i) for i in ahead if self._text(i)], age),
+            is_chinese=request.is_chinese,
+            changes_subject=Cue.CHANGES_SUBJECT in request.cues,
+            interrupts=previous.kind == "output",
+            pause_seconds=_seconds_between(previous.created_at, turn.created_at),
+        )
+
+    def _awaits_results(self, past: list[int]) -> bool:
+        """Whether the assistant's last message made calls that are not all answered, so that its group is open."""
+        calls = results = 0
+        for i in reversed(past):
+            turn = self._turns[i]
+            if turn.kind == "reply":
+                calls += len(turn.message.calls)
+                if not i or self._turns[i - 1].kind != "reply" or i == past[0]:
+                    return calls > results
+            results += len(turn.message.results)
+        return False
+
+    def _text(self, index: int) -> str:
+        if index not in self._texts:
+            self._texts[index] = spoken(self._turns[index])
+        return self._texts[index]
+
+    def _utterance(self, index: int) -> Utterance:
+        if index not in self._utterances:
+            self._utterances[index] = Utterance.of(self._text(index), is_request=self._turns[index].kind == "request")
+        return self._utterances[index]
+
+
+def _seconds_between(earlier: datetime | None, later: datetime | None) -> float:
+    if earlier is None or later is None:
+        return 0.0
+    return (later.replace(tzinfo=later.tzinfo or UTC) - earlier.replace(tzinfo=earlier.tzinfo or UTC)).total_seconds()

@@ -1,0 +1,39 @@
+"""How probable a shift is: a logistic model of the signals, and fixed odds for what the fitting data cannot teach."""
+
+import json
+import math
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+
+from foldline_worker.topics.candidates import Candidate
+
+Weights = Mapping[str, Mapping[str, float]]
+"""By language, then by signal, with the intercept under "bias". scripts/fit_topics.py writes them."""
+
+# In log-odds. Public dialogues seldom announce a shift or interrupt a tool loop, and their pauses are their labels.
+CHANGE_OF_SUBJECT_ODDS = 7.0
+INTERRUPTION_ODDS = -3.0
+LONG_PAUSE_ODDS = 3.0
+SHORT_PAUSE_SECONDS = 10 * 60
+LONG_PAUSE_SECONDS = 12 * 60 * 60
+
+
+def probability(candidate: Candidate, weights: Weights) -> float:
+    of_signal = weights["chinese" if candidate.is_chinese else "english"]
+    odds = of_signal["bias"] + sum(of_signal[name] * value for name, value in candidate.signals.items())
+    odds += CHANGE_OF_SUBJECT_ODDS * candidate.changes_subject + INTERRUPTION_ODDS * candidate.interrupts
+    odds += LONG_PAUSE_ODDS * _pause_share(candidate.pause_seconds)
+    return 1 / (1 + math.exp(-odds))
+
+
+def _pause_share(seconds: float) -> float:
+    """From 0 for a short pause to 1 for a long one, on a logarithmic scale."""
+    bounded = min(max(seconds, SHORT_PAUSE_SECONDS), LONG_PAUSE_SECONDS)
+    return math.log(bounded / SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS / SHORT_PAUSE_SECONDS)
+
+
+@cache
+def shipped_weights() -> Weights:
+    weights: Weights = json.loads(files(__package__).joinpath("weights.json").read_bytes())
+    return weights
