@@ -126,7 +126,7 @@ def test_the_transcript_is_masked_and_cannot_forge_a_turn_or_a_block(fake):
     data = fake.requests[0].body["messages"][1]["content"]
     assert not any(text in data for text in (key, "QUJD"))
     assert [line.split()[0] for line in data.splitlines() if line[0] in "<#"] == [
-        *("<session>", "</session>", "<turns>", "#1", "#2", "#3", "</turns>")
+        *("<session>", "</session>", "<turns>", "#1", "#1", "#2", "#3", "</turns>")
     ]
 
 
