@@ -37,6 +37,8 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     """The label lists several values, so a newer one does not supersede this one."""
     weight: float = 0.5
     author: str = LOCAL
+    done: bool = False
+    """Of an action, in the record: the pending one with this owner and value was finished in this turn."""
 
 
 class Pin(Struct, frozen=True, omit_defaults=True):
@@ -78,3 +80,9 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     """The summary of the open topic."""
     facts: tuple[Fact, ...] = ()
     """Current values only. Every value ever learned is in the store's record."""
+    last_reply: str = ""
+    """The end of the reply just before the fold line, which the next request may answer or confirm. Never served."""
+    subject: str = ""
+    """The name that "it" stands for at the fold line. Never served."""
+    released: tuple[int, ...] = ()
+    """The latest turns from which something was let go on purpose, in order, so that an audit does not miss it."""

@@ -1,0 +1,54 @@
+"""Which value of a fact is the current one."""
+
+from collections.abc import Iterable
+
+from foldline_core.memory.snapshot import LOCAL, Fact
+
+_EXACT_KINDS = ("id", "path", "amount", "date")
+Slot = tuple[str, str]
+
+
+def slot(fact: Fact) -> Slot:
+    """Facts in one slot answer the same question. Each action is its own question."""
+    if fact.kind == "action":
+        return fact.owner.casefold(), f"\0{fact.value.casefold()}"
+    return fact.owner.casefold(), fact.label.casefold().replace("_", " ")
+
+
+class CurrentFacts:
+    """Applies facts in the order learned, and keeps what they displaced."""
+
+    def __init__(self, held: Iterable[Fact] = ()) -> None:
+        self._slots: dict[Slot, dict[str, Fact]] = {}
+        self.displaced: list[tuple[Fact, Fact]] = []
+        """Each old fact with the one that superseded or finished it."""
+        for fact in held:
+            self._slots.setdefault(slot(fact), {})[fact.value.casefold()] = fact
+
+    def add(self, fact: Fact) -> None:
+        values = self._slots.setdefault(slot(fact), {})
+        value = fact.value.casefold()
+        if same := values.get(value):
+            if _outranks(same, fact) or (fact.author != LOCAL and same.author == LOCAL and not fact.done):
+                return
+            del values[value]
+            if fact.done:
+                self.displaced.append((same, fact))
+        elif values and not fact.many:
+            latest = max(reversed(values.values()), key=lambda held: held.seq)
+            if _outranks(latest, fact):
+                return
+            self.displaced.append((values.pop(latest.value.casefold()), fact))
+        if not fact.done:
+            values[value] = fact
+
+    def facts(self) -> tuple[Fact, ...]:
+        """In turn order."""
+        held = (fact for values in self._slots.values() for fact in values.values())
+        return tuple(sorted(held, key=lambda fact: fact.seq))
+
+
+def _outranks(held: Fact, new: Fact) -> bool:
+    if held.seq != new.seq:
+        return held.seq > new.seq
+    return held.author == LOCAL and new.author != LOCAL and held.kind in _EXACT_KINDS

@@ -1,0 +1,56 @@
+"""Closes topics, and keeps the whole memory under its ceiling."""
+
+from msgspec.structs import replace
+
+from foldline_core.memory.selection import select
+from foldline_core.memory.snapshot import Memory, Note, Topic
+from foldline_core.tokens import counter
+from foldline_worker.brief import Brief
+from foldline_worker.local.learning import cap_pins
+from foldline_worker.local.releases import release
+from foldline_worker.local.sentences import clean, read_sentence, shorten
+
+TITLE_CHARS = 120
+CARRIED_NOTES = 12
+
+
+def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
+    """The working notes up to `last` become the topic's archive, but for standing preferences and open tasks."""
+    ended = [note for note in memory.working if note.seq <= last]
+    standing = sorted(filter(_stands, ended), key=lambda note: (note.weight, note.seq))
+    carried = set(standing[-CARRIED_NOTES:])
+    topics = list(memory.topics)
+    # A note that was carried over and now makes way goes back to the topic in which it was said.
+    for note in ended:
+        for at, topic in enumerate(topics if note.seq < first and note not in carried else ()):
+            if topic.first <= note.seq <= topic.last:
+                topics[at] = replace(topic, notes=(*topic.notes, note))
+    since = first if topics else 0
+    notes = tuple(note for note in ended if note.seq >= since and note not in carried)
+    subgoal = memory.subgoal
+    return replace(
+        memory,
+        topics=(*topics, Topic(first, last, shorten(clean(title), TITLE_CHARS), notes)),
+        working=tuple(note for note in memory.working if note.seq > last or note in carried),
+        subgoal=subgoal if subgoal and subgoal.seq > last else None,
+    )
+
+
+def _stands(note: Note) -> bool:
+    return note.section == "preferences" or (note.section == "open" and not read_sentence(note.text).is_question)
+
+
+def bound(memory: Memory, brief: Brief) -> Memory:
+    """Rolls up old topics and evicts what is worth least, until all of it renders within `brief.ceiling`."""
+    kept = select(cap_pins(memory, brief), brief.ceiling, counter(brief.policy.tokenizer)).memory
+    return release(kept, (seq for seq, _ in _audited(memory) - _audited(kept)))
+
+
+def _audited(memory: Memory) -> set[tuple[int, str]]:
+    """What an audit would miss."""
+    notes = [*memory.working, *(note for topic in memory.topics for note in topic.notes)]
+    return {
+        *((pin.seq, pin.text) for pin in memory.pins),
+        *((note.seq, note.text) for note in notes if note.section in ("preferences", "open")),
+        *((fact.seq, fact.value) for fact in memory.facts if fact.kind in ("action", "id")),
+    }

@@ -1,0 +1,114 @@
+"""Workers' pins: what the user stressed or confirmed, and what was completed, in the words used."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal
+
+from foldline_core.memory.snapshot import Fact, Pin
+from foldline_worker.local.fingerprints import restates, reverses
+from foldline_worker.local.sentences import Sentence, Speech, read_sentence
+
+PINS_PER_TURN = 6
+# In a longer message a "must" or a "don't" is more likely pasted text than the user's own rule.
+RULE_MESSAGE_SENTENCES = 12
+PROPOSAL_CHARS = 360
+CONFIRMED_BY = " → "
+
+Reason = Literal["stressed", "confirmed", "completed"]
+
+_FIRST_CLAUSE = re.compile(r"[^,.!，。！]*")
+_SECOND_CLAIM = re.compile(r" and (?!remember)| but |[;；]|而且|并且|另外|还有")
+
+
+def pins_in(speech: Speech, reply_before: Sequence[Sentence]) -> list[Pin]:
+    """An id depends only on the turn and the sentence's place in it, so it is the same however turns are chunked."""
+    seq = speech.turn.seq
+    pins = [Pin(f"w{seq}-{at + 1}", text, seq, reason) for at, text, reason in _worth_pinning(speech, reply_before)]
+    return pins[:PINS_PER_TURN]
+
+
+def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator[tuple[int, str, Reason]]:
+    sentences = speech.sentences
+    for at, sentence in enumerate(sentences):
+        if not speech.has_authority:
+            if sentence.reports_done and any(v.shape not in ("name", "number", "quantity") for v in _with_next(sentences, at)):
+                detail = "" if sentence.values else f" {sentences[at + 1].text}"
+                yield at, sentence.text + detail, "completed"
+        elif "stress" in sentence.cues or (states_rule(sentence) and len(sentences) <= RULE_MESSAGE_SENTENCES):
+            # "Remember this:" points at what follows.
+            points_on = at + 1 < len(sentences) and (len(sentence.terms) < 2 or sentence.text[-1] in ":：")
+            if points_on or len(sentence.terms) > 1:
+                yield at, sentence.text + (f" {sentences[at + 1].text}" if points_on else ""), "stressed"
+        elif "decide" in sentence.cues and not sentence.is_question and len(sentence.terms) > 1:
+            yield at, sentence.text, "confirmed"
+        elif at == 0 and (confirmed := _confirmation(sentences, reply_before)):
+            yield at, confirmed, "confirmed"
+
+
+def _with_next(sentences: Sequence[Sentence], at: int) -> tuple:
+    """A report's own values; or else the reference that the next sentence gives."""
+    following = sentences[at + 1].values if at + 1 < len(sentences) else ()
+    return sentences[at].values or tuple(value for value in following if value.shape == "id")
+
+
+def states_rule(sentence: Sentence) -> bool:
+    return "rule" in sentence.cues and not sentence.is_question and "reaction" not in sentence.cues
+
+
+def _confirmation(answer: Sequence[Sentence], reply: Sequence[Sentence]) -> str:
+    first = answer[0]
+    if "yes" not in first.cues or any(said.cues & {"no", "correct"} for said in answer[:2]) or " but " in first.text:
+        return ""
+    if not first.is_question and any(value.shape == "id" for value in first.values):
+        return first.text
+    asking = [at for at, said in enumerate(reply) if "confirm" in said.cues and not said.is_pleasantry]
+    if not asking or first.negations:
+        return ""
+    # The details stand in the asking sentence, or around it.
+    nearest = sorted(range(len(reply)), key=lambda at: abs(at - asking[-1]))
+    chosen, room = [], PROPOSAL_CHARS
+    for at in nearest:
+        if reply[at].values and not reply[at].reports_done and (len(reply[at].text) <= room or not chosen):
+            chosen.append(at)
+            room -= len(reply[at].text)
+    if not chosen:
+        return ""
+    yes = _FIRST_CLAUSE.findall(first.text)[0] if not first.values else first.text
+    return " ".join(reply[at].text for at in sorted(chosen)) + CONFIRMED_BY + yes
+
+
+def add_pin(pins: Sequence[Pin], new: Pin) -> list[Pin]:
+    """In turn order. A restatement leaves the first wording; of two that deny each other, the newer stands."""
+    said = _claim(new)
+    kept = []
+    for pin in pins:
+        held = _claim(pin)
+        if pin.id == new.id:
+            return list(pins)
+        if held.exact == said.exact and (pin.reason == "completed") == (new.reason == "completed"):
+            is_reversal = reverses(said, held)
+            if restates(said, held) or (is_reversal and pin.seq > new.seq):
+                return list(pins)
+            if is_reversal or (restates(held, said) and pin.seq <= new.seq):
+                continue
+        kept.append(pin)
+    return sorted([*kept, new], key=lambda pin: pin.seq)
+
+
+def _claim(pin: Pin) -> Sentence:
+    return read_sentence(pin.text.partition(CONFIRMED_BY)[0])
+
+
+def supersede(pins: Sequence[Pin], old: Fact, new: Fact, spoken: Iterable[Speech]) -> list[Pin]:
+    """The sentence with the newer value takes the place of a pin with the older, unless that pin says more."""
+    stale = [pin for pin in pins if old.seq <= pin.seq < new.seq and old.value in pin.text and new.value not in pin.text]
+    stale = [pin for pin in stale if pin.reason != "completed"]
+    if not stale:
+        return list(pins)
+    for speech in spoken:
+        for at, sentence in enumerate(speech.sentences if speech.turn.seq == new.seq and speech.has_authority else ()):
+            if new.value in sentence.text:
+                gone = [pin for pin in stale if len(_claim(pin).values) < 2 and not _SECOND_CLAIM.search(pin.text)]
+                successor = Pin(f"w{new.seq}-{at + 1}", sentence.text, new.seq, stale[0].reason)
+                return add_pin([pin for pin in pins if pin not in gone], successor)
+    return list(pins)

@@ -1,0 +1,154 @@
+"""Reads dialogue as sentences, with what each does and which values it holds."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import dropwhile
+
+from msgspec import Struct
+
+from foldline_core.secrets import mask
+from foldline_core.speech import is_asking, is_pleasantry, plain
+from foldline_core.terms import terms
+from foldline_core.turns import Turn
+from foldline_worker.local.cues import Cue, count_negations, cues_in
+from foldline_worker.local.values import Value, values_in
+
+# Of a longer turn only the two ends are read, so that the work on any turn is bounded.
+REQUEST_CHARS = 24_000
+REPLY_CHARS = 3_000
+SENTENCE_CHARS = 400
+MAX_SENTENCES = 240
+LIST_ITEM_CHARS = 80
+SPEAKER_CHARS = 64
+
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|<think(?:ing)?>.*?(?:</think(?:ing)?>|\Z)", re.DOTALL)
+_MARKUP = re.compile(r"\*\*|^[ \t]*+(?:#{1,6} |> |[A-Z]{5,12}: (?<!IMPORTANT: )(?<!REMEMBER: )|</?\w{1,30}>$)", re.M)
+_BULLET = re.compile(r"(?:[-*•] |\d{1,2}[.)] |\d{1,2}、)")
+_BOUNDARY = re.compile(
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|vs|No)\.)(?<!\bMrs\.)(?<!\b(?:e\.g|i\.e)\.)(?<![ap]\.m\.(?= [a-z])) "
+    r"|(?<=[.!?][\"”]) (?=[A-Z])|(?<=[。！？])(?![。！？”》）])"
+)
+_QUESTION = re.compile(r"[?？]\W*$|[吗么][。\s]*$")
+_CONDITION = re.compile(r"\b(?:if|once|when|after|before|until|will|would|can|could|should|be|being)\b|如果|是否")
+
+
+class Sentence(Struct, frozen=True):
+    text: str
+    cues: frozenset[Cue]
+    values: tuple[Value, ...]
+    terms: frozenset[str]
+    is_question: bool
+    asks: bool
+    """It is a question, an order or a wish."""
+    is_pleasantry: bool
+    negations: int
+
+    @property
+    def reports_done(self) -> bool:
+        if "done" not in self.cues or self.is_question or self.negations or "todo" in self.cues:
+            return False
+        return not _CONDITION.search(self.text.lower().partition(",")[0].partition(" and ")[0])
+
+    @property
+    def exact(self) -> frozenset[str]:
+        """Its values, for comparing."""
+        return frozenset(value.text.casefold() for value in self.values)
+
+
+class Speech(Struct, frozen=True):
+    """What a person, the assistant or the system said in one turn."""
+
+    turn: Turn
+    speaker: str
+    sentences: tuple[Sentence, ...]
+
+    @property
+    def has_authority(self) -> bool:
+        """It can be the source of a preference or a rule."""
+        return self.turn.kind in ("request", "system")
+
+    @property
+    def is_step(self) -> bool:
+        """The assistant is at work with its tools, and speaks only in passing."""
+        return self.turn.kind == "reply" and (bool(self.turn.message.calls) or "```" in self.turn.message.text)
+
+
+def speeches(turns: Sequence[Turn]) -> list[Speech]:
+    """Without tool output, and without the system prompt, which every context holds anyway."""
+    opens_session = bool(turns) and turns[0].seq == 1
+    said = dropwhile(lambda turn: opens_session and turn.kind == "system", turns)
+    return [
+        Speech(turn, speaker_of(turn), sentences_in(_ends(turn))) for turn in said if turn.kind != "output"
+    ]
+
+
+def speaker_of(turn: Turn) -> str:
+    return clean(turn.message.name[:SPEAKER_CHARS]) or turn.message.role
+
+
+def clean(text: str) -> str:
+    """Fit to be stored and shown to a model."""
+    return mask(text.replace("\0", ""))
+
+
+def _ends(turn: Turn) -> str:
+    text = turn.message.text
+    half = (REPLY_CHARS if turn.kind == "reply" else REQUEST_CHARS) // 2
+    if len(text) <= 2 * half:
+        return text
+    # Code goes first, or a cut could turn a block inside out; and no word is cut, as half a secret is not masked.
+    head = _CODE_BLOCK.sub("\n", text[:half])
+    tail = text[-half:].partition("```")[2] if text.count("```", 0, len(text) - half) % 2 else text[-half:]
+    return head.rstrip(_TOKEN_CHARS) + "\n" + tail.lstrip(_TOKEN_CHARS)
+
+
+_TOKEN_CHARS = "".join(map(chr, range(33, 127))).replace("`", "")
+
+
+@lru_cache(maxsize=512)
+def sentences_in(text: str) -> tuple[Sentence, ...]:
+    """The prose of a text of bounded size. Short list items stay with the line that introduces them."""
+    lines: list[str] = []
+    for raw in _MARKUP.sub("", _CODE_BLOCK.sub("\n", clean(text))).splitlines():
+        line = " ".join(raw.split())
+        if bullet := _BULLET.match(line):
+            line = line[bullet.end() :]
+            is_detail = raw[0].isspace() or (lines and lines[-1][-1] not in ".!?。！？" and bullet[0][0] in "-*•")
+            if lines and is_detail and len(line) <= LIST_ITEM_CHARS and len(lines[-1] + line) < SENTENCE_CHARS - 2:
+                lines[-1] += (" " if lines[-1][-1] in ":：" else "; ") + line
+                continue
+        if line:
+            lines.append(line)
+    found = [part for line in lines for part in _BOUNDARY.split(line) if part]
+    if len(found) > MAX_SENTENCES:
+        found = found[: MAX_SENTENCES // 2] + found[-MAX_SENTENCES // 2 :]
+    return tuple(read_sentence(shorten(part, SENTENCE_CHARS)) for part in found)
+
+
+def shorten(text: str, chars: int) -> str:
+    """Cut between words where it has any, with a mark."""
+    if len(text) <= chars:
+        return text
+    head = text[: chars - 2]
+    return (head.rpartition(" ")[0] if " " in head[chars // 2 :] else head) + " …"
+
+
+@lru_cache(maxsize=8_192)
+def read_sentence(text: str) -> Sentence:
+    lower = plain(text)
+    cues = cues_in(lower)
+    is_question = bool(_QUESTION.search(text[-8:]))
+    if lower.startswith(("remember when", "remember how", "remember the time")) or is_question:
+        cues.discard("stress")
+    if lower.startswith(("don't worry", "never mind", "don't know", "never give up", "must be", "must have")):
+        cues.discard("rule")
+    values = values_in(text, mentions_calendar="calendar" in cues)
+    negations = count_negations(lower) if "negation" in cues else 0
+    asks, words = is_asking(lower), frozenset(terms(text))
+    return Sentence(text, frozenset(cues), values, words, is_question, asks, is_pleasantry(text), negations)
+
+
+def overlap(one: frozenset[str], other: frozenset[str]) -> float:
+    """The share of the smaller set that the larger has too."""
+    return len(one & other) / min(len(one), len(other)) if one and other else 0.0
