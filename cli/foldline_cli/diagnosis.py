@@ -17,12 +17,10 @@ def _connection(url: str) -> Iterator[psycopg.Connection]:
     try:
         with psycopg.connect(f"postgresql://{url.partition('://')[2]}", connect_timeout=TIMEOUT_SECONDS) as connection:
             yield connection
-    except psycopg.ProgrammingError as error:
-        # A URL that cannot be parsed is quoted in the error, password and all.
-        reason = error.diag.message_primary or "its URL cannot be parsed"
-        raise CommandError(f"Postgres cannot be used: {reason}. Check FOLDLINE_DATABASE_URL.") from error
     except psycopg.Error as error:
-        reason = one_line(str(error).partition("\n")[0])
+        # The error about a URL that cannot be parsed quotes it, password and all.
+        unparsed = isinstance(error, psycopg.ProgrammingError) and not error.sqlstate
+        reason = "its URL cannot be parsed" if unparsed else one_line(str(error).partition("\n")[0])
         raise CommandError(f"Postgres cannot be used: {reason}. Check FOLDLINE_DATABASE_URL.") from error
 
 

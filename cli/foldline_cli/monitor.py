@@ -6,7 +6,7 @@ from typing import Any
 from flower.app import Flower
 from flower.options import options
 from flower.urls import settings
-from tornado.httputil import HTTPMessageDelegate, HTTPServerRequest
+from tornado.httputil import HTTPServerRequest
 from tornado.web import ErrorHandler
 
 from foldline_cli.network import is_loopback
@@ -16,13 +16,10 @@ TASKS_KEPT = 10_000
 
 
 class _Monitor(Flower):  # type: ignore[misc]
-    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> HTTPMessageDelegate:
-        delegate: HTTPMessageDelegate
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
         if options.basic_auth or _is_local(request):
-            delegate = super().find_handler(request, **kwargs)
-        else:
-            delegate = self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
-        return delegate
+            return super().find_handler(request, **kwargs)
+        return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
 
     def log_request(self, handler: object) -> None:
         """Its pages poll every second, which is not worth a log."""

@@ -9,7 +9,7 @@ from foldline_cli.errors import CommandError
 LOOPBACK = "127.0.0.1"
 API_PORT = 8750
 FLOWER_PORT = 5555
-# Below the range from which the kernel numbers outgoing connections, one of which could take the port before its server.
+# Below the ports that the kernel gives to outgoing connections, which could take one before its server does.
 SPARE_PORTS = range(20_000, 32_000)
 
 

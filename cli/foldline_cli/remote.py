@@ -58,7 +58,8 @@ class Remote:
                 response = self._http.request(method, path, params=params, content=body, headers=headers)
             except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
                 raise CommandError(
-                    f"Cannot reach Foldline at {self._address}: {error}. Start it with `foldline up`, or set FOLDLINE_URL."
+                    f"Cannot reach Foldline at {self._address}: {error}. "
+                    "Start it with `foldline up`, or set FOLDLINE_URL."
                 ) from error
             wait = response.headers.get("Retry-After", "")
             if not (attempts_left and response.status_code in (429, 503) and wait.isdecimal()):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from foldline_cli.errors import CommandError
+from foldline_core.limits import MESSAGES_PER_POST
 
-BATCH_MESSAGES = 1_000
-# Well under the 32 MB that a request may hold, so that progress shows and each transaction is short.
+# Well under what a request may hold, so that progress shows and each transaction is short.
 BATCH_BYTES = 4_000_000
 
 _SHAPES = 'a JSON list of messages, an object with "messages", or JSON Lines with one message a line'
@@ -47,7 +47,7 @@ def parse(data: bytes, name: str) -> Transcript:
     if conversations and len(values) > 1:
         raise CommandError(f"{name} holds more than one conversation. Import each into a session of its own.")
     whole = values[0] if conversations else values
-    fields = whole if isinstance(whole, dict) else {"messages": whole}
+    fields: dict[str, Any] = whole if isinstance(whole, dict) else {"messages": whole}
     messages = fields.get("messages", fields.get("input"))
     if not isinstance(messages, list) or not messages:
         raise CommandError(f"{name} holds no messages. It must be {_SHAPES}.")
@@ -79,7 +79,7 @@ def batches(transcript: Transcript, format: str) -> Iterator[Batch]:
         return Batch(start, len(waiting), b'%s,"messages":[%s]}' % (_encode(fields)[:-1], b",".join(waiting)))
 
     for message in map(_encode, transcript.messages):
-        if waiting and (len(waiting) == BATCH_MESSAGES or size + len(message) > BATCH_BYTES):
+        if waiting and (len(waiting) == MESSAGES_PER_POST or size + len(message) > BATCH_BYTES):
             yield batch()
             start, size, waiting = start + len(waiting), 0, []
         waiting.append(message)

@@ -51,7 +51,7 @@ def _serving(process: Process, url: str) -> Iterator[Server]:
 
 def _unreachable(process: Process) -> CommandError:
     return CommandError(
-        f"The servers' user may not run {process.command[0]}. Set FOLDLINE_CACHE_DIR to a folder that any user can enter."
+        f"The servers' user may not run {process.command[0]}. Set FOLDLINE_CACHE_DIR to a folder open to all users."
     )
 
 
