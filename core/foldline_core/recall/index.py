@@ -46,6 +46,16 @@ class Index(Struct, frozen=True):
         """In bytes."""
         return self.rows.nbytes + self.terms.nbytes + self.vectors.nbytes
 
+    def newest(self, size: int) -> "Index":
+        """The last whole turns that fit `size` bytes."""
+        if self.size <= size:
+            return self
+        seqs, lengths = self.rows["seq"], self.rows["length"]
+        sizes = np.cumsum(lengths * TERM_HASH.itemsize + _ROW.itemsize + DIMENSIONS)
+        start = np.searchsorted(seqs, seqs[np.searchsorted(sizes, self.size - size)], side="right")
+        terms = self.terms[lengths[:start].sum() :]
+        return Index(self.rows[start:].copy(), self.speakers, terms.copy(), self.vectors[start:].copy())
+
     def cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         products = np.empty(len(self.rows), dtype=np.float32)
         # Block by block, the copy as floats stays in the processor's cache and BLAS starts no threads.
@@ -56,10 +66,12 @@ class Index(Struct, frozen=True):
 
 
 def build_index(entries: Sequence[Entry]) -> Index:
-    speakers = _numbered(entry.speaker for entry in entries)
+    # A tool's name is no speaker's: a query that says "flight" does not ask what `search_flight` thinks.
+    names = ["" if entry.role == "tool" else entry.speaker for entry in entries]
+    speakers = _numbered(names)
     rows = [
-        (seq, number, ROLES.index(role), time, speakers[speaker], len(terms) // TERM_HASH.itemsize)
-        for seq, number, role, speaker, time, terms, _ in entries
+        (seq, number, ROLES.index(role), time, speakers[name], len(terms) // TERM_HASH.itemsize)
+        for name, (seq, number, role, _, time, terms, _) in zip(names, entries, strict=True)
     ]
     halves = np.frombuffer(b"".join(entry.embedding or bytes(2 * DIMENSIONS) for entry in entries), dtype=">f2")
     steps = np.rint(halves.astype(np.float32) * _STEPS_PER_UNIT).clip(-127, 127)

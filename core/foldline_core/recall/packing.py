@@ -23,7 +23,7 @@ _NOT_IN_A_NAME = re.compile(r"[^\w .'-]")
 
 def passages_wanted(allowance: int) -> int:
     """How many of the best passages `pack` should be offered."""
-    return min(MAX_PASSAGES, allowance // MIN_LINE_TOKENS + 1)
+    return min(MAX_PASSAGES, max(0, allowance) // MIN_LINE_TOKENS + 1)
 
 
 def pack(passages: Sequence[Passage], weights: Mapping[str, float], allowance: int, count: Count) -> str:

@@ -33,7 +33,7 @@ DATE_WEIGHT = 0.5
 # A cosine this many standard deviations above the mean is as good as any.
 FULL_MEANING_DEVIATIONS = 4
 # With no term or date near it, a chunk is found only from this cosine on.
-MIN_COSINE = 0.15
+MIN_COSINE = 0.2
 MIN_CLOSENESS = 0.1
 # What a score is multiplied by when the query names the speaker, or says "my" or "you told me".
 SPEAKER_FACTOR = 2.0
@@ -132,7 +132,8 @@ def _term_scores(
 
 def _standing(cosines: NDArray[np.float32]) -> NDArray[Any]:
     """How far each stands out, from 0 to 1. Raw cosines run high or low with the language and the subject."""
-    return np.clip((cosines - cosines.mean()) / (FULL_MEANING_DEVIATIONS * cosines.std() + 1e-6), 0, 1)
+    deviations = (cosines - float(cosines.mean())) / (float(cosines.std()) + 1e-6)
+    return (deviations / FULL_MEANING_DEVIATIONS).clip(0, 1)
 
 
 def _speaker_factors(indexes: Sequence[Index], roles: NDArray[np.int8], query: Query) -> Scores:

@@ -1,0 +1,129 @@
+"""Writing and reading the search index."""
+
+import struct
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple, cast
+
+import psycopg
+from msgspec.structs import astuple, replace
+from sqlalchemy import BigInteger, Connection, Float, Integer, LargeBinary, bindparam, case, func, select, true
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from foldline_core.embedding import DIMENSIONS, EMBEDDER
+from foldline_core.recall.chunks import MAX_CHUNKS_PER_TURN, Chunk, Passage
+from foldline_core.recall.index import Entry
+from foldline_core.store import tables, turns
+from foldline_core.store.search_tables import chunks
+from foldline_core.store.sessions import Session
+from foldline_core.turns import Turn
+
+PAGE_TURNS = 1_000
+PAGE_CHUNKS = 3 * MAX_CHUNKS_PER_TURN
+# What one search reads of the turns that no worker has indexed yet. A bigger turn is scanned by its head and tail.
+TAIL_TURNS = 200
+TAIL_TOKENS = 30_000
+TAIL_WHOLE_TOKENS = 10_000
+
+Key = tuple[int, int, int]
+"""A chunk's session, turn and number."""
+
+
+class Page(NamedTuple):
+    """The chunks of all turns from `first` to the one that was asked for, in order."""
+
+    first: int
+    entries: list[Entry]
+
+
+_HALFVEC_HEADER = struct.pack(">hh", DIMENSIONS, 0)
+_COPY = f"COPY chunks ({', '.join(chunks.c.keys())}) FROM STDIN (FORMAT BINARY)"
+_COPY_TYPES = ("int8", "int4", "int4", "bool", "text", "text", "timestamptz", "text", "bytea", "text", "bytea")
+
+_HALVES = func.substr(func.halfvec_send(chunks.c.embedding), len(_HALFVEC_HEADER) + 1, type_=LargeBinary)
+_PAGE = (
+    select(
+        *chunks.c["seq", "number", "role", "speaker"],
+        func.date_part("epoch", chunks.c.said_at, type_=Float),
+        chunks.c.terms,
+        case((chunks.c.embedder == EMBEDDER, _HALVES)),
+    )
+    .where(chunks.c.session == bindparam("pk"), chunks.c.seq.between(bindparam("first"), bindparam("last")))
+    .order_by(chunks.c.seq.desc(), chunks.c.number.desc())
+    .limit(PAGE_CHUNKS)
+)
+_KEYS = (
+    func.unnest(
+        bindparam("pks", type_=ARRAY(BigInteger)),
+        bindparam("seqs", type_=ARRAY(Integer)),
+        bindparam("numbers", type_=ARRAY(Integer)),
+    )
+    .table_valued("pk", "seq", "number")
+    .render_derived()
+)
+# The limit keeps the planner to one lookup a key, even before the table has statistics.
+_KEYED = (
+    select(*chunks.c["session", *Passage.__struct_fields__])
+    .where(chunks.c.session == _KEYS.c.pk, chunks.c.seq == _KEYS.c.seq, chunks.c.number == _KEYS.c.number)
+    .limit(1)
+    .lateral()
+)
+_PASSAGES = select(_KEYED).select_from(_KEYS.join(_KEYED, true()))
+
+
+def insert_chunks(connection: Connection, session_pk: int, prepared: Sequence[Chunk]) -> None:
+    """`prepared` is in the order of the turns."""
+    if not prepared:
+        return
+    posted = _posted(connection, session_pk, prepared[0].passage.seq, prepared[-1].passage.seq)
+    driver = cast("psycopg.Connection", connection.connection.driver_connection)
+    with driver.cursor() as cursor, cursor.copy(_COPY) as copy:
+        copy.set_types(_COPY_TYPES)
+        for chunk in prepared:
+            dated = replace(chunk.passage, said_at=chunk.passage.said_at or posted[chunk.passage.seq])
+            copy.write_row((session_pk, *astuple(dated), chunk.terms, EMBEDDER, _HALFVEC_HEADER + chunk.embedding))
+
+
+def page_back(connection: Connection, pk: int, first: int, last: int) -> Page:
+    """As many whole turns as a page holds, counting back from `last`."""
+    first = max(first, last - PAGE_TURNS + 1)
+    entries = list(map(Entry._make, connection.execute(_PAGE, {"pk": pk, "first": first, "last": last}).all()))[::-1]
+    if len(entries) < PAGE_CHUNKS:
+        return Page(first, entries)
+    first = entries[0].seq + 1
+    return Page(first, [entry for entry in entries if entry.seq >= first])
+
+
+def passages(connection: Connection, keys: Sequence[Key]) -> dict[Key, Passage]:
+    """Those that still exist."""
+    if not keys:
+        return {}
+    columns = dict(zip(("pks", "seqs", "numbers"), map(list, zip(*keys, strict=True)), strict=True))
+    return {(pk, row[0], row[1]): Passage(*row) for pk, *row in connection.execute(_PASSAGES, columns).all()}
+
+
+def tail(connection: Connection, session: Session, first: int, last: int) -> list[Turn]:
+    """The newest turns of a span, as many as one search may scan, each with a time."""
+    room, seqs = TAIL_TOKENS, []
+    for outline in reversed(turns.outline(connection, session.pk, max(first, last - TAIL_TURNS + 1), last)):
+        room -= min(outline.tokens, TAIL_WHOLE_TOKENS)
+        if room < 0:
+            break
+        seqs.append(outline.seq)
+    loaded = turns.load(connection, session, seqs, digested=False, whole_up_to=TAIL_WHOLE_TOKENS)
+    posted = _posted(connection, session.pk, loaded[0].seq, last) if loaded else {}
+    return [replace(turn, created_at=turn.created_at or posted.get(turn.seq)) for turn in loaded]
+
+
+def recent_sessions(connection: Connection, tenant: str, user: str, limit: int) -> list[Session]:
+    """A user's sessions, the most recently active first."""
+    table = tables.sessions
+    query = select(table).where(table.c.tenant == tenant, table.c.user_id == user)
+    rows = connection.execute(query.order_by(table.c.active_at.desc(), table.c.pk.desc()).limit(limit))
+    return [Session._make(row) for row in rows]
+
+
+def _posted(connection: Connection, pk: int, first: int, last: int) -> dict[int, datetime]:
+    column = tables.turns.c
+    query = select(column.seq, column.posted_at).where(column.session == pk, column.seq.between(first, last))
+    return {row.seq: row.posted_at for row in connection.execute(query)}
