@@ -23,6 +23,7 @@ from foldline_core.formats import read
 from foldline_core.messages import Raw
 from foldline_core.turns import Kind, Turn
 from foldline_worker.topics.candidates import Candidate, Candidates
+from foldline_worker.topics.odds import fixed_odds
 from foldline_worker.topics.shifts import find_shifts
 from foldline_worker.topics.utterances import Utterance, spoken
 
@@ -31,20 +32,24 @@ LANGUAGES = ("english", "chinese")
 HELD_OUT_ONE_IN = 3
 JOINED_CONVERSATIONS = {"english": 400, "chinese": 60}
 JOINED_TOPICS = 4
-JOINED_TOPIC_TURNS = (4, 6, 8, 40, 40)
+JOINED_TOPIC_TURNS = (2, 4, 4, 6, 8, 40, 40, 40)
 # The detector meets topics that it began in the wrong place, so the examples hold some too.
 MISSED_SHARE, INVENTED_SHARE = 0.1, 0.04
+# A tool loop, or the end of the history, can hide what is said next.
+UNFINISHED_SHARE = 0.3
 SIZE_PENALTY, LANGUAGE_GAP_PENALTY = 0.5, 2.0
-MAX_CUE_ODDS = 3.0
+CUE_ODDS = (0.4, 3.5)
+"""The least and the most that a cue with a known direction counts for."""
 
-# A weight may be zero but may not take the sign that its signal's meaning rules out, whatever one data set's habits.
+# A weight may not take the sign that its signal's meaning rules out, whatever one data set's habits.
 FOR_A_SHIFT = (
     "age", "request_greets", "request_moves_on", "request_wants", "request_seeks", "request_fresh", "request_size",
     "fresh_", "cosine_request_after", "cosine_exchange_later", "last_reply_takes_leave", "last_reply_offers_more",
-    "last_request_thanks", "last_request_takes_leave", "next_request_responds", "next_request_refers_back",
+    "last_request_thanks", "last_request_takes_leave", "next_request_responds",
+    "next_request_amends", "next_request_refers_back",
 )  # fmt: skip
 AGAINST_A_SHIFT = (
-    "answers", "cosine_", "shared_", "request_known", "request_responds", "request_refers_back", "request_thanks",
+    "request_amends", "cosine_", "shared_", "request_known", "request_responds", "request_refers_back", "request_thanks",
     "request_takes_leave", "last_reply_asks", "next_reply_takes_leave", "next_request_greets",
 )  # fmt: skip
 
@@ -104,7 +109,8 @@ def joined(conversations: list[Conversation], chance: random.Random) -> Iterator
             openings[LANGUAGES[Utterance.of(spoken(said[0]), is_request=True).is_chinese]].append(said)
     for language, topics in openings.items():
         for _ in range(JOINED_CONVERSATIONS[language] if len(topics) >= JOINED_TOPICS else 0):
-            yield Conversation([t[: chance.choice(JOINED_TOPIC_TURNS)] for t in chance.sample(topics, JOINED_TOPICS)])
+            cut = [topic[: chance.choice(JOINED_TOPIC_TURNS)] for topic in chance.sample(topics, JOINED_TOPICS)]
+            yield Conversation([topic[:-1] if topic[-1].kind == "request" else topic for topic in cut])
 
 
 def examples(conversation: Conversation, chance: random.Random) -> Iterator[tuple[Candidate, bool]]:
@@ -113,6 +119,9 @@ def examples(conversation: Conversation, chance: random.Random) -> Iterator[tupl
     for seq in range(len(turns)):
         if candidate := candidates.at(seq, topic_start):
             yield candidate, seq in starts
+            if chance.random() < UNFINISHED_SHARE:
+                unfinished = Candidates(turns[: seq + 1 + chance.randrange(2)]).at(seq, topic_start)
+                yield unfinished or candidate, seq in starts
             if chance.random() < (1 - MISSED_SHARE if seq in starts else INVENTED_SHARE):
                 topic_start = seq
 
@@ -125,6 +134,7 @@ def fit(labelled: list[tuple[Candidate, bool]]) -> dict[str, dict[str, float]]:
     values = np.array([list(candidate.signals.values()) for candidate, _ in labelled], dtype=np.float64)
     language = np.array([int(candidate.is_chinese) for candidate, _ in labelled])
     labels = np.array([label for _, label in labelled])
+    fixed = np.array([fixed_odds(candidate) for candidate, _ in labelled])
     is_cue = np.isin(values, (0, 1)).all(axis=0)
     mean, scale = values.mean(axis=0), np.where(is_cue, 1, 2 * values.std(axis=0))
     rows = np.column_stack([(values - mean) / scale, np.ones(len(values))])
@@ -132,7 +142,7 @@ def fit(labelled: list[tuple[Candidate, bool]]) -> dict[str, dict[str, float]]:
 
     def loss(flat: Vector) -> tuple[float, Vector]:
         weights = flat.reshape(len(LANGUAGES), -1)
-        odds = (rows @ weights.T * by_language).sum(axis=1)
+        odds = (rows @ weights.T * by_language).sum(axis=1) + fixed
         gap = weights - weights[::-1]
         total = (np.logaddexp(0, odds) - labels * odds).sum()
         total += SIZE_PENALTY * (weights**2).sum() / 2 + LANGUAGE_GAP_PENALTY * (gap**2).sum() / 4
@@ -150,10 +160,10 @@ def fit(labelled: list[tuple[Candidate, bool]]) -> dict[str, dict[str, float]]:
 
 
 def bounds_of(signal: str, is_cue: bool) -> tuple[float, float]:
-    limit = MAX_CUE_ODDS if is_cue else np.inf
+    least, most = CUE_ODDS if is_cue else (0, np.inf)
     if signal.startswith(FOR_A_SHIFT):
-        return 0, limit
-    return -limit, 0 if signal.startswith(AGAINST_A_SHIFT) else limit
+        return least, most
+    return -most, -least if signal.startswith(AGAINST_A_SHIFT) else most
 
 
 def pk(size: int, right: set[int], found: set[int]) -> float:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from foldline_worker.topics.tmp_speech import is_pleasantry
+from foldline_core.speech import is_pleasantry
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import Cue
 from foldline_worker.topics.signals import signals
@@ -17,11 +17,17 @@ LOOKAHEAD = 3
 """Turns: the reply, and one more exchange to show whether the new subject lasts."""
 COMPARED_EXCHANGES = 3
 
+_INITIATIVE = Cue.GREETS | Cue.CHANGES_SUBJECT | Cue.WANTS | Cue.SEEKS | Cue.ASKS
+
 
 class Candidate(Struct, frozen=True):
     signals: dict[str, float]
     is_chinese: bool
     changes_subject: bool
+    answers: bool
+    """The assistant asked something, and the request asks nothing back."""
+    same_tools: bool
+    """The assistant meets the request with a tool that this topic has already used."""
     interrupts: bool
     """The assistant had a tool's answer and had not yet replied."""
     pause_seconds: float
@@ -58,12 +64,16 @@ class Candidates:
         if Cue.GREETS not in request.cues and is_pleasantry(self._text(index)):
             return None
 
-        before = sorted(requests[-COMPARED_EXCHANGES:] + replies[-COMPARED_EXCHANGES:])
+        before = [self._utterance(i) for i in sorted(requests[-COMPARED_EXCHANGES:] + replies[-COMPARED_EXCHANGES:])]
+        after = [self._utterance(i) for i in ahead if self._text(i)]
+        tools = self._tools(ahead)
         previous = self._turns[past[-1]]
         return Candidate(
-            signals([self._utterance(i) for i in before], [self._utterance(i) for i in ahead if self._text(i)], age),
+            signals(before, after, age),
             is_chinese=request.is_chinese,
             changes_subject=Cue.CHANGES_SUBJECT in request.cues,
+            answers=not before[-1].is_request and Cue.ASKS in before[-1].cues and not request.cues & _INITIATIVE,
+            same_tools=bool(tools and tools & self._tools(past)),
             interrupts=previous.kind == "output",
             pause_seconds=_seconds_between(previous.created_at, turn.created_at),
         )
@@ -75,10 +85,16 @@ class Candidates:
             turn = self._turns[i]
             if turn.kind == "reply":
                 calls += len(turn.message.calls)
-                if not i or self._turns[i - 1].kind != "reply" or i == past[0]:
+                if i == past[0] or self._turns[i - 1].kind != "reply":
                     return calls > results
             results += len(turn.message.results)
         return False
+
+    def _tools(self, indexes: Sequence[int]) -> set[str]:
+        """The names called. Output that came as a user message has no call, and counts as one nameless tool."""
+        turns = [self._turns[i] for i in indexes]
+        names = {call.name for turn in turns for call in turn.message.calls}
+        return names | {"" for turn in turns if turn.kind == "output" and turn.message.role == "user"}
 
     def _text(self, index: int) -> str:
         if index not in self._texts:

@@ -16,6 +16,8 @@ class Cue(IntFlag):
     SEEKS = auto()
     """Wants something not yet named: "a hotel", not "the hotel"."""
     RESPONDS = auto()
+    AMENDS = auto()
+    """Orders a next step on work that is already there."""
     REFERS_BACK = auto()
     THANKS = auto()
     TAKES_LEAVE = auto()
@@ -48,6 +50,10 @@ _AT_START = {
     r"|it|they|just|either|any|both|how about|what about|(?:please )?(?:continue|proceed|go on|go ahead|try)"
     r"|here(?:['’]s| is| are)|i (?:see|think|like|agree|guess|don['’]?t|do not)|i['’]ll)\b"
     r"|好|行|嗯|恩|哦|对(?!了)|是|不|没|可以|当然|那|这|它|他|她|太|听起来|继续|但|可是|还是",
+    Cue.AMENDS: rf"{FILLER}(?:(?:now|also|then|please|(?:can|could|would) you) ){{0,3}}"
+    r"(?:add|remove|delete|drop|include|use|change|update|edit|fix|rename|replace|move|rewrite|reword|shorten|expand"
+    r"|refactor|revert|undo|redo|retry|(?:re)?run|test|commit|push|merge|deploy|make (?:it|them|the|this|that|sure))\b"
+    r"|(?:请|帮我|麻烦你?|现在|然后){0,2}(?:把|再?(?:加|添加|删|去掉|改|修改|更新|运行|跑|提交|重试|重新|撤销))",
 }
 
 _NEAR_START = {
@@ -63,7 +69,7 @@ _NEAR_START = {
     r"|plan(?:ning)?|write|draft|create|is there|are there)(?: me| us)? (?:an?|some|any|information|info|help|advice)\b"
     r"|找|推荐|一[个家款些]|哪[个家些]|有没有",
     Cue.REFERS_BACK: r"\b(?:it|its|that one|th(?:at|is)(?= ?[.,?!]|$)|those|these|they|them|their|the same|instead"
-    r"|again|still|the (?:first|second|last|other|above)|you (?:said|mentioned|suggested|just|changed|added|wrote)"
+    r"|again|still|too(?= ?[.,?!]|$)|as well|the (?:first|second|last|other|above)|you (?:said|mentioned|suggested|just|changed|added|wrote)"
     r"|(?<!is )(?<!are )(?<!hi )(?<!hello )there(?= ?[.,?!]))\b"
     r"|它|[他她]家?的|[这那该][个家里儿]|刚才|上面|你说的",
     Cue.THANKS: r"\b(?:thanks?|thx|appreciate)\b|谢",
@@ -76,7 +82,8 @@ _IN_SHORT_TURNS = {
     r"|that(?:['’]s| is| was| will be|['’]ll be| should be) (?:all|it|everything)\b|all (?:i|we) need|nothing else)"
     r"|再见|拜拜|晚安|不客气|不用[谢客]|不谢|祝[你您]|下次[再见聊]|就这些|没有?(?:别的|其[他它])",
     Cue.OFFERS_MORE: r"\b(?:anything (?:else|more|further)|(?:what|something) else|be all|let me know if|feel free"
-    r"|(?:other|more|further) (?:questions|help|assistance))\b|还有(?:什么|其[他它]|别的)|随时",
+    r"|(?:other|more|further) (?:questions|help|assistance)|(?:can|may) i (?:help|assist|do for))\b"
+    r"|还有(?:什么|其[他它]|别的)|随时|(?:可以|能)帮[到助]?[你您]",
 }
 
 _STARTS = [(cue.value, re.compile(pattern).match) for cue, pattern in _AT_START.items()]

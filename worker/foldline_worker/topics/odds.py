@@ -11,8 +11,11 @@ from foldline_worker.topics.candidates import Candidate
 Weights = Mapping[str, Mapping[str, float]]
 """By language, then by signal, with the intercept under "bias". scripts/fit_topics.py writes them."""
 
-# In log-odds. Public dialogues seldom announce a shift or interrupt a tool loop, and their pauses are their labels.
+# In log-odds. Labelled dialogues seldom announce a shift, use tools or ask for an address, and their pauses are their
+# labels, so these are set and not fitted.
 CHANGE_OF_SUBJECT_ODDS = 7.0
+ANSWER_ODDS = -2.5
+SAME_TOOLS_ODDS = -2.5
 INTERRUPTION_ODDS = -3.0
 LONG_PAUSE_ODDS = 3.0
 SHORT_PAUSE_SECONDS = 10 * 60
@@ -22,9 +25,18 @@ LONG_PAUSE_SECONDS = 12 * 60 * 60
 def probability(candidate: Candidate, weights: Weights) -> float:
     of_signal = weights["chinese" if candidate.is_chinese else "english"]
     odds = of_signal["bias"] + sum(of_signal[name] * value for name, value in candidate.signals.items())
-    odds += CHANGE_OF_SUBJECT_ODDS * candidate.changes_subject + INTERRUPTION_ODDS * candidate.interrupts
-    odds += LONG_PAUSE_ODDS * _pause_share(candidate.pause_seconds)
-    return 1 / (1 + math.exp(-odds))
+    return 1 / (1 + math.exp(-odds - fixed_odds(candidate)))
+
+
+def fixed_odds(candidate: Candidate) -> float:
+    if candidate.changes_subject:
+        return CHANGE_OF_SUBJECT_ODDS
+    return (
+        ANSWER_ODDS * candidate.answers
+        + SAME_TOOLS_ODDS * candidate.same_tools
+        + INTERRUPTION_ODDS * candidate.interrupts
+        + LONG_PAUSE_ODDS * _pause_share(candidate.pause_seconds)
+    )
 
 
 def _pause_share(seconds: float) -> float:

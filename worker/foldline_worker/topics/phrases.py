@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from msgspec import Struct
 
-from foldline_worker.topics.tmp_speech import is_pleasantry
+from foldline_core.speech import is_pleasantry
 from foldline_worker.topics.cues import CHANGE_OF_SUBJECT, GREETING
 
 MAX_COLUMNS = 72

@@ -18,8 +18,8 @@ def signals(before: Sequence[Utterance], after: Sequence[Utterance], age: int) -
     request, following = after[0], after[1:]
     return {
         "age": math.log(min(age, LONG_TOPIC_TURNS)),
-        "following": len(following),
-        "answers": _answers(request, before[-1]),
+        "one_follows": len(following) >= 1,
+        "two_follow": len(following) >= 2,
         **_meaning(before, after),
         **_wording(before, after),
         **_manner("request", request, _REQUEST_CUES),
@@ -36,16 +36,12 @@ def _named(cues: Cue) -> list[tuple[str, int]]:
 
 _OPENS = Cue.GREETS | Cue.MOVES_ON | Cue.WANTS | Cue.SEEKS
 _CLOSES = Cue.THANKS | Cue.TAKES_LEAVE
-_CARRIES_ON = Cue.RESPONDS | Cue.REFERS_BACK
+_CARRIES_ON = Cue.RESPONDS | Cue.AMENDS | Cue.REFERS_BACK
 _REQUEST_CUES = _named(_OPENS | _CLOSES | _CARRIES_ON | Cue.ASKS)
 _LAST_REPLY_CUES = _named(Cue.TAKES_LEAVE | Cue.OFFERS_MORE | Cue.ASKS)
 _LAST_REQUEST_CUES = _named(_CLOSES | Cue.SEEKS | Cue.ASKS)
 _NEXT_REPLY_CUES = _named(Cue.TAKES_LEAVE | Cue.OFFERS_MORE | Cue.ASKS)
 _NEXT_REQUEST_CUES = _named(_OPENS | _CARRIES_ON)
-
-
-def _answers(request: Utterance, last: Utterance) -> bool:
-    return Cue.ASKS in last.cues and not last.is_request and not request.cues & (Cue.SEEKS | Cue.WANTS | Cue.ASKS)
 
 
 def _first(utterances: Sequence[Utterance], *, is_request: bool) -> Utterance | None:

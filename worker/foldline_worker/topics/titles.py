@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from foldline_core.secrets import mask
-from foldline_worker.topics.tmp_speech import is_pleasantry
+from foldline_core.speech import is_pleasantry
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import Cue, cues_in
