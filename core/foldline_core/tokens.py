@@ -1,13 +1,17 @@
 """What text and messages cost."""
 
-import base64
+import math
+import re
+import threading
+from binascii import a2b_base64
 from collections.abc import Callable
-from functools import cache
 from importlib.resources import files
 from typing import Literal, assert_never
 
 import tiktoken
 
+from foldline_core.formats.unseen import unseen
+from foldline_core.formats.values import arguments_object, to_json
 from foldline_core.messages import Call, Media, Message, Opaque, Part, Reasoning, Result, Text
 
 Tokenizer = Literal["o200k_base", "cl100k_base", "estimate"]
@@ -32,19 +36,56 @@ _SPLITS = {
 }
 
 
-@cache
+# What `estimate` takes for one token of ASCII: a syllable or two, a few digits or signs, a run of blanks.
+_ASCII_TOKEN = re.compile(
+    r" ?(?:[A-Za-z][a-z]?[aeiouy][a-z]{0,3}|[A-Z]{2}|[A-Za-z][a-z]?|[!-/:-@\[-`{-~]{1,2})|[0-9]{1,3}| {1,16}|[\x00-\x7f]"
+)
+# Tokens for each character of a script. Any other character costs one for each of its UTF-8 bytes, the most it can.
+_SCRIPT_TOKENS = {
+    "\u00a0-\u024f\u1e00-\u1eff": 1.3,  # accented Latin
+    "\u0400-\u04ff": 0.8,  # Cyrillic
+    "\u0370-\u03ff\u0590-\u06ff\u0e00-\u0e7f\u2000-\u206f\u3000-\u30ff\uff00-\uffef": 1.2,  # Greek to kana
+    "\u0900-\u09ff\u4e00-\u9fff\uac00-\ud7af": 1.6,  # Devanagari, Bengali, Han, Hangul
+    "\u0a00-\u0aff\u0b80-\u0dff": 2.1,  # the other scripts of India
+}
+_SCRIPTS = [(re.compile(f"[{letters}]+"), tokens) for letters, tokens in _SCRIPT_TOKENS.items()]
+
+_counters: dict[Tokenizer, Count] = {}
+_loading = threading.Lock()
+
+
 def counter(tokenizer: Tokenizer = DEFAULT_TOKENIZER) -> Count:
+    """The one counting function for a tokenizer. A vocabulary is loaded once in a process, on first use."""
+    if tokenizer not in _counters:
+        with _loading:
+            if tokenizer not in _counters:
+                _counters[tokenizer] = _estimate if tokenizer == "estimate" else _load(tokenizer)
+    return _counters[tokenizer]
+
+
+def _load(tokenizer: Tokenizer) -> Count:
     # tiktoken's own loader downloads, or copies into a cache folder; the shipped file needs neither.
-    lines = files("foldline_core").joinpath("vocabularies", f"{tokenizer}.tiktoken").read_bytes().splitlines()
-    ranks = {base64.b64decode(token): int(rank) for token, rank in map(bytes.split, lines)}
-    encode = tiktoken.Encoding(
-        tokenizer, pat_str=_SPLITS[tokenizer], mergeable_ranks=ranks, special_tokens={}
-    ).encode_ordinary
+    with files("foldline_core").joinpath("vocabularies", f"{tokenizer}.tiktoken").open("rb") as lines:
+        ranks = {a2b_base64(token): int(rank) for token, rank in map(bytes.split, lines)}
+    encoding = tiktoken.Encoding(tokenizer, pat_str=_SPLITS[tokenizer], mergeable_ranks=ranks, special_tokens={})
+    # The encoder has its own copy. The Encoding keeps this one only to be pickled, which it never is.
+    ranks.clear()
 
     def count(text: str) -> int:
-        return sum(len(encode(text[i : i + SLICE_CHARS])) for i in range(0, len(text), SLICE_CHARS))
+        slices = (text[start : start + SLICE_CHARS] for start in range(0, len(text), SLICE_CHARS))
+        return sum(map(len, map(encoding.encode_ordinary, slices)))
 
     return count
+
+
+def _estimate(text: str) -> int:
+    """A count with no vocabulary, for models whose tokenizer is not public. It errs high."""
+    rest, ascii_tokens = _ASCII_TOKEN.subn("", text)
+    total = float(ascii_tokens)
+    for script, tokens in _SCRIPTS if rest else ():
+        length, rest = len(rest), script.sub("", rest)
+        total += (length - len(rest)) * tokens
+    return math.ceil(total) + len(rest.encode(errors="surrogatepass"))
 
 
 def part_tokens(part: Part, count: Count) -> int:
@@ -54,15 +95,22 @@ def part_tokens(part: Part, count: Count) -> int:
         case Media():
             return part.tokens
         case Call():
-            return count(part.name) + count(part.arguments)
+            # Some formats take the arguments as text and some as an object, which may spell them at more length.
+            spellings = {part.arguments, to_json(arguments_object(part.arguments))}
+            return count(part.name) + max(map(count, spellings))
         case Result():
-            return count(part.text) + sum(media.tokens for media in part.media)
+            return count(part.text) + sum(FRAMING_TOKENS + media.tokens for media in part.media)
         case _:
             assert_never(part)
 
 
 def message_tokens(message: Message, count: Count) -> int:
-    """The cost in whichever format it is served: some make a message of each call and each result."""
-    separate = sum(isinstance(part, Call | Result) for part in message.parts)
-    frames = max(1, separate + (separate < len(message.parts)))
-    return FRAMING_TOKENS * frames + count(message.name) + sum(part_tokens(part, count) for part in message.parts)
+    """The cost in whichever format it is served: any part may become a message of its own."""
+    costs = [part_tokens(part, count) for part in message.parts]
+    total = FRAMING_TOKENS * max(1, len(costs)) + count(message.name) + sum(costs)
+    if message.raw and any(isinstance(part, Result | Reasoning | Opaque) for part in message.parts):
+        sealed, joints = unseen(message.raw)
+        # Sealed reasoning takes the place of its readable summary.
+        readable = sum(cost for part, cost in zip(message.parts, costs, strict=True) if isinstance(part, Reasoning))
+        total += max(0, sealed - readable) + FRAMING_TOKENS * joints
+    return total

@@ -1,0 +1,119 @@
+from copy import deepcopy
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from foldline_core.formats import edit, read, validate, write
+from foldline_core.messages import Call, Reasoning, Result, Text
+from foldline_core.pairing import groups, pair
+from foldline_core.tokens import FRAMING_TOKENS, counter, message_tokens
+from tests.formats import provider_rules
+from tests.formats.sdk_types import check_types
+from tests.strategies import FORMATS, histories, texts
+
+seeded = settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+each_format = pytest.mark.parametrize("format", FORMATS)
+
+
+def read_all(raws, format):
+    for raw in raws:
+        validate(raw, format, "message")
+    return [read(raw, format) for raw in raws]
+
+
+def check_written(messages, marks=()):
+    count = counter()
+    charged = sum(message_tokens(message, count) for message in messages)
+    for target in FORMATS:
+        written = write(messages, target, cache_marks=marks)
+        assert provider_rules.faults(target, written.messages, written.system) == []
+        check_types(target, written.messages, written.system)
+        extra = sum(count(text) + FRAMING_TOKENS for text in written.added)
+        assert provider_rules.tokens(target, written.messages, written.system) <= charged + extra
+        served = "\n".join(provider_rules.texts(target, written.messages, written.system))
+        said = [part.text for message in messages for part in message.parts if isinstance(part, Text | Result)]
+        assert [text for text in said if text.strip() and text not in served] == []
+
+
+@each_format
+@seeded
+@given(data=st.data(), closed=st.booleans(), marks=st.lists(st.integers(0, 20), max_size=6))
+def test_any_history_is_accepted_whole_and_within_its_charge_in_every_format(format, data, closed, marks):
+    raws = data.draw(histories(format))
+    posted = deepcopy(raws)
+    messages = read_all(raws, format)
+    paired = pair(messages, closed=closed).messages
+    check_written(paired, marks)
+    kept = "\n".join(part.text for message in paired for part in message.parts if isinstance(part, Text | Result))
+    assert all(result.text in kept for message in messages for result in message.results)
+    assert raws == posted
+
+
+@each_format
+@seeded
+@given(data=st.data())
+def test_a_request_only_grows_at_its_end(format, data):
+    messages = read_all(data.draw(histories(format, max_steps=6)), format)
+    wholes = {target: write(pair(messages).messages, target) for target in FORMATS}
+    for span in groups(messages):
+        start = pair(messages[: span.stop])
+        for target, whole in wholes.items() if not start.pending else ():
+            written = write(start.messages, target)
+            assert whole.messages[: len(written.messages)] == written.messages
+            assert whole.system == written.system or not written.messages
+
+
+@each_format
+@seeded
+@given(data=st.data())
+def test_groups_tile_a_history_and_pair_alone_as_they_do_together(format, data):
+    messages = read_all(data.draw(histories(format)), format)
+    spans = groups(messages)
+    assert [index for span in spans for index in span] == list(range(len(messages)))
+    alone = [message for span in spans for message in pair(messages[span.start : span.stop], closed=True).messages]
+    assert alone == pair(messages, closed=True).messages
+    assert pair(alone, closed=True).messages == alone
+
+
+@each_format
+@seeded
+@given(data=st.data())
+def test_sessions_that_change_format_are_accepted(format, data):
+    messages = read_all(data.draw(histories(format, max_steps=3)), format)
+    other = data.draw(st.sampled_from(FORMATS))
+    later = read_all(data.draw(histories(other, max_steps=3)), other)
+    cut, start = data.draw(st.integers(0, len(messages))), data.draw(st.integers(0, len(later)))
+    check_written(pair(messages[:cut] + later[start:], closed=True).messages)
+
+
+@each_format
+@seeded
+@given(data=st.data(), text=texts.filter(str.strip))
+def test_edits_show_in_the_raw_message_and_leave_it_acceptable(format, data, text):
+    raws = data.draw(histories(format, max_steps=5))
+    posted = deepcopy(raws)
+    edited = []
+    for message in read_all(raws, format):
+        changes, expected = {}, []
+        for index, part in enumerate(message.parts):
+            new = {Text: text, Result: text, Call: '{"clipped":true}'}.get(type(part))
+            choice = data.draw(st.sampled_from(("keep", "change", "drop")))
+            if choice == "drop" or (choice == "change" and isinstance(part, Reasoning)):
+                changes[index] = None
+            elif choice == "change" and new:
+                changes[index] = new
+                expected.append(
+                    Call(part.id, part.name, new) if isinstance(part, Call)
+                    else Result(part.call_id, new, part.is_error) if isinstance(part, Result)
+                    else Text(new)
+                )  # fmt: skip
+            else:
+                expected.append(part)
+        result = edit(message, changes)
+        assert list(result.parts) == expected
+        validate(result.raw, format, "edited")
+        assert read(result.raw, format) == result
+        edited.append(result)
+    check_written(pair(edited, closed=True).messages)
+    assert raws == posted
