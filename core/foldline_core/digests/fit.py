@@ -16,6 +16,8 @@ WINDOW_CHARS_PER_TOKEN = 8
 """A clip reads this many characters for each token allowed: more than nearly any text needs."""
 HEAD_SHARE = 0.6
 NOTICE_TOKENS = 7
+FULL_SHARE = 0.94
+"""Of its allowance: a digest that takes this much is not worth fitting again."""
 STRING_CHARS = (2_000, 600, 200, 80, 40)
 """The lengths that the strings in a call's arguments are cut to, one after another until the call fits."""
 CHARS_PER_LISTED_ITEM = 20
@@ -33,16 +35,22 @@ def fit_digest(digest: Digest, seq: int, allowance: int, count: Count) -> str:
     """As much of a digest as `allowance` holds, or else its stub, which may be over."""
     heading = f"[turn {seq} shortened: {digest.headline}]"
     costs = list(accumulate(piece.tokens for piece in digest.pieces))
-    room = allowance - count(heading)
-    taken = len(costs) if costs and costs[-1] <= room else bisect_right(costs, room - NOTICE_TOKENS)
-    while taken:
+    overhead = count(heading) + NOTICE_TOKENS
+    best, fits, too_many = stub(seq, digest, 0), 0, len(costs) + 1
+    taken = bisect_right(costs, allowance - overhead)
+    # The stored costs only guide the search: tokens merge where pieces meet, and `count` may be another tokenizer.
+    while fits < taken < too_many:
         text = f"{heading}\n{_print(digest.pieces[:taken])}{_notice(digest.pieces, taken)}"
         spent = count(text)
-        if spent <= allowance:
+        if spent > allowance:
+            too_many = taken
+        elif fits or spent >= FULL_SHARE * allowance:
             return text
-        # The stored costs are one tokenizer's, and `count` may be another.
-        taken = min(taken - 1, bisect_right(costs, costs[taken - 1] * allowance // spent))
-    return stub(seq, digest, 0)
+        else:
+            best, fits = text, taken
+        scale = (allowance - overhead) / max(1, spent - overhead)
+        taken = min(too_many - 1, bisect_right(costs, costs[taken - 1] * scale))
+    return best
 
 
 def _print(pieces: Sequence[Piece]) -> str:

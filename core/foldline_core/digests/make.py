@@ -1,13 +1,111 @@
-"""Digesting a tool result."""
+"""Digesting a tool result: telling its kind, then pricing and bounding what that kind's module drafts."""
 
+import re
+from itertools import chain
+
+from foldline_core.digests.code import digest_code, is_code
+from foldline_core.digests.diffs import digest_diff, is_diff
 from foldline_core.digests.digest import Digest, Piece
+from foldline_core.digests.draft import HEADLINE_CHARS, Draft
+from foldline_core.digests.failures import digest_failures, has_failures
+from foldline_core.digests.focus import Focus, focus_of
+from foldline_core.digests.listings import digest_listing, digest_search, is_listing, is_search
+from foldline_core.digests.logs import digest_log, is_repetitive, is_stamped
+from foldline_core.digests.outputs import unwrap
+from foldline_core.digests.prose import digest_prose, page_text
+from foldline_core.digests.structured import digest_data
+from foldline_core.digests.values import Data, leaves, parse_data, parse_table, shorten, storable
 from foldline_core.messages import Call
 from foldline_core.secrets import scrub
 from foldline_core.tokens import counter
 
+STORED_TOKENS = 4_000
+STORED_SHARE = 0.9
+"""Of the original's tokens: the most that the pieces of a digest may cost."""
+PRICED_CHARS = 30_000
+WHOLE_CHARS = 100
+"""A result this short is its own headline."""
+READ_LINES = 200_000
+"""Of a result with more lines, this many are read: half from each end."""
+BODY_CHARS = 600
+BODY_SHARE = 0.6
+"""A string that makes up this share of a JSON result is the result, and the JSON only its envelope."""
+ENVELOPE_FIELDS = 4
+
+_PARTIAL_READ = re.compile(r"\d|tail|grep|sed|awk")
+
 
 def make_digest(text: str, *, request: str = "", call: Call | None = None) -> Digest:
-    lines = scrub(text).splitlines()
+    """The digest of any text, for any later allowance. `request` and `call` tell what to look for in it."""
+    body, status = unwrap(storable(text))
+    body = scrub(body)
+    if len(body) <= WHOLE_CHARS:
+        draft = Draft(body.strip() or "no output", ())
+    else:
+        whole_file = call is not None and not _PARTIAL_READ.search(call.arguments)
+        draft = _draft(body, focus_of(request, call), whole_file, enveloped=False)
+    headline = " ".join(storable(f"{status}, {draft.headline}" if status else draft.headline).split())
+    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft, text))
+
+
+def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Draft:
+    if data := parse_data(text):
+        return (None if enveloped else _open_envelope(data, len(text), focus)) or digest_data(data, focus)
+    page = page_text(text)
+    every_line = storable(page or text).rstrip().split("\n")
+    if len(every_line) > READ_LINES:
+        half = READ_LINES // 2
+        draft = _draft("\n".join(every_line[:half] + every_line[-half:]), focus, False, enveloped=True)
+        return Draft(f"{len(every_line)} lines, of which the ends: {draft.headline}", draft.cuts)
+    lines = [line for line in every_line if line.strip()]
+    if page or not lines:
+        return digest_prose(lines, focus)
+    if is_diff(text):
+        return digest_diff(every_line, focus)
+    if is_search(lines):
+        return digest_search(lines)
+    if is_listing(lines):
+        return digest_listing(lines, focus)
+    if table := parse_table(lines):
+        return digest_data(table, focus)
+    if is_stamped(lines):
+        return digest_log(lines, focus)
+    if has_failures(lines):
+        return digest_failures(lines, focus)
+    if is_repetitive(lines):
+        return digest_log(lines, focus)
+    return digest_code(every_line, focus, whole_file=whole_file) if is_code(lines) else digest_prose(lines, focus)
+
+
+def _open_envelope(data: Data, chars: int, focus: Focus) -> Draft | None:
+    """For results such as `{"stdout": "…", "exit_code": 1}`: the other fields on one line, then the text's digest."""
+    least = max(BODY_CHARS, BODY_SHARE * chars)
+    if chars < least or not (
+        body := next((v for _, v in leaves(data.value) if isinstance(v, str) and len(v) >= least), "")
+    ):
+        return None
+    inner = _draft(scrub(unwrap(storable(body))[0]), focus, False, enveloped=True)
+    others = ((path, value) for path, value in leaves(data.value) if value is not body and value not in ("", None))
+    fields = {".".join(key for key in path if isinstance(key, str)): value for path, value in others}
+    outer = digest_data(Data(fields, data.wrapper), focus)
+    cuts = list(outer.cuts)
+    below = 1 + max((line for line, _, _ in cuts), default=0)
+    inside = ((below + line, column, text) for line, column, text in inner.cuts)
+    return Draft(
+        f"{outer.headline}, {inner.headline}" if "=" in outer.headline else inner.headline,
+        chain(cuts[:ENVELOPE_FIELDS], inside, cuts[ENVELOPE_FIELDS:]),
+    )
+
+
+def _pieces(draft: Draft, original: str) -> tuple[Piece, ...]:
     count = counter()
-    pieces = (Piece(i, 0, line[:200], count(line[:200]) + 1) for i, line in enumerate(lines[:60]))
-    return Digest(f"{len(lines)} lines", tuple(pieces))
+    room = min(STORED_TOKENS, STORED_SHARE * count(original[:PRICED_CHARS]))
+    pieces = []
+    for line, column, text in draft.cuts:
+        text = storable(text)
+        # The first piece of a line pays for the break before it.
+        tokens = count(text) + (column == 0)
+        if (room := room - tokens) < 0:
+            break
+        pieces.append(Piece(line, column, text, tokens))
+    return tuple(pieces)

@@ -1,4 +1,4 @@
-"""Telling tool output from a person, in frameworks that send both as user messages."""
+"""The wrappers that frameworks put around tool output: telling it from a person's words, and taking them off."""
 
 import re
 
@@ -44,3 +44,27 @@ def looks_like_output(text: str) -> bool:
     if head.startswith(_CRASH):
         return bool(_CRASH_END.fullmatch(last_line))
     return bool(_JSON_START.match(head)) and tail.endswith(("}", "]")) and not _JSON_REQUEST.search(head)
+
+
+_STATUS = re.compile(
+    r"<(?:return|exit)[_-]?code>(-?\d+)</\w+>|\[?\b(?:command finished with )?exit[ _]?code:? ?(-?\d+)\]?$",
+    re.IGNORECASE | re.MULTILINE,
+)
+_WRAPPER_TAG = re.compile(rf"\A\s*(?:<{_TAG}>\n?|observation:\s*\n)", re.IGNORECASE)
+_CLOSING_TAG = re.compile(rf"</{_TAG}>\Z", re.IGNORECASE)
+_TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+def unwrap(text: str) -> tuple[str, str]:
+    """The output without wrapper and terminal colours, and "exit code N" if the wrapper told of a failure."""
+    text = _TERMINAL_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    status = ""
+    if found := _STATUS.match(text) or _STATUS.search(text, max(0, len(text) - EDGE_CHARS // 4)):
+        code = found[1] or found[2]
+        status = "" if code == "0" else f"exit code {code}"
+        if found.start() == 0 or text[found.start() - 1] == "\n":
+            text = (text[: found.start()] + text[found.end() :]).rstrip()
+    if opening := _WRAPPER_TAG.match(text):
+        closing = _CLOSING_TAG.search(text, max(opening.end(), len(text) - EDGE_CHARS))
+        text = text[opening.end() : closing.start() if closing else None]
+    return text, status

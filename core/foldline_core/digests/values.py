@@ -1,10 +1,11 @@
 """Reading structured data out of tool text: JSON, JSON Lines or a Python repr, bare or behind a short wrapper."""
 
 import ast
+import csv
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 Path = tuple[str | int, ...]
@@ -12,11 +13,16 @@ Path = tuple[str | int, ...]
 WRAPPER_CHARS = 400
 REPR_CHARS = 500_000
 """Python's parser takes a hundred times the memory of its input, so a longer repr is read as text."""
+TABLE_SHARE = 0.95
+"""Of the lines of a text, those that must be rows for it to be a table."""
 DEEPEST = 12
 """Levels of nesting that are looked into."""
 
 _OPENING = re.compile(r"""\{\s*["'\d]|\[\s*[\[{("'\d-]""")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_RULE = re.compile(r"[-+|=: ]+")
+_COLUMN_NAME = re.compile(r"[^\W\d][\w ()%$/.-]{0,39}")
+_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,15})?")
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -81,6 +87,33 @@ def _literal(node: ast.expr | None) -> Any:
             return ast.unparse(node) if node else None
 
 
+def parse_table(lines: Sequence[str]) -> Data | None:
+    """The rows of CSV, TSV, Markdown or a SQL client's table, as objects named by its first line."""
+    for delimiter in ",\t|":
+        if delimiter not in lines[0] and not _RULE.fullmatch(lines[0]):
+            continue
+        rows = csv.reader((line.strip(" |") for line in lines if not _RULE.fullmatch(line)), delimiter=delimiter)
+        try:
+            names = [name.strip() for name in next(rows, ())]
+            if len(names) < 2 or len(set(names)) < len(names) or not all(map(_COLUMN_NAME.fullmatch, names)):
+                continue
+            items = [dict(zip(names, map(_scalar, row), strict=True)) for row in rows if len(row) == len(names)]
+        except csv.Error:
+            continue
+        if len(items) >= max(3, TABLE_SHARE * len(lines) - 4):
+            return Data(items, "")
+    return None
+
+
+def _scalar(cell: str) -> str | float:
+    """A number, where that reads back the same: `007` and `1.50` stay text."""
+    cell = cell.strip()
+    if not _NUMBER.fullmatch(cell):
+        return cell
+    number = float(cell) if "." in cell else int(cell)
+    return number if str(number) == cell else cell
+
+
 def parse_arguments(arguments: str) -> dict[str, Any] | None:
     try:
         value = json.loads(arguments)
@@ -100,6 +133,8 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 def storable(text: str) -> str:
     """JSON escapes can spell a NUL or half an emoji, so they reappear once it is parsed."""
+    if text.isascii():
+        return text.replace("\0", "")
     return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
 
 

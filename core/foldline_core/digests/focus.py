@@ -1,0 +1,65 @@
+"""What the user and the call were asking about, and where a result speaks of it."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+
+from foldline_core.digests.values import leaves, parse_arguments, shorten
+from foldline_core.messages import Call
+from foldline_core.terms import terms
+
+REQUEST_CHARS = 3_000
+ARGUMENT_CHARS = 300
+MOST_WORDS = 80
+COMMON_HITS = 200
+"""A word found in more passages than this tells nothing about any of them."""
+
+Focus = tuple[str, ...]
+"""Lower-case stems, to be looked for inside words."""
+
+
+def focus_of(request: str, call: Call | None) -> Focus:
+    values = leaves(parse_arguments(call.arguments) or call.arguments) if call else ()
+    asked = " ".join(value for _, value in values if isinstance(value, str))
+    return tuple(dict.fromkeys(_stems(asked[:ARGUMENT_CHARS]) + _stems(request[:REQUEST_CHARS])))[:MOST_WORDS]
+
+
+@lru_cache(maxsize=64)
+def _stems(text: str) -> Focus:
+    # The stem of "policy" is "polici", which is not inside it.
+    stems = (term.removesuffix("i") if len(term) > 4 else term for term in terms(text))
+    return tuple(dict.fromkeys(stem for stem in stems if len(stem) > 2 or not stem.isascii()))
+
+
+def relevance(passages: Sequence[str], focus: Focus) -> dict[int, float]:
+    """By index, for the passages that hold words of the focus: from 0 to 1, with rare words counting most."""
+    lowered = [passage.lower() for passage in passages]
+    text = "\n".join(lowered)
+    ends = list(accumulate(len(passage) + 1 for passage in lowered))
+    scores: dict[int, float] = {}
+    for word in focus:
+        hits: list[int] = []
+        at = text.find(word)
+        while at >= 0 and len(hits) <= COMMON_HITS:
+            hits.append(bisect_right(ends, at))
+            at = text.find(word, ends[hits[-1]])
+        if len(hits) <= min(COMMON_HITS, max(1, len(passages) // 2)):
+            for index in hits:
+                scores[index] = scores.get(index, 0) + math.log(1 + len(passages) / len(hits)) ** 2
+    best = max(scores.values(), default=1)
+    return {index: score / best for index, score in scores.items()}
+
+
+def excerpt(text: str, focus: Focus, chars: int) -> str:
+    """`chars` characters on one line: from the start, or around the longest word of the focus if that is later."""
+    text = " ".join(text.split())
+    if len(text) <= chars:
+        return text
+    lowered = text.lower()
+    at = lowered.find(max((word for word in focus if word in lowered), key=len, default=""))
+    if at < chars * 2 // 3:
+        return shorten(text, chars)
+    start = at - chars // 3
+    return "…" + shorten(text[max(start, text.find(" ", start, at) + 1) :], chars)
