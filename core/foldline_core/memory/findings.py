@@ -6,8 +6,6 @@ from msgspec import Struct
 
 from foldline_core.memory.snapshot import Fact, Note, Pin
 
-Entry = Note | Fact | Pin
-
 
 class Finding(Struct, frozen=True, omit_defaults=True):
     """A repair takes out what `remove_*` name, then puts in what `add_*` name."""

@@ -86,3 +86,8 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     """The name that "it" stands for at the fold line. Never served."""
     released: tuple[int, ...] = ()
     """The latest turns from which something was let go on purpose, in order, so that an audit does not miss it."""
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        """Of the archives, then of the working summary."""
+        return (*(note for topic in self.topics for note in topic.notes), *self.working)

@@ -12,7 +12,9 @@ from foldline_worker.local.sentences import Sentence
 NEAR_BITS = 20
 
 _FRAMING = frozenset(
-    terms("remember please forget keep mind note important make sure always never really reminder yes ok 请记住 别忘了 记得 务必")
+    terms(
+        "remember please forget keep mind note important make sure always never really reminder yes ok 请记住 别忘了 记得 务必"
+    )
 )
 
 
@@ -23,7 +25,9 @@ def gist(sentence: Sentence) -> frozenset[str]:
 
 @lru_cache(maxsize=4_096)
 def simhash(features: frozenset[str]) -> int:
-    digests = b"".join(hashlib.blake2b(feature.encode(errors="replace"), digest_size=8).digest() for feature in features)
+    digests = b"".join(
+        hashlib.blake2b(feature.encode(errors="replace"), digest_size=8).digest() for feature in features
+    )
     bits = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(-1, 64)
     return int.from_bytes(np.packbits(2 * bits.sum(axis=0) > len(bits)).tobytes())
 

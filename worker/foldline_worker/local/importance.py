@@ -45,7 +45,13 @@ def section_of(speech: Speech, sentence: Sentence) -> Section:
 
 
 def weigh(
-    speech: Speech, sentence: Sentence, section: Section, *, goal: frozenset[str], keywords: Sequence[str], answers: bool
+    speech: Speech,
+    sentence: Sentence,
+    section: Section,
+    *,
+    goal: frozenset[str],
+    keywords: Sequence[str],
+    answers: bool,
 ) -> float:
     """`answers` is for the first telling sentence after a question. 0 for what says nothing."""
     words = len(sentence.terms) / (TERMS_PER_WORD_ZH if has_han(sentence.text) else 1)

@@ -24,7 +24,9 @@ _FILLER_ZH = re.compile(
     "[您你我他她它]们?|[这那一哪][个家些]?|请问|请|帮|给|想|要|找|记住|可以|大概|大约|一下|告诉|知道|多少|什么|多久|多长|怎么样|还有|改成|改为|改到|换成"
     f"|其实|现在|(?<=[他她它])家|[的了是为在有和就也都吗呢啊呀吧啥]|[^{HAN}]"
 )
-_OWNED = re.compile(r"\b(?:my|our) ((?:[\w'-]+ ){0,3}?[\w'-]+)(?: is| are|'s|:)(?: now| actually)? (?:an? |the )?$", re.I)
+_OWNED = re.compile(
+    r"\b(?:my|our) ((?:[\w'-]+ ){0,3}?[\w'-]+)(?: is| are|'s|:)(?: now| actually)? (?:an? |the )?$", re.I
+)
 _STATED = re.compile(r"(?:\b(?:is|are|was|be|(?:changed|moved) to)(?: now| actually)?|[:：=]|[是为]|改[成到]) ?$")
 _OWNED_ZH = re.compile(rf"我们?的([{HAN}A-Za-z]{{1,8}}?)(?:现在|其实)?(?:是|为|改成|改为|[:：]) ?$")
 

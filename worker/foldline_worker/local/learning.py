@@ -78,7 +78,9 @@ def _merge(memory: Memory, facts: Iterable[Fact], spoken: Sequence[Speech]) -> M
         pins = supersede(pins, old, new, spoken)
     memory = release(memory, [old.seq for old, _ in current.displaced] + [p.seq for p in memory.pins if p not in pins])
     topics = (replace(topic, notes=still_true(topic.notes, current.displaced)) for topic in memory.topics)
-    return replace(memory, pins=tuple(pins), topics=tuple(topics), working=still_true(memory.working, current.displaced))
+    return replace(
+        memory, pins=tuple(pins), topics=tuple(topics), working=still_true(memory.working, current.displaced)
+    )
 
 
 def still_true(notes: Iterable[Note], displaced: Iterable[tuple[Fact, Fact]]) -> tuple[Note, ...]:

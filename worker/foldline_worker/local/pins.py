@@ -31,7 +31,9 @@ def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator
     sentences = speech.sentences
     for at, sentence in enumerate(sentences):
         if not speech.has_authority:
-            if sentence.reports_done and any(v.shape not in ("name", "number", "quantity") for v in _with_next(sentences, at)):
+            if sentence.reports_done and any(
+                v.shape not in ("name", "number", "quantity") for v in _with_next(sentences, at)
+            ):
                 detail = "" if sentence.values else f" {sentences[at + 1].text}"
                 yield at, sentence.text + detail, "completed"
         elif "stress" in sentence.cues or (states_rule(sentence) and len(sentences) <= RULE_MESSAGE_SENTENCES):
@@ -101,7 +103,9 @@ def _claim(pin: Pin) -> Sentence:
 
 def supersede(pins: Sequence[Pin], old: Fact, new: Fact, spoken: Iterable[Speech]) -> list[Pin]:
     """The sentence with the newer value takes the place of a pin with the older, unless that pin says more."""
-    stale = [pin for pin in pins if old.seq <= pin.seq < new.seq and old.value in pin.text and new.value not in pin.text]
+    stale = [
+        pin for pin in pins if old.seq <= pin.seq < new.seq and old.value in pin.text and new.value not in pin.text
+    ]
     stale = [pin for pin in stale if pin.reason != "completed"]
     if not stale:
         return list(pins)

@@ -78,9 +78,7 @@ def speeches(turns: Sequence[Turn]) -> list[Speech]:
     """Without tool output, and without the system prompt, which every context holds anyway."""
     opens_session = bool(turns) and turns[0].seq == 1
     said = dropwhile(lambda turn: opens_session and turn.kind == "system", turns)
-    return [
-        Speech(turn, speaker_of(turn), sentences_in(_ends(turn))) for turn in said if turn.kind != "output"
-    ]
+    return [Speech(turn, speaker_of(turn), sentences_in(_ends(turn))) for turn in said if turn.kind != "output"]
 
 
 def speaker_of(turn: Turn) -> str:

@@ -50,7 +50,9 @@ _RELATION = re.compile(
 )
 _PHRASE = r"((?:(?!(?:and|but|because|so|in|on|at|for|from|with|to|that|which|if|please|near|of|by|it|them|you|as|is)\b)[a-z'-]+\b ?){1,4})"
 _ATTRIBUTE = re.compile(rf"\b[Mm]y ((?:[a-z]+ ){{0,2}}[a-z]+) is (?:now )?(?:an? |the )?{_PHRASE}(?=[.,;!]|and\b|$)")
-_ATTRIBUTE_ZH = re.compile(rf"我的?(名字|(?<=的)[{HAN}]{{2,6}}?)是([{HAN}]{{1,10}})(?![{HAN}\w])|我(叫)([{HAN}]{{2,4}})(?![{HAN}])")
+_ATTRIBUTE_ZH = re.compile(
+    rf"我的?(名字|(?<=的)[{HAN}]{{2,6}}?)是([{HAN}]{{1,10}})(?![{HAN}\w])|我(叫)([{HAN}]{{2,4}})(?![{HAN}])"
+)
 _INTENT = re.compile(
     r"\b(?:(?:I|[Ww]e)(?: also| just| really)? (?:need|want)|(?:'d|would)(?: also)? (?:like|prefer)|I prefer|[Ll]ooking for"
     r"|[Hh]elp me|[Ff]ind(?: me)?|[Ss]earch for|interested in) (?:to )?(?:(?:find|get|see|have|search for|look for) )?"

@@ -111,7 +111,9 @@ def _call_notes(turns: Sequence[Turn]) -> Iterator[Note]:
                 chain = made[at : at + CALLS_PER_NOTE]
                 line = ("failed: " if is_failure else "") + describe_calls([call for _, call in chain])
                 first, text = chain[0][0], shorten(clean(line), SENTENCE_CHARS)
-                yield Note(text, first.seq, "background" if is_failure else "done", CALLS_WEIGHT, CALLS_SPEAKER, _date(first))
+                yield Note(
+                    text, first.seq, "background" if is_failure else "done", CALLS_WEIGHT, CALLS_SPEAKER, _date(first)
+                )
 
 
 class _Summary:
