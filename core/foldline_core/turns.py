@@ -1,7 +1,7 @@
 """A message with its place in a session."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -24,3 +24,16 @@ class Turn(Struct, frozen=True):
     """By index into `message.parts`. Only outputs have them, once a worker has been there."""
     clipped: bool = False
     """`message` is a head-and-tail stand-in for a turn too big to load."""
+    opens: bool = True
+    """A group starts here, so a cut may fall just before it."""
+
+
+class Outline(NamedTuple):
+    """A turn without its message."""
+
+    seq: int
+    kind: Kind
+    opens: bool
+    round: int
+    tokens: int
+    total_tokens: int

@@ -1,0 +1,48 @@
+"""The HTTP API."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+
+from foldline_api.problems import handle_errors
+from foldline_api.routes import context, health, memory, pins, sessions, stats, summaries, turns
+from foldline_api.runtime import open_runtime
+from foldline_core.logs import configure_logs
+from foldline_core.settings import Settings
+
+# Routes are tried in order, so the two that every step of an agent calls come first.
+ROUTERS = (
+    context.router,
+    turns.router,
+    sessions.router,
+    sessions.listing,
+    summaries.router,
+    pins.router,
+    memory.router,
+    stats.router,
+    health.router,
+)
+
+
+def create_app() -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        configure_logs()
+        async with open_runtime(Settings()) as runtime:
+            yield {"runtime": runtime}
+
+    app = FastAPI(
+        title="Foldline",
+        version=version("foldline"),
+        summary="POST an agent's turns; GET a context that fits its budget.",
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    handle_errors(app)
+    for router in ROUTERS:
+        app.include_router(router)
+    return app

@@ -1,0 +1,114 @@
+"""A fold and the turns since, put together as the messages of one provider."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from foldline_core import formats
+from foldline_core.context.plan import Bridge, Fate, Fold, Kept, Prompt, Shortened
+from foldline_core.messages import Call, Format, Message, Raw, user_text
+from foldline_core.pairing import pair
+from foldline_core.shorten import without_signed_thinking
+from foldline_core.tokens import FRAMING_TOKENS, Count, message_tokens
+from foldline_core.turns import Turn
+
+
+class Span(NamedTuple):
+    first: int
+    last: int
+    fate: Fate
+
+
+class Context(Struct, frozen=True):
+    messages: list[Raw]
+    system: str | list[Raw] | None
+    tokens: int
+    coverage: list[Span]
+    pending: list[Call]
+
+
+class Style(Struct, frozen=True):
+    """How a reader wants its context."""
+
+    format: Format
+    count: Count
+    cache_marks: bool = False
+
+
+def serve(
+    prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, style: Style, recalled: str = ""
+) -> Context:
+    """`turns` holds, whole, those that the fold keeps and all after it. The result may be over any budget."""
+    costed = list(_served(prompt, fold, turns, last_seq, style.count))
+    known = {id(message): tokens for message, tokens in costed} | dict.fromkeys(map(id, prompt.messages), 0)
+    paired = pair([*prompt.messages, *(message for message, _ in costed)])
+    messages = list(paired.messages)
+    stable = len(messages)
+    if recalled:
+        newest = turns.get(last_seq)
+        asks = not paired.pending and messages and messages[-1].role == "user" and not messages[-1].results
+        if paired.pending:
+            stable = _start_of_open_group(messages)
+        elif asks and (newest is None or newest.kind == "request"):
+            stable -= 1
+        messages.insert(stable, user_text(recalled))
+
+    marks = _cache_marks(prompt, fold, stable) if style.cache_marks else []
+    written = formats.write(messages, style.format, cache_marks=marks)
+    tokens = prompt.tokens + sum(FRAMING_TOKENS + style.count(text) for text in written.added)
+    tokens += sum(known[id(m)] if id(m) in known else message_tokens(m, style.count) for m in messages)
+    return Context(written.messages, written.system, tokens, coverage(prompt, fold, last_seq), paired.pending)
+
+
+def _served(
+    prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count
+) -> Iterable[tuple[Message, int]]:
+    # Thinking that was signed under another prefix would be refused.
+    stale_through = 0 if fold.whole else max(fold.at_seq, prompt.since - 1)
+    for i, item in enumerate((*fold.items, Kept(fold.at_seq + 1, last_seq))):
+        if fold.memory and i == fold.memory_after:
+            yield user_text(fold.memory), fold.memory_tokens
+        if isinstance(item, Kept):
+            for seq in range(max(item.first, prompt.turns + 1), item.last + 1):
+                turn = without_signed_thinking(turns[seq], count) if seq <= stale_through else turns[seq]
+                yield turn.message, turn.tokens
+        elif isinstance(item, Shortened):
+            yield formats.read(item.raw, item.format), item.tokens
+        else:
+            yield user_text(item.text), item.tokens
+
+
+def _start_of_open_group(messages: list[Message]) -> int:
+    """Nothing may come between calls and the results that the caller is about to add."""
+    start = len(messages)
+    while start and messages[start - 1].results:
+        start -= 1
+    while start and messages[start - 1].role == "assistant":
+        start -= 1
+    return start
+
+
+def _cache_marks(prompt: Prompt, fold: Fold, stable: int) -> list[int]:
+    """After the prompt, which outlives folds; after the memory; and after the last message that will stay."""
+    ends = {len(prompt.messages), stable}
+    if fold.memory:
+        ends.add(len(prompt.messages) + fold.memory_after + 1)
+    return sorted(end - 1 for end in ends if 0 < end <= stable)
+
+
+def coverage(prompt: Prompt, fold: Fold, last_seq: int) -> list[Span]:
+    spans: list[Span] = []
+
+    def extend(last: int, fate: Fate) -> None:
+        first = spans[-1].last + 1 if spans else 1
+        if last >= first:
+            spans.append(Span(spans.pop().first if spans and spans[-1].fate == fate else first, last, fate))
+
+    extend(prompt.turns, "verbatim" if prompt.stands_for_turns else "omitted")
+    for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):
+        first, last = (item.seq, item.seq) if isinstance(item, Shortened) else (item.first, item.last)
+        extend(min(first - 1, fold.through_seq), "summarized")
+        extend(first - 1, "omitted")
+        extend(last, "digested" if isinstance(item, Shortened | Bridge) else "verbatim")
+    return spans

@@ -1,0 +1,114 @@
+"""The working state of a turn and of a group while a fold is being made."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from foldline_core.context.plan import Bridge, Item, Kept, Shortened
+from foldline_core.messages import Message, Text, user_text
+from foldline_core.pairing import pair
+from foldline_core.shorten import fair_cap, shorten, without_signed_thinking
+from foldline_core.speech import is_pleasantry
+from foldline_core.tokens import Count, message_tokens
+from foldline_core.turns import Turn
+
+
+class Slot:
+    def __init__(self, turn: Turn, count: Count) -> None:
+        self.turn = without_signed_thinking(turn, count)
+        self._count = count
+        self.message: Message = self.turn.message
+        self.tokens = self.turn.tokens
+        self.edited = False
+
+    @property
+    def is_output(self) -> bool:
+        return self.turn.kind == "output" or bool(self.turn.message.results)
+
+    def cut_to(self, allowance: int) -> int:
+        """Shorten the turn, from its original, if that saves anything. Gives the tokens saved."""
+        unloaded = self.turn.clipped and not self.edited
+        if self.tokens <= allowance and not unloaded:
+            return 0
+        message = shorten(self.turn, allowance, self._count) or user_text(f"[turn {self.turn.seq} left out: not text]")
+        tokens = message_tokens(message, self._count)
+        if not unloaded and (tokens >= self.tokens or message is self.turn.message):
+            return 0
+        saved = self.tokens - tokens
+        self.message, self.tokens, self.edited = message, tokens, True
+        return saved
+
+    def item(self) -> Item:
+        seq = self.turn.seq
+        if not self.edited:
+            return Kept(seq, seq)
+        if self.message.format and self.message.raw is not None:
+            return Shortened(seq, self.message.format, self.message.raw, self.tokens)
+        return Bridge(seq, seq, self.message.text, self.tokens)
+
+
+@dataclass(eq=False)
+class Group:
+    slots: list[Slot]
+    repair_tokens: int = 0
+    """What pairing adds: stand-ins for missing results, labels on stray ones."""
+    bridge: Bridge | None = None
+
+    @property
+    def first(self) -> int:
+        return self.slots[0].turn.seq
+
+    @property
+    def last(self) -> int:
+        return self.slots[-1].turn.seq
+
+    @property
+    def tokens(self) -> int:
+        return self.bridge.tokens if self.bridge else self.repair_tokens + sum(slot.tokens for slot in self.slots)
+
+    @property
+    def is_pleasantry(self) -> bool:
+        turn = self.slots[0].turn
+        spoken = len(self.slots) == 1 and turn.kind in ("request", "reply") and not turn.clipped
+        return spoken and all(isinstance(p, Text) for p in turn.message.parts) and is_pleasantry(turn.message.text)
+
+    def cut_to(self, allowance: int) -> None:
+        cap = fair_cap([slot.tokens for slot in self.slots], allowance - self.repair_tokens)
+        for slot in self.slots:
+            slot.cut_to(cap)
+
+    def items(self) -> list[Item]:
+        return [self.bridge] if self.bridge else [slot.item() for slot in self.slots]
+
+
+def grouped(turns: Sequence[Turn], last_seq: int, count: Count) -> list[Group]:
+    groups: list[Group] = []
+    for turn in turns:
+        if turn.opens or not groups or groups[-1].last != turn.seq - 1:
+            groups.append(Group([]))
+        groups[-1].slots.append(Slot(turn, count))
+    for group in groups:
+        messages = [slot.message for slot in group.slots]
+        paired = pair(messages, closed=group.last < last_seq).messages
+        old, new = {id(message) for message in messages}, {id(message) for message in paired}
+        added = sum(message_tokens(message, count) for message in paired if id(message) not in old)
+        if added:
+            added -= sum(message_tokens(message, count) for message in messages if id(message) not in new)
+        group.repair_tokens = max(0, added)
+    return groups
+
+
+def total(groups: Iterable[Group]) -> int:
+    return sum(group.tokens for group in groups)
+
+
+def items_of(groups: Iterable[Group]) -> list[Item]:
+    """In turn order, with runs of kept turns joined."""
+    items: list[Item] = []
+    for group in sorted(groups, key=lambda group: group.first):
+        for item in group.items():
+            before = items[-1] if items else None
+            if isinstance(item, Kept) and isinstance(before, Kept) and before.last + 1 == item.first:
+                items[-1] = Kept(before.first, item.last)
+            else:
+                items.append(item)
+    return items

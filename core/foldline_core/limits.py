@@ -1,0 +1,10 @@
+"""The most that one request may hold."""
+
+REQUEST_BYTES = 32 * 2**20
+MESSAGE_BYTES = 8 * 2**20
+MESSAGES_PER_POST = 1_000
+NESTING = 100
+ID_CHARS = 200
+PIN_CHARS = 10_000
+PINS_PER_SESSION = 500
+SEQ = 2**31 - 2

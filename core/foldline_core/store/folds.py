@@ -1,0 +1,43 @@
+"""Stored folds: for each room, the choices that its readers' contexts have started with."""
+
+from typing import NamedTuple
+
+import msgspec
+from sqlalchemy import Connection, bindparam, insert, select
+
+from foldline_core.context.plan import Fold
+from foldline_core.store import sessions
+from foldline_core.store.sessions import OvertakenError, Session
+from foldline_core.store.tables import folds
+
+
+class StoredFold(NamedTuple):
+    number: int
+    revision: int
+    fold: Fold
+
+
+_LATEST = (
+    select(folds.c.number, folds.c.revision, folds.c.plan)
+    .where(folds.c.session == bindparam("pk"), folds.c.room == bindparam("size"), folds.c.at_seq <= bindparam("at"))
+    .order_by(folds.c.number.desc())
+    .limit(1)
+)
+
+
+def latest(connection: Connection, pk: int, room: int, at: int) -> StoredFold | None:
+    row = connection.execute(_LATEST, {"pk": pk, "size": room, "at": at}).first()
+    return StoredFold(row.number, row.revision, msgspec.json.decode(row.plan, type=Fold)) if row else None
+
+
+def store(connection: Connection, seen: Session, room: int, fold: Fold, after: StoredFold | None) -> StoredFold:
+    """Store `fold` as the successor of `after`. Of racing readers one wins, and the others must read again."""
+    session = sessions.hold(connection, seen, lock=True)
+    newest = latest(connection, session.pk, room, session.last_seq)
+    if (newest and newest.number) != (after and after.number):
+        raise OvertakenError
+    number = session.folds_made + 1
+    row = {"session": session.pk, "room": room, "number": number, "revision": seen.revision, "at_seq": fold.at_seq}
+    connection.execute(insert(folds), {**row, "plan": msgspec.json.encode(fold).decode()})
+    sessions.change(connection, session.pk, folds_made=number)
+    return StoredFold(number, seen.revision, fold)

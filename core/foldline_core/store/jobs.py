@@ -1,0 +1,119 @@
+"""Owed work: one row for each session and kind, run under a lease. Celery only says "look now"."""
+
+import secrets
+from collections.abc import Collection
+from datetime import timedelta
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, tuple_, update
+from sqlalchemy.dialects.postgresql import insert
+
+from foldline_core.store.tables import jobs
+
+JobKind = Literal["index", "fold", "archive", "audit"]
+
+QUEUES: dict[JobKind, str] = {"index": "index", "fold": "fast", "archive": "strong", "audit": "strong"}
+MAX_BACKOFF_SECONDS = 30
+
+
+class Wake(NamedTuple):
+    session: int
+    kind: JobKind
+
+
+class Claim(NamedTuple):
+    session: int
+    kind: JobKind
+    lease: str
+    asked: int
+    attempts: int
+
+
+_THIS = (jobs.c.session == bindparam("pk")) & (jobs.c.kind == bindparam("job"))
+_LEASED = _THIS & (jobs.c.lease == bindparam("held"))
+_FREE = (jobs.c.due_at <= func.now()) & or_(jobs.c.lease_until.is_(None), jobs.c.lease_until < func.now())
+_UNTIL = func.now() + bindparam("duration")
+_RELEASED = {"lease": None, "lease_until": None, "woken_at": func.now()}
+
+_OWE = (
+    insert(jobs)
+    .on_conflict_do_update(
+        index_elements=[jobs.c.session, jobs.c.kind],
+        set_={
+            "asked": jobs.c.asked + 1,
+            "deferred": False,
+            # A failing job keeps its back-off however many turns arrive.
+            **{
+                name: case((jobs.c.deferred, func.now()), else_=jobs.c[name])
+                for name in ("due_at", "owed_at", "woken_at")
+            },
+        },
+    )
+    .returning(jobs.c.woken_at == func.now())
+)
+_CLAIM = (
+    update(jobs)
+    .where(_THIS, _FREE)
+    .values(lease=bindparam("held"), lease_until=_UNTIL, attempts=jobs.c.attempts + 1, deferred=False)
+    .returning(jobs.c.asked, jobs.c.attempts)
+)
+_UNASKED = _LEASED & (jobs.c.asked == bindparam("seen"))
+_FINISH = delete(jobs).where(_UNASKED)
+_RELEASE = update(jobs).where(_LEASED).values(attempts=0, **_RELEASED)
+_RESTART = _RELEASE.values(owed_at=func.now())
+
+
+def owe(connection: Connection, pk: int, kind: JobKind) -> list[Wake]:
+    """Gives the wake-up to send after commit: none if the job is queued or running already."""
+    return [Wake(pk, kind)] if connection.scalar(_OWE, {"session": pk, "kind": kind}) else []
+
+
+def claim(connection: Connection, wake: Wake, duration: timedelta) -> Claim | None:
+    lease = secrets.token_hex(8)
+    row = connection.execute(
+        _CLAIM, {"pk": wake.session, "job": wake.kind, "held": lease, "duration": duration}
+    ).first()
+    return Claim(*wake, lease, *row) if row else None
+
+
+def _of(held: Claim) -> dict[str, object]:
+    return {"pk": held.session, "job": held.kind, "held": held.lease}
+
+
+def renew(connection: Connection, held: Claim, duration: timedelta) -> None:
+    connection.execute(update(jobs).where(_LEASED).values(lease_until=_UNTIL), {**_of(held), "duration": duration})
+
+
+def release(connection: Connection, held: Claim) -> list[Wake]:
+    """There is more to do: go to the back of the queue, so that one big session starves no other."""
+    return [Wake(held.session, held.kind)] if connection.execute(_RELEASE, _of(held)).rowcount else []
+
+
+def finish(connection: Connection, held: Claim, *, again_in: timedelta | None = None) -> list[Wake]:
+    """End the job, or defer it by `again_in`. If it was asked for again meanwhile, it runs again at once."""
+    ending = (
+        _FINISH
+        if again_in is None
+        else update(jobs).where(_UNASKED).values(deferred=True, due_at=func.now() + again_in, attempts=0, **_RELEASED)
+    )
+    if connection.execute(ending, {**_of(held), "seen": held.asked}).rowcount:
+        return []
+    return [Wake(held.session, held.kind)] if connection.execute(_RESTART, _of(held)).rowcount else []
+
+
+def back_off(connection: Connection, held: Claim) -> None:
+    pause = timedelta(seconds=min(MAX_BACKOFF_SECONDS, 2 ** min(held.attempts - 1, 10)))
+    connection.execute(update(jobs).where(_LEASED).values(due_at=func.now() + pause, **_RELEASED), _of(held))
+
+
+def overdue(connection: Connection, kinds: Collection[JobKind], unheard: timedelta, limit: int) -> list[Wake]:
+    """Jobs that could run but have not been woken for `unheard`. Marks them woken, so two sweeps share the work."""
+    lost = (
+        select(jobs.c.session, jobs.c.kind)
+        .where(_FREE, jobs.c.kind.in_(kinds), jobs.c.woken_at < func.now() - unheard)
+        .order_by(jobs.c.woken_at)
+        .limit(limit)
+        .with_for_update(skip_locked=True)
+    )
+    marked = update(jobs).where(tuple_(jobs.c.session, jobs.c.kind).in_(lost)).values(woken_at=func.now())
+    return [Wake._make(row) for row in connection.execute(marked.returning(jobs.c.session, jobs.c.kind))]

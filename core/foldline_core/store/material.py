@@ -1,0 +1,49 @@
+"""Loading what a new fold is made from."""
+
+from sqlalchemy import Connection
+
+from foldline_core.context.plan import Material, Prompt
+from foldline_core.context.window import ROOMS_LOADED, Window, choose_window, most_turns
+from foldline_core.shorten import BIG_TURN_TOKENS
+from foldline_core.store import pins, turns, versions
+from foldline_core.store.sessions import Session
+
+FIRST_REQUESTS = 4
+"""The goal is among these, unless the user does nothing but greet."""
+LATER_SYSTEM_MESSAGES = 20
+
+
+def load(connection: Connection, session: Session, prompt: Prompt, room: int, version: int, last_seq: int) -> Material:
+    pk, start = session.pk, prompt.turns + 1
+    memory = versions.memory(connection, pk, version)
+    window = _window(connection, pk, start, memory.through_seq, last_seq, room)
+    before = (start, window.first - 1)
+    earlier = {turn.seq for turn in turns.of_kind(connection, pk, "system", *before, limit=LATER_SYSTEM_MESSAGES)}
+    wanted = turns.of_kind(connection, pk, "request", start, last_seq, limit=1)
+    if not version:
+        wanted += turns.of_kind(connection, pk, "request", *before, limit=FIRST_REQUESTS, newest=False)
+    earlier |= {turn.seq for turn in wanted if turn.seq < window.first}
+    most = max(room, BIG_TURN_TOKENS)
+    return Material(
+        prompt,
+        last_seq,
+        turns.load(
+            connection, session, range(window.first, last_seq + 1), whole_up_to=most, whole_from=window.whole_from
+        ),
+        turns.load(connection, session, earlier, whole_up_to=most),
+        version,
+        memory,
+        pins.current(connection, pk, None if last_seq == session.last_seq else last_seq),
+        session.policy.anchor_lines,
+    )
+
+
+def _window(connection: Connection, pk: int, start: int, through_seq: int, last_seq: int, room: int) -> Window:
+    if last_seq < start:
+        return Window(start, start)
+    (first,), (last,) = (turns.outline(connection, pk, seq, seq) for seq in (start, last_seq))
+    if last.total_tokens - first.total_tokens + first.tokens <= max(room * ROOMS_LOADED, BIG_TURN_TOKENS):
+        return Window(start, start)
+    oldest = min(max(through_seq + 1, last_seq - most_turns(room)), last_seq)
+    oldest = max(start, turns.group_start(connection, pk, oldest))
+    return choose_window(turns.outline(connection, pk, oldest, last_seq), room)

@@ -1,0 +1,48 @@
+"""The caller's pins. The workers' pins live in versions; only their removal is noted here."""
+
+from sqlalchemy import Connection, case, func, insert, select, update
+
+from foldline_core.context.plan import CallerPin, Pins
+from foldline_core.errors import InvalidError
+from foldline_core.limits import PINS_PER_SESSION
+from foldline_core.store.tables import pins
+
+
+def current(connection: Connection, pk: int, at: int | None = None) -> Pins:
+    """Oldest first, and of those with one key only the newest."""
+    query = select(pins).where(pins.c.session == pk, ~pins.c.removed)
+    if at is not None:
+        query = query.where(pins.c.at_seq <= at)
+    identity = (pins.c.key, case((pins.c.key.is_(None), pins.c.number)))
+    newest = query.with_only_columns(func.max(pins.c.number)).group_by(*identity)
+    rows = connection.execute(query.where(pins.c.number.in_(newest)).order_by(pins.c.number)).all()
+    return Pins(
+        tuple(CallerPin(f"p{row.number}", row.text, row.key, row.seq) for row in rows if not row.dismisses),
+        frozenset(row.dismisses for row in rows if row.dismisses),
+    )
+
+
+def add(
+    connection: Connection, pk: int, text: str, *, at_seq: int, key: str | None = None, seq: int | None = None
+) -> CallerPin:
+    """The caller holds the session's lock."""
+    others = [pin for pin in current(connection, pk).kept if key is None or pin.key != key]
+    if len(others) >= PINS_PER_SESSION:
+        raise InvalidError("too_many_pins", f"A session holds at most {PINS_PER_SESSION} pins. Delete one first.")
+    return CallerPin(f"p{_insert(connection, pk, text=text, key=key, seq=seq, at_seq=at_seq)}", text, key, seq)
+
+
+def remove(connection: Connection, pk: int, pin: CallerPin) -> None:
+    """The pins that it superseded go with it. The row stays, emptied, so that its id is not given out again."""
+    chosen = pins.c.number == int(pin.id[1:]) if pin.key is None else pins.c.key == pin.key
+    connection.execute(update(pins).where(pins.c.session == pk, chosen).values(removed=True, text=""))
+
+
+def dismiss(connection: Connection, pk: int, pin_id: str, *, source_seq: int) -> None:
+    _insert(connection, pk, text="", dismisses=pin_id, at_seq=source_seq)
+
+
+def _insert(connection: Connection, pk: int, **values: object) -> int:
+    number = select(func.coalesce(func.max(pins.c.number), 0) + 1).where(pins.c.session == pk).scalar_subquery()
+    added = insert(pins).values(session=pk, number=number, **values).returning(pins.c.number)
+    return int(connection.execute(added).scalar_one())

@@ -1,0 +1,47 @@
+"""The system prompt: a session's leading turns, until the caller replaces them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, insert, select
+
+from foldline_core import formats
+from foldline_core.context.plan import Prompt
+from foldline_core.intake import same_message
+from foldline_core.messages import Format, Raw
+from foldline_core.store import turns
+from foldline_core.store.sessions import Session
+from foldline_core.store.tables import prompts
+from foldline_core.tokens import counter, message_tokens
+
+
+class Replacement(NamedTuple):
+    messages: Sequence[Raw]
+    format: Format
+    reposted: bool
+
+
+def current(connection: Connection, session: Session, at: int | None = None) -> Prompt:
+    """The prompt now, or as it was served at turn `at`."""
+    covered = min(session.prompt_turns, at or session.last_seq)
+    row = None
+    if session.prompt:
+        served = prompts.c.number <= session.prompt if at is None else prompts.c.at_seq <= at
+        query = select(prompts).where(prompts.c.session == session.pk, served).order_by(prompts.c.number.desc())
+        row = connection.execute(query.limit(1)).first()
+    if row is None:
+        leading = turns.load(connection, session, range(1, covered + 1), digested=False)
+        return Prompt(tuple(turn.message for turn in leading), sum(turn.tokens for turn in leading), covered)
+    messages = tuple(formats.read(raw, row.format) for raw in row.messages)
+    tokens = sum(message_tokens(message, counter(session.policy.tokenizer)) for message in messages)
+    return Prompt(messages, tokens, covered, stands_for_turns=row.reposted, since=row.at_seq)
+
+
+def replace(connection: Connection, session: Session, new: Replacement, at_seq: int) -> int:
+    """Store `new` unless it is the prompt already. Gives the number that the session row has to hold."""
+    old = [message.raw or {} for message in current(connection, session).messages]
+    if len(old) == len(new.messages) and all(map(same_message, old, new.messages)):
+        return session.prompt
+    number = session.prompt + 1
+    connection.execute(insert(prompts).values(session=session.pk, number=number, at_seq=at_seq, **new._asdict()))
+    return number

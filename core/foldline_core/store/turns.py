@@ -1,0 +1,153 @@
+"""Reading turns."""
+
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Integer, Select, any_, bindparam, case, func, insert, select
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from foldline_core import formats
+from foldline_core.digests.digest import Digest
+from foldline_core.messages import Format, Raw
+from foldline_core.store.sessions import OvertakenError, Session
+from foldline_core.store.tables import digests, sessions, turns
+from foldline_core.tokens import counter, message_tokens
+from foldline_core.turns import Kind, Outline, Turn
+
+
+class Original(NamedTuple):
+    seq: int
+    format: Format
+    kind: Kind
+    tokens: int
+    posted_at: datetime
+    message: Raw
+
+
+_OWN = turns.c.session == bindparam("session")
+_SPAN = turns.c.seq.between(bindparam("first"), bindparam("last"))
+_OUTLINE = select(*(turns.c[name] for name in Outline._fields)).where(_OWN)
+_CLIPPED = turns.c.clip.is_not(None) & (
+    (turns.c.tokens > bindparam("whole_up_to")) | (turns.c.seq < bindparam("whole_from"))
+)
+_LOAD = (
+    select(
+        *(turns.c[name] for name in ("seq", "format", "kind", "opens", "tokenizer", "tokens", "created_at")),
+        case((_CLIPPED, turns.c.clip), else_=turns.c.body),
+        _CLIPPED,
+    )
+    .where(_OWN)
+    .order_by(turns.c.seq)
+)
+_LOAD_DIGESTED = _LOAD.add_columns(digests.c.by_part).select_from(turns.outerjoin(digests))
+_LISTED = turns.c.seq == any_(bindparam("seqs", type_=ARRAY(Integer)))
+_QUERIES = {
+    (spanned, digested): (_LOAD_DIGESTED if digested else _LOAD).where(_SPAN if spanned else _LISTED)
+    for spanned in (False, True)
+    for digested in (False, True)
+}
+_SINCE = _QUERIES[True, False].where(sessions.c.pk == turns.c.session, sessions.c.epoch == bindparam("epoch"))
+_NO_LIMIT = 2**31 - 1
+
+
+def load(
+    connection: Connection,
+    session: Session,
+    seqs: range | Collection[int],
+    *,
+    digested: bool = True,
+    whole_up_to: int = _NO_LIMIT,
+    whole_from: int = 0,
+) -> list[Turn]:
+    """In order. A big turn comes as its stand-in if it has over `whole_up_to` tokens or is older than `whole_from`."""
+    if not seqs:
+        return []
+    chosen = {"first": seqs[0], "last": seqs[-1]} if isinstance(seqs, range) else {"seqs": list(seqs)}
+    values = {"session": session.pk, "whole_up_to": whole_up_to, "whole_from": whole_from, **chosen}
+    rows = connection.execute(_QUERIES[isinstance(seqs, range), digested], values)
+    return [_turn(row, session) for row in rows]
+
+
+def load_since(connection: Connection, session: Session, seq: int) -> list[Turn]:
+    """The turns after `seq`, for a caller in no transaction. Raises OvertakenError if a rewind came between."""
+    values = {"session": session.pk, "first": seq + 1, "last": session.last_seq, "epoch": session.epoch}
+    rows = connection.execute(_SINCE, {"whole_up_to": _NO_LIMIT, "whole_from": 0, **values}).all()
+    if len(rows) != session.last_seq - seq:
+        raise OvertakenError
+    return [_turn(row, session) for row in rows]
+
+
+def _turn(row: Sequence[Any], session: Session) -> Turn:
+    seq, format, kind, opens, tokenizer, tokens, created_at, body, clipped, *stored = row
+    message = formats.read(msgspec.json.decode(body), format)
+    if tokenizer != session.policy.tokenizer and not clipped:
+        tokens = message_tokens(message, counter(session.policy.tokenizer))
+    return Turn(seq, kind, message, tokens, created_at, (stored and stored[0]) or {}, clipped, opens)
+
+
+def _outlines(connection: Connection, query: Select[Any], pk: int) -> list[Outline]:
+    return [Outline._make(row) for row in connection.execute(query, {"session": pk})]
+
+
+def outline(connection: Connection, pk: int, first: int, last: int) -> list[Outline]:
+    return _outlines(connection, _OUTLINE.where(turns.c.seq.between(first, last)).order_by(turns.c.seq), pk)
+
+
+def of_kind(
+    connection: Connection, pk: int, kind: Kind, first: int, last: int, *, limit: int, newest: bool = True
+) -> list[Outline]:
+    """The newest, or the oldest, turns of a kind within a span."""
+    # The kind is written into the statement so that a prepared plan can use the partial index.
+    is_kind = turns.c.kind == bindparam("kind", kind, literal_execute=True)
+    order: ColumnElement[int] = turns.c.seq.desc() if newest else turns.c.seq.asc()
+    query = _OUTLINE.where(is_kind, turns.c.seq.between(first, last)).order_by(order).limit(limit)
+    return _outlines(connection, query, pk)
+
+
+def next_opening(connection: Connection, pk: int, after: int) -> int | None:
+    """The first turn of the next group."""
+    query = select(func.min(turns.c.seq)).where(turns.c.session == pk, turns.c.seq > after, turns.c.opens)
+    opening: int | None = connection.scalar(query)
+    return opening
+
+
+def first_within(connection: Connection, session: Session, *, after: int, from_round: int, from_total: int) -> int:
+    """Where the newest rounds start: those from `from_round` on, less any group that begins before `from_total`.
+
+    The newest group is among them whatever it costs.
+    """
+    too_old = (turns.c.round < from_round) | (turns.c.total_tokens - turns.c.tokens < from_total)
+    span = (turns.c.session == session.pk, turns.c.seq > after, turns.c.seq <= session.last_seq)
+    old = connection.scalar(select(turns.c.seq).where(*span, too_old).order_by(turns.c.seq.desc()).limit(1))
+    if old is None:
+        return after + 1
+    return min(next_opening(connection, session.pk, old) or session.last_seq, session.last_seq)
+
+
+def group_start(connection: Connection, pk: int, seq: int) -> int:
+    query = select(func.max(turns.c.seq)).where(turns.c.session == pk, turns.c.seq <= seq, turns.c.opens)
+    return connection.scalar(query) or 1
+
+
+def originals(
+    connection: Connection, pk: int, first: int, last: int, *, max_bytes: int | None = None
+) -> list[Original]:
+    """The messages as posted. With `max_bytes`, the span ends at the turn that passes it."""
+    span = (turns.c.session == pk, turns.c.seq.between(first, last))
+    if max_bytes is not None:
+        size = func.octet_length(turns.c.body)
+        sizes = select(turns.c.seq, (func.sum(size).over(order_by=turns.c.seq) - size).label("before")).where(*span)
+        fitting = sizes.subquery()
+        end = connection.scalar(select(func.max(fitting.c.seq)).where(fitting.c.before < max_bytes))
+        return originals(connection, pk, first, end) if end else []
+    columns = (turns.c.seq, turns.c.format, turns.c.kind, turns.c.tokens, turns.c.posted_at, turns.c.body)
+    rows = connection.execute(select(*columns).where(*span).order_by(turns.c.seq))
+    return [Original._make((*row[:-1], msgspec.json.decode(row.body))) for row in rows]
+
+
+def add_digests(connection: Connection, pk: int, made: Iterable[tuple[int, dict[int, Digest]]]) -> None:
+    rows: Sequence[dict[str, Any]] = [{"session": pk, "seq": seq, "by_part": by_part} for seq, by_part in made]
+    if rows:
+        connection.execute(insert(digests), rows)

@@ -1,0 +1,8 @@
+"""Alembic's entry. The connection, its transaction and its lock are the caller's."""
+
+from alembic import context
+
+from foldline_core.store.schema import metadata
+
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
+context.run_migrations()

@@ -1,0 +1,95 @@
+"""The index job, which needs no model: digests, search chunks and topic shifts."""
+
+from collections.abc import Iterator, Sequence
+
+from foldline_core.digests.digest import Digest
+from foldline_core.digests.make import make_digest
+from foldline_core.messages import Call, Result, Text
+from foldline_core.store import sessions, topics, turns
+from foldline_core.store.sessions import OvertakenError, Session
+from foldline_core.store.topics import Start
+from foldline_core.turns import Turn
+from foldline_worker import schedule
+from foldline_worker.jobs.spans import next_span
+from foldline_worker.runner import DONE, MORE, Next, Work
+from foldline_worker.topics.shifts import LOOKAHEAD, LOOKBACK, find_shifts
+from foldline_worker.topics.titles import title
+
+STEP_TURNS = 250
+STEP_TOKENS = 100_000
+REQUEST_CHARS = 2_000
+
+
+def step(work: Work) -> Next:
+    session = work.session
+    with work.engine.connect() as connection:
+        first = session.indexed_through + 1
+        span = next_span(connection, session, first, session.last_seq, most_turns=STEP_TURNS, most_tokens=STEP_TOKENS)
+        last = span.stop - 1
+        judged = _to_judge(session, last)
+        # The turns before the span give it its calls, its request and its topic; their stand-ins do for that.
+        reach = min(judged.start - LOOKBACK, turns.group_start(connection, session.pk, first))
+        seen = turns.load(connection, session, range(max(1, reach), span.stop), digested=False, whole_from=first)
+        asked = [turn.seq for turn in turns.of_kind(connection, session.pk, "request", 1, reach - 1, limit=1)]
+        before = turns.load(connection, session, asked, digested=False, whole_up_to=0)
+        topic_start = topics.open_at(connection, session.pk, judged.start - 1)
+
+    new = [turn for turn in seen if turn.seq >= first]
+    digests = list(_digests([*before, *seen], first))
+    starts = _topic_starts(seen, judged, topic_start, session) if new or judged else []
+
+    with work.engine.begin() as connection:
+        now = sessions.hold(connection, session)
+        if (now.indexed_through, now.topics_through) != (session.indexed_through, session.topics_through):
+            raise OvertakenError
+        turns.add_digests(connection, session.pk, digests)
+        topics.add(connection, session.pk, starts)
+        now = sessions.change(
+            connection, session.pk, indexed_through=last, topics_through=max(judged.stop - 1, now.topics_through)
+        )
+        compacting = now.compact_through == now.last_seq == last
+        if compacting or schedule.is_due(schedule.backlog(connection, now, work.brief), now, work.brief):
+            work.owe(connection, "fold")
+    return MORE if last < session.last_seq else DONE
+
+
+def _digests(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int, Digest]]]:
+    request, calls = "", dict[str, Call]()
+    for turn in seen:
+        calls |= {call.id: call for call in turn.message.calls}
+        made = {
+            i: make_digest(
+                part.text, request=request, call=calls.get(part.call_id) if isinstance(part, Result) else None
+            )
+            for i, part in enumerate(turn.message.parts if turn.seq >= first else ())
+            if (isinstance(part, Result) and part.text) or (isinstance(part, Text) and turn.kind == "output")
+        }
+        if made:
+            yield turn.seq, made
+        if turn.kind == "request":
+            request = turn.message.text[:REQUEST_CHARS]
+
+
+def _to_judge(session: Session, last: int) -> range:
+    """A shift is judged once a few turns have followed it, or when the caller compacts."""
+    compacting = session.compact_through == last
+    return range(session.topics_through + 1, (last if compacting else last - LOOKAHEAD) + 1)
+
+
+def _topic_starts(seen: Sequence[Turn], judged: range, topic_start: int, session: Session) -> list[Start]:
+    last = seen[-1].seq
+
+    def start(first: int, opening: int, probability: float, starts: bool, doubtful: bool) -> Start:
+        through = min(last, opening + LOOKAHEAD)
+        named = title([turn for turn in seen if opening <= turn.seq <= through])
+        return Start(first, named, probability, starts, doubtful, through)
+
+    found = []
+    if session.topics_through <= session.prompt_turns and last > session.prompt_turns:
+        found.append(start(1, session.prompt_turns + 1, 1, True, False))
+    if judged:
+        shifts = find_shifts(seen, first=judged.start, last=judged.stop - 1, topic_start=topic_start)
+        found += [
+            start(s.seq, s.seq, s.probability, s.likely, s.doubtful) for s in shifts if s.seq > session.prompt_turns + 1
+        ]
+    return found
