@@ -25,7 +25,7 @@ from foldline_core.turns import Kind, Turn
 from foldline_worker.topics.candidates import Candidate, Candidates
 from foldline_worker.topics.odds import fixed_odds
 from foldline_worker.topics.shifts import find_shifts
-from foldline_worker.topics.utterances import Utterance, spoken
+from foldline_worker.topics.utterances import spoken, utterance
 
 WEIGHTS = Path(__file__).resolve().parents[1] / "worker/foldline_worker/topics/weights.json"
 LANGUAGES = ("english", "chinese")
@@ -49,7 +49,7 @@ FOR_A_SHIFT = (
     "next_request_amends", "next_request_refers_back",
 )  # fmt: skip
 AGAINST_A_SHIFT = (
-    "request_amends", "cosine_", "shared_", "request_known", "request_responds", "request_refers_back", "request_thanks",
+    "request_amends", "cosine_", "shared_", "request_responds", "request_refers_back", "request_thanks",
     "request_takes_leave", "last_reply_asks", "next_reply_takes_leave", "next_request_greets",
 )  # fmt: skip
 
@@ -106,7 +106,7 @@ def joined(conversations: list[Conversation], chance: random.Random) -> Iterator
     for first_topic in (conversation.topics[0] for conversation in conversations if conversation.topics):
         said = [turn for turn in first_topic if spoken(turn) and not turn.message.calls]
         if len(said) > 1 and said[0].kind == "request":
-            openings[LANGUAGES[Utterance.of(spoken(said[0]), is_request=True).is_chinese]].append(said)
+            openings[LANGUAGES[utterance(spoken(said[0]), is_request=True).is_chinese]].append(said)
     for language, topics in openings.items():
         for _ in range(JOINED_CONVERSATIONS[language] if len(topics) >= JOINED_TOPICS else 0):
             cut = [topic[: chance.choice(JOINED_TOPIC_TURNS)] for topic in chance.sample(topics, JOINED_TOPICS)]
@@ -186,7 +186,8 @@ def report(name: str, conversations: list[Conversation]) -> None:
         requests += sum(turn.kind == "request" for turn in turns)
     if conversations:
         print(
-            f"{name:32}{len(conversations):4} conversations  Pk {fmean(errors):.3f} (unsplit {fmean(unsplit_errors):.3f})"
+            f"{name:32}{len(conversations):4} conversations"
+            f"  Pk {fmean(errors):.3f} (unsplit {fmean(unsplit_errors):.3f})"
             f"  shifts {true:4} true {found:4} found {exact:4} exact  doubtful {doubtful / max(requests, 1):.1%}"
         )
 

@@ -70,7 +70,7 @@ def _word_kind(word: str) -> IdentifierKind | None:
         return "path"
     if "/" in word:
         # "and/or" and "input/output/error" are prose, while "src/app/" and "api/v2/users" are not.
-        is_path = word.count("/") > 1 and (word.endswith("/") or bool(re.search(r"_|[a-z]\d", word)))
+        is_path = word.count("/") > 1 and (word.endswith("/") or bool(re.search(r"_|[a-z]\d|\w\w\.[a-z]", word)))
         return "path" if is_path else None
     if _DIGIT.search(word):
         return "id" if len(word) >= 4 and not _MEASURE.fullmatch(word) else None

@@ -37,11 +37,11 @@ _SMALL_WORDS_ZH = re.compile(r"非常|十分|真是|帮助|帮忙|请问|这是|
 
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 _ASKING = re.compile(
-    r"[?？]|\b(?:please|pls|help me|(?:can|could|would|will) you|let's|(?:i|we)(?:'d| would) (?:\w+ )?(?:like|love)"
+    r"[?？]|\b(?:please|pls|(?<!will )(?<!to )(?<!would )(?<!really )help me|(?:can|could|would|will) you|let's|(?:i|we)(?:'d| would) (?:\w+ )?(?:like|love)"
     r"|(?:i|we)(?: \w+)? (?:need|want|wanna|wish|require|have to|must)|(?:looking|searching) (?:for|to)|trying to"
     r"|interested in|in need of|(?:goal|task|job) is|new (?:goal|task)|(?:doesn't|does not|won't|isn't|not) work"
     r"|fails|failing|crashes|is broken)"
-    r"|请(?!假|客)|帮我|帮忙|给我|麻烦|我们?[也还]?(?:想|要|需要|打算|希望)|能不能|能否|可不可以|推荐|怎么|如何|[吗呢]\W*$|无法|报错|^把|任务是|目标是"
+    r"|请(?!假|客)|帮我|帮忙|给我|麻烦|我们?[也还]?(?:想|要|需要|打算|希望)|能不能|能否|可不可以|推荐(?!的)|怎么|如何|[吗呢]\W*$|无法|报错|^把|任务是|目标是"
 )
 _IMPERATIVE = re.compile(
     r"\W*(?:(?:now|also|then|and|just|first|next|ok|okay|so|yes|no|actually|instead|hi|hello|hey)\W+){0,3}"

@@ -40,6 +40,9 @@ _SPLITS = {
 _ASCII_TOKEN = re.compile(
     r" ?(?:[A-Za-z][a-z]?[aeiouy][a-z]{0,3}|[A-Z]{2}|[A-Za-z][a-z]?|[!-/:-@\[-`{-~]{1,2})|[0-9]{1,3}| {1,16}|[\x00-\x7f]"
 )
+# Vocabularies hold few long words, and no random ones: each of these costs `_RARE_TOKENS` more.
+_RARE = re.compile(r"[a-z]{7}|[a-z][A-Z0-9]")
+_RARE_TOKENS = 0.8
 # Tokens for each character of a script. Any other character costs one for each of its UTF-8 bytes, the most it can.
 _SCRIPT_TOKENS = {
     "\u00a0-\u024f\u1e00-\u1eff": 1.3,  # accented Latin
@@ -81,7 +84,7 @@ def _load(tokenizer: Tokenizer) -> Count:
 def _estimate(text: str) -> int:
     """A count with no vocabulary, for models whose tokenizer is not public. It errs high."""
     rest, ascii_tokens = _ASCII_TOKEN.subn("", text)
-    total = float(ascii_tokens)
+    total = ascii_tokens + _RARE_TOKENS * _RARE.subn("", text)[1]
     for script, tokens in _SCRIPTS if rest else ():
         length, rest = len(rest), script.sub("", rest)
         total += (length - len(rest)) * tokens

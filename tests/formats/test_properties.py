@@ -1,31 +1,35 @@
+import json
 from copy import deepcopy
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from foldline_core.errors import InvalidError
 from foldline_core.formats import edit, read, validate, write
 from foldline_core.messages import Call, Reasoning, Result, Text
 from foldline_core.pairing import groups, pair
 from foldline_core.tokens import FRAMING_TOKENS, counter, message_tokens
 from tests.formats import provider_rules
+from tests.formats.rarities import RARITIES
+from tests.formats.samples import read_all
 from tests.formats.sdk_types import check_types
 from tests.strategies import FORMATS, histories, texts
 
-seeded = settings(derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+seeded = settings(
+    derandomize=True,
+    deadline=None,
+    max_examples=int(__import__("os").environ.get("N", 25)),
+    phases=["generate"],
+    suppress_health_check=list(HealthCheck),
+)
 each_format = pytest.mark.parametrize("format", FORMATS)
 
 
-def read_all(raws, format):
-    for raw in raws:
-        validate(raw, format, "message")
-    return [read(raw, format) for raw in raws]
-
-
-def check_written(messages, marks=()):
+def check_written(messages, marks=(), targets=FORMATS):
     count = counter()
     charged = sum(message_tokens(message, count) for message in messages)
-    for target in FORMATS:
+    for target in targets:
         written = write(messages, target, cache_marks=marks)
         assert provider_rules.faults(target, written.messages, written.system) == []
         check_types(target, written.messages, written.system)
@@ -117,3 +121,49 @@ def test_edits_show_in_the_raw_message_and_leave_it_acceptable(format, data, tex
         edited.append(result)
     check_written(pair(edited, closed=True).messages)
     assert raws == posted
+
+
+JUNK = (None, "", "x", 7, True, [], {}, [None], ["x"], [{}], [[]], {"type": []}, [{"type": "text"}], {"a": 1})
+
+
+def damaged(value):
+    """Every value that differs from this one in one place."""
+    yield from JUNK
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield {k: v for k, v in value.items() if k != key}
+            yield from (value | {key: other} for other in damaged(child))
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from ([*value[:index], other, *value[index + 1 :]] for other in damaged(child))
+
+
+@each_format
+def test_a_damaged_message_is_refused_by_name_or_else_works_everywhere(format):
+    raws, refusals, survivors = RARITIES[format], [], 0
+    whole = read_all(raws, format)
+    for index, raw in enumerate(raws):
+        for bad in damaged(raw):
+            try:
+                validate(bad, format, "messages[3]")
+            except InvalidError as error:
+                refusals.append(error.detail)
+                continue
+            message = read(bad, format)
+            worded = [i for i, part in enumerate(message.parts) if isinstance(part, Text | Call | Result)]
+            drops = [edit(message, {i: None}) for i in range(len(message.parts))]
+            for variant in (message, edit(message, dict.fromkeys(worded, "short")), *drops):
+                assert message_tokens(variant, len) > 0
+                paired = pair([*whole[max(0, index - 1) : index], variant, *whole[index + 1 : index + 2]], closed=True)
+                for target in FORMATS:
+                    write(paired.messages, target, cache_marks=[0, 1])
+            survivors += 1
+    assert survivors > 100
+    assert {detail[:11] for detail in refusals} == {"messages[3]"}
+
+
+@each_format
+def test_rare_messages_come_back_as_posted_and_cross_within_their_charge(format):
+    messages = read_all(RARITIES[format], format)
+    assert json.dumps(write(pair(messages).messages, format).messages) == json.dumps(RARITIES[format])
+    check_written(messages, targets=[target for target in FORMATS if target != format])

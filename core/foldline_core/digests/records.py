@@ -82,6 +82,7 @@ _ANY_WORD = {
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 _CLOCK = re.compile(r"\d\d?:\d\d|\d{4}[-/]\d\d[-/]\d\d")
 _LINK = re.compile(r"[a-z]+://|git@")
+_REGION = re.compile(r"(?!OK|UP|ON)[A-Z]{2}")
 _DIGITLESS_WORDS = re.compile(r"[a-z_]+")
 
 
@@ -120,6 +121,8 @@ def role(name: Name, value: Any) -> Role:
             return Role.LINK
         if len(value) > SHORT_CHARS and named not in (Role.ID, Role.NAME):
             return Role.PROSE
+        if named is Role.STATUS and _REGION.fullmatch(value):
+            return Role.DETAIL
         if _CLOCK.match(value):
             return Role.TIME
         if named is None and len(value) >= SHORTEST_ID_CHARS and is_id(value):

@@ -116,7 +116,7 @@ class _Ranker:
         )
         rank += FOREIGN_RANK * (len(name) > 1 and found in (Role.ID, Role.NAME))
         asked = found > Role.TIME and any(word.startswith(self._focus) for key in name[-1:] for word in key_words(key))
-        return max(rank + ASKED_RANK, RANKS[Role.AMOUNT]) if asked else rank
+        return max(rank + ASKED_RANK, RANKS[Role.AMOUNT] + REPEAT_RANK * (found > Role.AMOUNT)) if asked else rank
 
 
 def _group(name: Name, record: Record) -> Name:

@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 
-from foldline_core.formats.blocks import THINKING_TYPES, Slot, content_slots, read_block, read_opaque, read_result
+from foldline_core.formats.blocks import (
+    THINKING_TYPES,
+    Slot,
+    content_slots,
+    or_silence,
+    read_block,
+    read_opaque,
+    read_result,
+)
 from foldline_core.formats.cache_marks import place_marks
 from foldline_core.formats.chat import saying, with_output
 from foldline_core.formats.crossing import (
     OWN_FIELDS,
     Written,
     content_blocks,
+    is_user_turn,
     join_calls,
     native,
     plain,
@@ -45,7 +54,7 @@ def slots(raw: Raw) -> list[Slot]:
         found = list(content_slots(content, ("content",)))
     if raw.get("output_config"):
         found.append(Slot(Opaque(to_json({"output_config": raw["output_config"]})), ("output_config",)))
-    return found
+    return or_silence(found, content, ("content",))
 
 
 def _parts(block: Raw) -> list[Part]:
@@ -104,6 +113,8 @@ class _Request:
             blocks = self._after_thinking(blocks)
         else:
             self._thinking = []
+        if not blocks and is_user_turn(message):
+            blocks = [_text(self.written.add(NO_USER_TURN))]
         only_text = not raw or not any(isinstance(part, Opaque) for part in message.parts)
         if message.role == "system" and only_text and not self.written.messages:
             self.system += blocks
@@ -115,7 +126,7 @@ class _Request:
                 blocks = [_text(self.written.add(SYSTEM_LABEL)), *blocks]
             self._append(envelope | {"content": blocks}, is_string)
         elif envelope.get("output_config"):
-            self.written.messages.append(envelope)
+            self.written.messages.append(envelope | {"content": []} if envelope.get("content") else envelope)
         self.markable = next((b for b in reversed(blocks) if b["type"] not in THINKING_TYPES), self.markable)
 
     def _after_thinking(self, blocks: list[Raw]) -> list[Raw]:

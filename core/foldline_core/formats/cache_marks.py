@@ -9,7 +9,7 @@ MAX_MARKS = 4
 
 
 def place_marks(system: list[Raw], messages: list[Raw], ours: Sequence[Raw]) -> None:
-    """Marks the blocks in `ours`, in place. Any room left goes to the caller's: the system prompt's, then the newest."""
+    """Marks `ours`, in place. Any room left goes to the caller's marks: the system prompt's, then the newest."""
     blocks = list(system)
     for message in messages:
         for block in message["content"] if isinstance(message.get("content"), list) else ():

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldline_core.formats.blocks import Slot, content_slots, or_silence, read_reasoning, read_result
-from foldline_core.formats.crossing import OWN_FIELDS, Written, content_blocks, join_calls, native, plain, tool_name
+from foldline_core.formats.crossing import (
+    OWN_FIELDS,
+    Written,
+    content_blocks,
+    is_user_turn,
+    join_calls,
+    native,
+    plain,
+    tool_name,
+)
 from foldline_core.formats.media import PDF, detail, inline, media, portable_image, read_media
 from foldline_core.formats.values import arguments_text, text_at, without
 from foldline_core.messages import Call, Media, Message, Raw, Reasoning, Result, Text
@@ -170,9 +179,9 @@ def _built(message: Message, written: Written) -> list[Raw]:
         }
         for call in message.calls
     ]
-    if not (blocks or calls):
+    if not (blocks or calls or is_user_turn(message)):
         return []
-    raw = saying(role, plain(blocks) or None)
+    raw = saying(role, plain(blocks) if blocks or not calls else None)
     if message.name:
         raw["name"] = _speaker_name(message.name, written)
     return [raw | {"tool_calls": calls} if calls else raw]

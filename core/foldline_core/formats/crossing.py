@@ -66,6 +66,11 @@ def plain(blocks: list[Raw]) -> str | list[Raw]:
     return blocks or ""
 
 
+def is_user_turn(message: Message) -> bool:
+    """Such a message is served even if it is blank, or the request would seem to end with the reply before it."""
+    return message.role == "user" and bool(message.parts)
+
+
 def with_speaker(message: Message, written: Written) -> tuple[Part, ...]:
     """The parts, after the speaker's name, for the formats that have no field for it."""
     if not (message.name and message.text):

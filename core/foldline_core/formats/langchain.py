@@ -5,7 +5,7 @@ from typing import Any
 
 from foldline_core.formats import chat
 from foldline_core.formats.blocks import Slot, at, content_slots, or_silence, read_result
-from foldline_core.formats.crossing import OWN_FIELDS, Written, content_blocks, join_calls, native, plain
+from foldline_core.formats.crossing import OWN_FIELDS, Written, content_blocks, is_user_turn, join_calls, native, plain
 from foldline_core.formats.media import inline, on_web
 from foldline_core.formats.values import arguments_object, arguments_text, text_at, to_json, without
 from foldline_core.messages import Call, Media, Message, Opaque, Raw, Reasoning, Result, Text
@@ -137,7 +137,7 @@ def _built(message: Message) -> list[Raw]:
         {"name": call.name, "args": arguments_object(call.arguments), "id": call.id, "type": "tool_call"}
         for call in message.calls
     ]
-    if not (blocks or calls):
+    if not (blocks or calls or is_user_turn(message)):
         return []
     fields = {"tool_calls": calls} if message.role == "assistant" else {}
     return [_message(_TYPES[message.role], plain(blocks), message.name, **fields)]

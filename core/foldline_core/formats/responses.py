@@ -6,7 +6,16 @@ from typing import Any
 from foldline_core.formats import responses_tools as tools
 from foldline_core.formats.blocks import Slot, content_slots, or_silence, read_block
 from foldline_core.formats.chat import saying
-from foldline_core.formats.crossing import OWN_FIELDS, Written, content_blocks, native, plain, tool_name, with_speaker
+from foldline_core.formats.crossing import (
+    OWN_FIELDS,
+    Written,
+    content_blocks,
+    is_user_turn,
+    native,
+    plain,
+    tool_name,
+    with_speaker,
+)
 from foldline_core.formats.media import PDF, detail, inline, on_web, portable_image
 from foldline_core.formats.responses_tools import with_arguments, with_output
 from foldline_core.formats.values import arguments_text, text_at, without
@@ -14,9 +23,29 @@ from foldline_core.messages import Call, Media, Message, Raw, Result, Text
 
 __all__ = ["saying", "settle", "slots", "speaker", "with_arguments", "with_output", "write"]
 
-# The SDK's output types give these as null where its request types want them left out.
-_NEVER_NULL = frozenset({"status", "id", "type", "namespace", "async", "content", "logprobs"})
+# By type, the fields that the SDK's output types give as null where its request types want them left out.
+_NEVER_NULL = {
+    "message": ("id", "type", "status"),
+    "output_text": ("logprobs",),
+    "input_file": ("detail", "file_data", "file_url", "filename"),
+    "reasoning": ("content", "status"),
+    "function_call": ("id", "async", "namespace", "status"),
+    "custom_tool_call": ("id", "async", "namespace"),
+    "custom_tool_call_output": ("id",),
+    "computer_call": ("action", "actions"),
+    "computer_screenshot": ("file_id", "image_url"),
+    "search": ("query", "queries", "sources"),
+    "text_result": ("snippet", "title", "url"),
+    "image_result": ("image_height", "image_width", "thumbnail_height", "thumbnail_width"),
+    "image_generation_call": ("error", "svg_usage"),
+    "mcp_call": ("status",),
+    "function": ("async", "defer_loading"),
+    "": ("file_id", "filename", "score", "text", "ttl"),
+}
+# The fields that hold more of the API's own objects, and not the caller's data.
+_NESTED = ("content", "output", "action", "results", "tools", "prompt_cache_breakpoint")
 _ONLY_IN_OUTPUT = ("parsed", "parsed_arguments", "created_by")
+_FREE_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
 
 def item_type(raw: Raw) -> str:
@@ -53,8 +82,8 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
         raw = native(message, "responses")
         for result in message.results:
             item = _answer(result, raw, answer_types.pop(result.call_id, "function_call_output"), written)
-            if tools.NOTE in item:
-                notes.append(saying("user", written.add("[Tool result] ") + text_at(item, tools.NOTE)))
+            if item["type"] in tools.WORDLESS and text_at(item, tools.NOTE):
+                notes.append(saying("user", written.add("[Tool result] ") + item[tools.NOTE]))
             written.messages.append(without(item, [tools.NOTE]))
         if message.role != "tool":
             written.messages += notes
@@ -65,7 +94,7 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
         if raw is None:
             written.messages += _built(message, written)
         elif not message.parts:
-            lost_reasoning = message.role == "assistant"
+            reasoning, lost_reasoning = [], message.role == "assistant"
         elif item_type(raw) == "reasoning":
             reasoning.append(_repaired(raw))
             lost_reasoning = False
@@ -81,7 +110,7 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
 def _answer(result: Result, raw: Raw | None, answer_type: str, written: Written) -> Raw:
     if raw and raw["type"] == answer_type:
         return _repaired(raw)
-    if result.media and answer_type in ("function_call_output", "custom_tool_call_output"):
+    if result.media and answer_type in _FREE_OUTPUTS:
         output = content_blocks((Text(result.text), *result.media), "input_text", _media_block)
         return tools.answer(answer_type, result) | {"output": output}
     text = _one_text(content_blocks((Text(result.text), *result.media), "input_text", None))
@@ -90,27 +119,35 @@ def _answer(result: Result, raw: Raw | None, answer_type: str, written: Written)
 
 def _repaired(posted: Raw) -> Raw:
     kind = item_type(posted)
-    raw = without(posted, OWN_FIELDS + _ONLY_IN_OUTPUT, nulls=() if kind == "function_call_output" else _NEVER_NULL)
-    if kind == "message":
-        content = raw.get("content", "")
-        raw["content"] = [_repaired_block(block) for block in content] if isinstance(content, list) else content
-    elif kind == "function_call":
+    raw = without(_as_input(posted, kind), OWN_FIELDS)
+    if kind == "function_call":
         raw["arguments"] = arguments_text(raw.get("arguments"))
     elif kind == "reasoning":
         raw["summary"] = raw.get("summary") or []
-    elif kind in ("function_call_output", "custom_tool_call_output") and raw.get("output") is None:
+    elif kind == "message" and raw["content"] is None:
+        raw["content"] = ""
+    elif kind == "message" and raw["role"] == "assistant" and _only_input_text(raw["content"]):
+        raw["content"] = _one_text(raw["content"])
+    elif kind in _FREE_OUTPUTS and raw.get("output") is None:
         raw["output"] = ""
-    elif kind not in tools.ANSWERS:
-        raw = _without_nulls(raw)
     return raw
 
 
-def _repaired_block(block: Raw) -> Raw:
-    return without(block, _ONLY_IN_OUTPUT, nulls=_NEVER_NULL)
+def _only_input_text(content: str | list[Raw]) -> bool:
+    """The request type allows such blocks from the assistant, but the API does not."""
+    return isinstance(content, list) and all(block["type"] == "input_text" for block in content)
 
 
-def _without_nulls(value: Any) -> Any:
-    return value
+def _as_input(value: Any, kind: str = "") -> Any:
+    if isinstance(value, list):
+        return [_as_input(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "async_" in value:
+        # `model_dump()` gives the Python name unless it is asked for aliases.
+        value = {"async" if key == "async_" else key: item for key, item in value.items()}
+    kept = without(value, _ONLY_IN_OUTPUT, nulls=_NEVER_NULL.get(kind or text_at(value, "type"), ()))
+    return kept | {key: _as_input(kept[key]) for key in _NESTED if key in kept}
 
 
 def _detached(raw: Raw, message: Message) -> Raw:
@@ -125,7 +162,11 @@ def _built(message: Message, written: Written) -> list[Raw]:
     role = "user" if message.role == "tool" else message.role
     blocks = content_blocks(with_speaker(message, written), "input_text", _media_block if role == "user" else None)
     # An assistant's blocks need the id of a stored item, so its text goes as one string.
-    items = [saying(role, _one_text(blocks) if role == "assistant" else plain(blocks))] if blocks else []
+    items = (
+        [saying(role, _one_text(blocks) if role == "assistant" else plain(blocks))]
+        if blocks or is_user_turn(message)
+        else []
+    )
     return items + [
         {
             "type": "function_call",

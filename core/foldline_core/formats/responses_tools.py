@@ -27,8 +27,9 @@ TOOLS = {
 }
 ANSWERS = {tool.answer for tool in TOOLS.values()}
 
+WORDLESS = ("computer_call_output", "tool_search_output")
 NOTE = "foldline_note"
-"""Holds the text of an answer whose type has no field for any. The writer serves it as a user message."""
+"""Holds the text of a wordless answer, which has no field for any. The writer serves it as a user message."""
 BLANK_SCREEN = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 )

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 from typing import get_args
 
-from foldline_core.memory.snapshot import Fact, Goal, Memory, Note, Section, Topic
+from foldline_core.memory.snapshot import Fact, Goal, Memory, Note, Pin, Section, Topic
 from foldline_core.speech import has_han
 from foldline_core.tokens import Count
 
@@ -48,7 +48,7 @@ def lay_out(memory: Memory, shown: str = "", *, chinese: bool = False) -> list[s
     heading = {part: names[chinese] for part, names in _HEADINGS.items()}
     head = list(_goal_lines(memory, heading))
     if memory.pins:
-        head += [f"{heading['pins']}:", *(f"[{pin.seq}] {inert(pin.text)}" for pin in memory.pins)]
+        head += [f"{heading['pins']}:", *map(pin_line, memory.pins)]
     archives = [_note_lines(topic.notes, " ") for topic in memory.topics]
     working: list[str] = []
     for section in get_args(Section):
@@ -60,7 +60,7 @@ def lay_out(memory: Memory, shown: str = "", *, chinese: bool = False) -> list[s
     named = {fact.owner for fact in facts} | {topic.title for topic in memory.topics}
     ends = [topic.last for topic in memory.topics]
     of_topic: dict[int, list[Fact]] = {}
-    of_owner: dict[str | int, list[Fact]] = {}
+    of_owner: dict[tuple[str, str | int], list[Fact]] = {}
     for fact in facts:
         if fact.kind == "name" and not fact.owner and fact.value in named:
             continue
@@ -68,13 +68,16 @@ def lay_out(memory: Memory, shown: str = "", *, chinese: bool = False) -> list[s
         if not fact.owner and at < len(ends) and fact.seq >= memory.topics[at].first:
             of_topic.setdefault(at, []).append(fact)
         else:
-            of_owner.setdefault(fact.owner or fact.seq, []).append(fact)
+            # With no owner, what was said in one turn belongs together, and so does a list of files or ids.
+            is_listed = fact.many and fact.kind in ("id", "path")
+            place = "" if fact.owner else fact.label if is_listed else fact.seq
+            of_owner.setdefault((fact.owner, place), []).append(fact)
 
     earlier = [f"{heading['topics']}:"] if memory.topics else []
     for at, topic in enumerate(memory.topics):
         values = f": {_values(of_topic[at])}" if at in of_topic else ""
         earlier += [topic_line(topic) + values, *archives[at]]
-    table = [owner_prefix(group[-1]) + _values(group) for group in of_owner.values()]
+    table = [owner_prefix(group[-1]) + _values(_by_label(group)) for group in of_owner.values()]
     return [*head, *earlier, *working, *([f"{heading['facts']}:", *table] if table else [])]
 
 
@@ -117,6 +120,10 @@ def topic_line(topic: Topic) -> str:
     return f"[{topic.first}-{topic.last}{rolled}] {inert(topic.title)}"
 
 
+def pin_line(pin: Pin) -> str:
+    return f"[{pin.seq}] {inert(pin.text)}"
+
+
 def note_line(note: Note, date: str = "") -> str:
     speaker = f"{note.speaker}: " if note.speaker else ""
     return inert(f"[{note.seq}{date and ', '}{date}] {speaker}{note.text}")
@@ -130,16 +137,18 @@ def owner_prefix(fact: Fact) -> str:
 
 
 def labelled(fact: Fact) -> str:
-    needs_colon = fact.kind == "action" or (fact.kind == "attribute" and " " in fact.value)
+    needs_colon = fact.kind == "action" or (fact.kind == "attribute" and " " in fact.value and " " not in fact.label)
     return inert(f"{fact.label}{':' if needs_colon else ''} {fact.value}")
 
 
+def _by_label(facts: Sequence[Fact]) -> list[Fact]:
+    places = {label: at for at, label in enumerate(dict.fromkeys(fact.label for fact in facts))}
+    return sorted(facts, key=lambda fact: places[fact.label])
+
+
 def _values(facts: Iterable[Fact]) -> str:
-    by_label: dict[str, list[Fact]] = {}
-    for fact in facts:
-        by_label.setdefault(fact.label, []).append(fact)
-    lists = ([labelled(first), *(inert(fact.value) for fact in rest)] for first, *rest in by_label.values())
-    return "; ".join(map(", ".join, lists))
+    runs = (run for _, run in groupby(facts, key=lambda fact: fact.label))
+    return "; ".join(", ".join([labelled(first), *(inert(fact.value) for fact in rest)]) for first, *rest in runs)
 
 
 def _note_lines(notes: Sequence[Note], indent: str = "") -> list[str]:

@@ -6,7 +6,7 @@ from foldline_core.memory.layout import line_tokens, topic_line
 from foldline_core.memory.snapshot import LOCAL, Topic
 from foldline_core.tokens import Count
 
-_THROUGH = " … "
+_AND_MORE = " …"
 
 
 def roll_up(topics: Sequence[Topic], allowance: int, count: Count) -> tuple[Topic, ...]:
@@ -24,6 +24,7 @@ def roll_up(topics: Sequence[Topic], allowance: int, count: Count) -> tuple[Topi
 
 
 def _join(older: Topic, newer: Topic) -> Topic:
-    title = older.title.partition(_THROUGH)[0] + _THROUGH + newer.title.rpartition(_THROUGH)[2]
+    """It goes by the title of the longer one."""
+    title = (older if older.last - older.first >= newer.last - newer.first else newer).title.rstrip(_AND_MORE) + _AND_MORE
     author = newer.author if older.author == LOCAL else older.author
     return Topic(older.first, newer.last, title, older.notes + newer.notes, author, older.count + newer.count)

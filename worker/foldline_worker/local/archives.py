@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from foldline_core.memory.selection import select
 from foldline_core.memory.snapshot import Memory, Note, Topic
 from foldline_core.tokens import counter
+from foldline_core.secrets import scrub
 from foldline_worker.brief import Brief
 from foldline_worker.local.learning import cap_pins
 from foldline_worker.local.releases import release
-from foldline_worker.local.sentences import clean, read_sentence, shorten
+from foldline_worker.local.sentences import read_sentence, shorten
 
 TITLE_CHARS = 120
 CARRIED_NOTES = 12
@@ -30,7 +31,7 @@ def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
     subgoal = memory.subgoal
     return replace(
         memory,
-        topics=(*topics, Topic(first, last, shorten(clean(title), TITLE_CHARS), notes)),
+        topics=(*topics, Topic(first, last, shorten(scrub(title), TITLE_CHARS), notes)),
         working=tuple(note for note in memory.working if note.seq > last or note in carried),
         subgoal=subgoal if subgoal and subgoal.seq > last else None,
     )
@@ -48,9 +49,8 @@ def bound(memory: Memory, brief: Brief) -> Memory:
 
 def _audited(memory: Memory) -> set[tuple[int, str]]:
     """What an audit would miss."""
-    notes = [*memory.working, *(note for topic in memory.topics for note in topic.notes)]
     return {
         *((pin.seq, pin.text) for pin in memory.pins),
-        *((note.seq, note.text) for note in notes if note.section in ("preferences", "open")),
+        *((note.seq, note.text) for note in memory.notes if note.section in ("preferences", "open")),
         *((fact.seq, fact.value) for fact in memory.facts if fact.kind in ("action", "id")),
     }

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from foldline_core.memory.snapshot import Goal, Memory
 from foldline_core.speech import asks_something
+from foldline_core.secrets import scrub
 from foldline_worker.local.fingerprints import gist
-from foldline_worker.local.sentences import Sentence, Speech, clean, overlap, read_sentence, sentences_in, shorten
+from foldline_worker.local.sentences import Sentence, Speech, overlap, read_sentence, sentences_in, shorten
 
 GOAL_CHARS = 8_000
 SUBGOAL_CHARS = 300
@@ -26,7 +27,7 @@ def follow_goal(memory: Memory, speech: Speech) -> Memory:
     is_new = any("new_goal" in said.cues for said in speech.sentences[:2]) and any(map(_is_task, speech.sentences))
     if goal is None or is_new:
         # Masked before it is cut, as half a secret would not be.
-        text = shorten(clean(speech.turn.message.text[: 2 * GOAL_CHARS]).strip(), GOAL_CHARS)
+        text = shorten(scrub(speech.turn.message.text[: 2 * GOAL_CHARS]).strip(), GOAL_CHARS)
         if not asks_something(text):
             return memory
         formers = (*memory.former_goals, replace(goal, text=shorten(goal.text, FORMER_GOAL_CHARS))) if goal else ()

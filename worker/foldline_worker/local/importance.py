@@ -17,15 +17,17 @@ _SECTION_WEIGHTS: dict[Section, float] = {
     "needs": 0.35,
     "background": 0.2,
 }
-_CUE_WEIGHTS: dict[Cue, float] = {"decide": 0.15, "finding": 0.1, "failure": 0.08, "reaction": -0.2, "promise": -0.05}
+_CUE_WEIGHTS: dict[Cue, float] = {"decide": 0.15, "finding": 0.1, "failure": 0.08, "reaction": -0.2, "promise": -0.1}
 STRESS_WEIGHT = 0.4
 VALUE_WEIGHT = 0.1
 MAX_VALUES = 3
-DETAIL_WEIGHT = 0.2
+DETAIL_WEIGHT = 0.25
 DETAILED_TERMS = 10
+MIN_WORDS = 3
 GOAL_WEIGHT = 0.15
 KEYWORD_WEIGHT = 0.1
 DISCLOSURE_WEIGHT = 0.12
+EVENT_WEIGHT = 0.15
 ANSWER_WEIGHT = 0.1
 QUESTION_WEIGHT = -0.2
 # Chinese gives a term for each character, and a word has two or three.
@@ -55,8 +57,8 @@ def weigh(
 ) -> float:
     """`answers` is for the first telling sentence after a question. 0 for what says nothing."""
     words = len(sentence.terms) / (TERMS_PER_WORD_ZH if has_han(sentence.text) else 1)
-    values = sum(value.shape != "name" or not is_hearer(value.text, sentence) for value in sentence.values)
-    if sentence.is_pleasantry or (words < 2 and not values):
+    values = len(speech.values_of(sentence))
+    if sentence.is_pleasantry or (words < (2 if section != "background" or answers else MIN_WORDS) and not values):
         return 0.0
     weight = _SECTION_WEIGHTS[section] + sum(_CUE_WEIGHTS.get(cue, 0) for cue in sorted(sentence.cues))
     weight += VALUE_WEIGHT * min(values, MAX_VALUES) + DETAIL_WEIGHT * min(1, words / DETAILED_TERMS)
@@ -69,14 +71,7 @@ def weigh(
         (KEYWORD_WEIGHT, any(keyword in lower for keyword in keywords)),
         (DISCLOSURE_WEIGHT, is_person and "self" in sentence.cues and not sentence.is_question),
         (ANSWER_WEIGHT, answers and not sentence.is_question),
+        (EVENT_WEIGHT, is_person and "event" in sentence.cues and not sentence.is_question),
         (QUESTION_WEIGHT, sentence.is_question),
     )
     return round(max(0.0, min(1.0, weight + sum(bonus for bonus, applies in bonuses if applies))), 2)
-
-
-def is_hearer(name: str, sentence: Sentence) -> bool:
-    """The name only addresses someone, as in "Thanks, Ann!"."""
-    before, _, after = sentence.text.partition(name)
-    if " " in name or not name.isascii() or after[:1] not in ",.!?":
-        return False
-    return before.lower().endswith((", ", "hey ", "hi ", "hello ", "thanks ", "wow ", "you ", "yeah "))

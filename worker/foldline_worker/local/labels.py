@@ -1,28 +1,31 @@
 """Says what a value is, from the words before it or the question that it answers."""
 
 import re
+from itertools import dropwhile
 
 from foldline_core.speech import HAN, has_han
 
-LABEL_WORDS = 3
-LABEL_CHARS_ZH = 8
+LABEL_WORDS = 4
+QUESTION_WORDS = 2
+LABEL_CHARS_ZH = 6
 
 _PREPOSITIONS = frozenset(
     "at by for from in near on to with until till before after under over called named of".split()  # noqa: SIM905
 )
 _FILLER = frozenset(
     """a about actually also am an and any anything are around as be been but can confirm confirming could did do does
-    else find fine for get go going good got great had has have he help her here hey hi his how i i'd i'll i'm i've if
+    else find found interesting out fine for get go going good got great had has have he help her here hey hi his how i i'd i'll i'm i've if
     instead is it it's its just kind know let let's like looking make may me my need nice no not now oh ok okay one or our
     please prefer really remember search see shall she should so some something sorry sort sure tell thank thanks that
     that's the their them then there there's these they they're this those try type us very want wanna was we we'll well
     were what what's when where which who will wish would yeah yes you you'd you'll you're your""".split()  # noqa: SIM905
 )
+_LINKS = frozenset(["the", "a", "an", "is", "are", "was", "be"])
 _CLAUSE_END = re.compile(r"[,;.!?()\[\]，；。！？、（）]\s?|\s[-–—]\s")
 _WORD = re.compile(r"[^\W\d][\w'’-]*")
 _FILLER_ZH = re.compile(
     "[您你我他她它]们?|[这那一哪][个家些]?|请问|请|帮|给|想|要|找|记住|可以|大概|大约|一下|告诉|知道|多少|什么|多久|多长|怎么样|还有|改成|改为|改到|换成"
-    f"|其实|现在|(?<=[他她它])家|[的了是为在有和就也都吗呢啊呀吧啥]|[^{HAN}]"
+    f"|其实|现在|最好|并且|而且|另外|只|能|觉得|(?<=[他她它])家|然后|[的了是为在有和就也都吗呢啊呀吧啥个才]|[^{HAN}]"
 )
 _OWNED = re.compile(
     r"\b(?:my|our) ((?:[\w'-]+ ){0,3}?[\w'-]+)(?: is| are|'s|:)(?: now| actually)? (?:an? |the )?$", re.I
@@ -43,21 +46,20 @@ def is_stated(before: str) -> bool:
 
 
 def label_before(before: str) -> tuple[str, str]:
-    """The last telling words of the clause, and the preposition that ends it. Either may be empty."""
+    """The last words of the clause as they were said, and the preposition that ends it. Either may be empty."""
     clause = _CLAUSE_END.split(before[-80:])[-1]
     if has_han(clause):
         return _last_words_zh(clause), ""
     words = _WORD.findall(clause)
-    while words and words[-1].lower() in ("the", "a", "an"):
+    while words and words[-1].lower() in _LINKS:
         words.pop()
     preposition = words.pop().lower() if words and words[-1].lower() in _PREPOSITIONS else ""
-    telling: list[str] = []
-    for word in reversed(words):
-        if _tells(word):
-            telling.append(word if word.isupper() else word.lower())
-        elif telling:
-            break
-    return " ".join(reversed(telling[:LABEL_WORDS])), preposition
+    phrase = list(dropwhile(lambda word: not tells(word), words[-LABEL_WORDS:]))
+    while phrase and not tells(phrase[-1]):
+        phrase.pop()
+    if phrase and phrase[0][1:].islower() and len(phrase) == len(words):
+        phrase[0] = phrase[0].lower()
+    return " ".join(phrase), preposition
 
 
 def label_asked(question: str) -> str:
@@ -65,14 +67,16 @@ def label_asked(question: str) -> str:
     clause = [part for part in _CLAUSE_END.split(question) if part][-1:] or [""]
     if has_han(question):
         return _last_words_zh(clause[0])
-    return " ".join([word.lower() for word in _WORD.findall(clause[0]) if _tells(word)][: LABEL_WORDS - 1])
+    return " ".join([word.lower() for word in _WORD.findall(clause[0]) if tells(word)][:QUESTION_WORDS])
 
 
-def _tells(word: str) -> bool:
+def tells(word: str) -> bool:
+    """It is no mere function word or stock phrase of asking."""
     word = word.lower().replace("’", "'")
     return word not in _FILLER and word not in _PREPOSITIONS
 
 
 def _last_words_zh(clause: str) -> str:
     pieces = [piece for piece in _FILLER_ZH.split(clause) if len(piece) > 1]
-    return pieces[-1][-LABEL_CHARS_ZH:] if pieces else ""
+    # With no word boundaries to go by, a longer piece cannot be cut.
+    return pieces[-1] if pieces and len(pieces[-1]) <= LABEL_CHARS_ZH else ""

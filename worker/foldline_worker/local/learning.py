@@ -10,17 +10,18 @@ from foldline_core.memory.selection import first_pins
 from foldline_core.memory.snapshot import Fact, Memory, Note
 from foldline_core.tokens import counter
 from foldline_core.turns import Turn
+from foldline_core.secrets import scrub
 from foldline_worker.brief import Brief
 from foldline_worker.local.goals import follow_goal
 from foldline_worker.local.pins import add_pin, pins_in, supersede
 from foldline_worker.local.releases import release
-from foldline_worker.local.sentences import Speech, clean, sentences_in, speeches
+from foldline_worker.local.sentences import Speech, sentences_in, speeches
 from foldline_worker.local.spoken_facts import Listener
 from foldline_worker.tool_facts import tool_facts
 
 # Shares of the memory's ceiling.
 STRESSED_PINS_CEILING = 0.35
-PINS_CEILING = 0.25
+PINS_CEILING = 0.13
 MAX_PINS = 200
 LAST_REPLY_SENTENCES = 12
 
@@ -56,7 +57,7 @@ def learn(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, 
 
 def merge_facts(memory: Memory, facts: Iterable[Fact]) -> Memory:
     """The current value wins. A model's never overrides an identifier that code took from the same or a later turn."""
-    cleaned = (replace(f, label=clean(f.label), value=clean(f.value), owner=clean(f.owner)) for f in facts)
+    cleaned = (replace(f, label=scrub(f.label), value=scrub(f.value), owner=scrub(f.owner)) for f in facts)
     return _merge(memory, sorted((fact for fact in cleaned if fact.value.strip()), key=lambda fact: fact.seq), ())
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 from foldline_core.memory.snapshot import Fact, Pin
 from foldline_worker.local.fingerprints import restates, reverses
 from foldline_worker.local.sentences import Sentence, Speech, read_sentence
+from foldline_worker.local.values import Value
 
 PINS_PER_TURN = 6
 # In a longer message a "must" or a "don't" is more likely pasted text than the user's own rule.
@@ -31,7 +32,7 @@ def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator
     sentences = speech.sentences
     for at, sentence in enumerate(sentences):
         if not speech.has_authority:
-            if sentence.reports_done and any(
+            if sentence.reports_done and not speech.is_step and any(
                 v.shape not in ("name", "number", "quantity") for v in _with_next(sentences, at)
             ):
                 detail = "" if sentence.values else f" {sentences[at + 1].text}"
@@ -47,7 +48,7 @@ def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator
             yield at, confirmed, "confirmed"
 
 
-def _with_next(sentences: Sequence[Sentence], at: int) -> tuple:
+def _with_next(sentences: Sequence[Sentence], at: int) -> tuple[Value, ...]:
     """A report's own values; or else the reference that the next sentence gives."""
     following = sentences[at + 1].values if at + 1 < len(sentences) else ()
     return sentences[at].values or tuple(value for value in following if value.shape == "id")
@@ -64,7 +65,8 @@ def _confirmation(answer: Sequence[Sentence], reply: Sequence[Sentence]) -> str:
     if not first.is_question and any(value.shape == "id" for value in first.values):
         return first.text
     asking = [at for at, said in enumerate(reply) if "confirm" in said.cues and not said.is_pleasantry]
-    if not asking or first.negations:
+    is_asked = any(said.is_question or "confirm" in said.text.lower() or "确认" in said.text for said in reply)
+    if not asking or not is_asked or first.negations:
         return ""
     # The details stand in the asking sentence, or around it.
     nearest = sorted(range(len(reply)), key=lambda at: abs(at - asking[-1]))

@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from msgspec import Struct
 
-from foldline_core.secrets import mask
+from foldline_core.secrets import scrub
 from foldline_core.speech import is_asking, is_pleasantry, plain
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
@@ -27,7 +27,7 @@ _MARKUP = re.compile(r"\*\*|^[ \t]*+(?:#{1,6} |> |[A-Z]{5,12}: (?<!IMPORTANT: )(
 _BULLET = re.compile(r"(?:[-*•] |\d{1,2}[.)] |\d{1,2}、)")
 _BOUNDARY = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|vs|No)\.)(?<!\bMrs\.)(?<!\b(?:e\.g|i\.e)\.)(?<![ap]\.m\.(?= [a-z])) "
-    r"|(?<=[.!?][\"”]) (?=[A-Z])|(?<=[。！？])(?![。！？”》）])"
+    r"|(?<=[.!?][\"”]) (?=[A-Z])|(?<=[a-z][?!])(?=[A-Z][a-z ])|(?<=[。！？])(?![。！？”》）])"
 )
 _QUESTION = re.compile(r"[?？]\W*$|[吗么][。\s]*$")
 _CONDITION = re.compile(r"\b(?:if|once|when|after|before|until|will|would|can|could|should|be|being)\b|如果|是否")
@@ -62,6 +62,12 @@ class Speech(Struct, frozen=True):
     turn: Turn
     speaker: str
     sentences: tuple[Sentence, ...]
+    present: frozenset[str]
+    """The names of those who take part."""
+
+    def values_of(self, sentence: Sentence) -> list[Value]:
+        """Without the names that only address someone, as in "Thanks, Ann!"."""
+        return [v for v in sentence.values if v.shape != "name" or not (v.text in self.present or _hails(v, sentence))]
 
     @property
     def has_authority(self) -> bool:
@@ -78,16 +84,16 @@ def speeches(turns: Sequence[Turn]) -> list[Speech]:
     """Without tool output, and without the system prompt, which every context holds anyway."""
     opens_session = bool(turns) and turns[0].seq == 1
     said = dropwhile(lambda turn: opens_session and turn.kind == "system", turns)
-    return [Speech(turn, speaker_of(turn), sentences_in(_ends(turn))) for turn in said if turn.kind != "output"]
+    present = frozenset(turn.message.name for turn in turns if turn.kind != "output")
+    return [Speech(turn, speaker_of(turn), sentences_in(_ends(turn)), present) for turn in said if turn.kind != "output"]
+
+
+def _hails(name: Value, sentence: Sentence) -> bool:
+    return " " not in name.text and sentence.text[: name.start].lower().endswith(("hey ", "hi ", "hello ", "thanks ", "thanks, "))
 
 
 def speaker_of(turn: Turn) -> str:
-    return clean(turn.message.name[:SPEAKER_CHARS]) or turn.message.role
-
-
-def clean(text: str) -> str:
-    """Fit to be stored and shown to a model."""
-    return mask(text.replace("\0", ""))
+    return scrub(turn.message.name[:SPEAKER_CHARS]) or turn.message.role
 
 
 def _ends(turn: Turn) -> str:
@@ -108,7 +114,7 @@ _TOKEN_CHARS = "".join(map(chr, range(33, 127))).replace("`", "")
 def sentences_in(text: str) -> tuple[Sentence, ...]:
     """The prose of a text of bounded size. Short list items stay with the line that introduces them."""
     lines: list[str] = []
-    for raw in _MARKUP.sub("", _CODE_BLOCK.sub("\n", clean(text))).splitlines():
+    for raw in _MARKUP.sub("", _CODE_BLOCK.sub("\n", scrub(text))).splitlines():
         line = " ".join(raw.split())
         if bullet := _BULLET.match(line):
             line = line[bullet.end() :]

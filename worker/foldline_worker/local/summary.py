@@ -7,15 +7,16 @@ from msgspec.structs import replace
 
 from foldline_core.digests.fit import describe_calls
 from foldline_core.memory.current import CurrentFacts
-from foldline_core.memory.snapshot import LOCAL, Memory, Note
+from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
 from foldline_core.messages import Call
 from foldline_core.turns import Turn
+from foldline_core.secrets import scrub
 from foldline_worker.brief import Brief
 from foldline_worker.local.fingerprints import gist, reverses
 from foldline_worker.local.importance import section_of, weigh
 from foldline_worker.local.learning import still_true
 from foldline_worker.local.progress import finishes
-from foldline_worker.local.sentences import SENTENCE_CHARS, Sentence, Speech, clean, read_sentence, shorten, speeches
+from foldline_worker.local.sentences import SENTENCE_CHARS, Sentence, Speech, read_sentence, shorten, speeches
 from foldline_worker.local.spoken_facts import Listener
 
 CALLS_SPEAKER = "calls"
@@ -26,6 +27,7 @@ NOTES_PER_REPLY = 3
 CALLS_WEIGHT = 0.6
 CALLS_PER_NOTE = 12
 WAITING_WEIGHT = 0.6
+ANSWERED_WEIGHT = 0.35
 MET_NEED_SHARE = 0.6
 DUPLICATE_OVERLAP = 0.75
 # Each note is filed under its longest terms, and compared with the latest few notes filed there.
@@ -43,13 +45,17 @@ def summarize(working: Sequence[Note], turns: Sequence[Turn], memory: Memory, br
     for note in working:
         if not (spoken and _is_waiting(note)):
             summary.keep(note)
-    for note in extract(spoken, memory, brief):
+        elif _read(note).values:
+            summary.keep(replace(note, section="background", weight=ANSWERED_WEIGHT))
+    for note in _extract(spoken, memory, brief):
         summary.add(note)
     notes = still_true([*summary.notes(), *_call_notes(turns)], _corrections(spoken))
-    return tuple(sorted(notes, key=lambda note: note.seq))
+    declined = {s.turn.seq - 1 for s in spoken if s.has_authority and s.sentences and "no" in s.sentences[0].cues}
+    standing = (note for note in notes if note.seq not in declined or "confirm" not in _read(note).cues)
+    return tuple(sorted(standing, key=lambda note: note.seq))
 
 
-def extract(spoken: Sequence[Speech], memory: Memory, brief: Brief) -> Iterator[Note]:
+def _extract(spoken: Sequence[Speech], memory: Memory, brief: Brief) -> Iterator[Note]:
     """The sentences worth keeping, in order."""
     goal = read_sentence(memory.goal.text[:SENTENCE_CHARS]).terms if memory.goal else frozenset()
     keywords = [keyword.lower() for keyword in brief.profile.keywords]
@@ -62,7 +68,7 @@ def extract(spoken: Sequence[Speech], memory: Memory, brief: Brief) -> Iterator[
             weight = weigh(speech, sentence, section, goal=goal, keywords=keywords, answers=asked)
             if weight and speech is spoken[-1] and sentence.is_question and sentence is speech.sentences[-1]:
                 section, weight = "open", WAITING_WEIGHT
-            if weight >= MIN_WEIGHT:
+            if weight >= MIN_WEIGHT or (weight and speech.values_of(sentence)):
                 notes.append(Note(sentence.text, seq, section, weight, speech.speaker, date))
                 asked = False
         most = NOTES_PER_REQUEST if speech.has_authority else NOTES_PER_REPLY
@@ -84,7 +90,7 @@ def _date(turn: Turn) -> str:
     return turn.created_at.date().isoformat() if turn.created_at else ""
 
 
-def _corrections(spoken: Sequence[Speech]) -> list:
+def _corrections(spoken: Sequence[Speech]) -> list[tuple[Fact, Fact]]:
     """`learn` strikes superseded notes from the memory, but it has not seen the notes of these turns."""
     listener, current = Listener(Memory()), CurrentFacts()
     for speech in spoken:
@@ -110,7 +116,7 @@ def _call_notes(turns: Sequence[Turn]) -> Iterator[Note]:
             for at in range(0, len(made), CALLS_PER_NOTE):
                 chain = made[at : at + CALLS_PER_NOTE]
                 line = ("failed: " if is_failure else "") + describe_calls([call for _, call in chain])
-                first, text = chain[0][0], shorten(clean(line), SENTENCE_CHARS)
+                first, text = chain[0][0], shorten(scrub(line), SENTENCE_CHARS)
                 yield Note(
                     text, first.seq, "background" if is_failure else "done", CALLS_WEIGHT, CALLS_SPEAKER, _date(first)
                 )

@@ -46,8 +46,10 @@ _SHAPES: dict[Shape, str] = {
     "number": _NUMBER,
 }
 _SHAPES_ZH: dict[Shape, str] = {
-    "address": rf"[{HAN}]{{2}}[省市区县][{HAN}\d]{{1,24}}[路街道巷村镇同][{HAN}\d-]{{0,12}}\d号",
-    "date": rf"(?:\d{{4}}年)?{_NUMBER_ZH}月{_NUMBER_ZH}[日号]|[上下本这]?个?(?:周|星期|礼拜)[一二三四五六日天末](?:[至到]周[一二三四五六日])?|[今明后昨前]天|[上下]个?[周月](?!边)",
+    "address": r"(?:(?<=地址[是在为：:])|(?<=位于))(?!哪|什么|多少|啥)[^，。？！,?!]{5,40}"
+    rf"|(?![在是为于址])[{HAN}]{{2}}(?:[省市]|[{HAN}]{{2}}[区县])[{HAN}\d]{{1,24}}[路街道巷村镇同][{HAN}\d-]{{0,12}}\d号[{HAN}A-Z\d-]{{0,12}}(?<![，。])",
+    "date": rf"(?:\d{{4}}年)?{_NUMBER_ZH}月{_NUMBER_ZH}[日号]|[今明后昨前]天|[上下]个?[周月](?![边一二三四五六日末])"
+    r"|[上下本这]?个?(?:周|星期|礼拜)[一二三四五六日天末](?:[至到]周[一二三四五六日])?(?: ?\d\d?:\d\d(?:-\d\d?:\d\d)?)?",
     "time": rf"(?:[上下中]午|[早晚]上|凌晨){_NUMBER_ZH}点(?:半|\d\d?分?)?|\d\d?点(?:半|\d\d?分?)?",
     "money": rf"(?:\d{{1,9}}[-~到至])?{_NUMBER_ZH} ?(?:元|块钱?|美元|欧元)(?:以[上下内])?|免费",
     "dose": rf"{_NUMBER_ZH} ?(?:毫克|毫升|微克|片|粒)(?![{HAN}]{{2}}的)",
@@ -63,27 +65,28 @@ def _compile(shapes: dict[Shape, str]) -> str:
 _VALUE = re.compile(rf"(?<![\w$/])(?=[!-~€£¥￥])(?:{_compile(_SHAPES)})", re.ASCII | re.IGNORECASE)
 _VALUE_ZH = re.compile(rf"(?<![\d.])(?:{_compile(_SHAPES_ZH)})")
 _MAY_HOLD_VALUE = re.compile(r"[\d_/@#]|\w\.\w").search
-_CAPITALISED = r"(?:(?:Dr|Mr|Mrs|Ms|St|[A-Z])\.(?= [A-Z])|[A-ZÀ-Þ][A-Za-zÀ-ÿ]*+(?:[-'’&][A-Za-z]++)*+)"
+_CAPITALISED = r"(?!I\b)(?:(?:Dr|Mr|Mrs|Ms|St|[A-Z])\.(?= [A-Z])|[A-ZÀ-Þ][A-Za-zÀ-ÿ]*+(?:[-'’&][A-Za-z]++)*+)"
 _NAME = re.compile(
-    rf"(?<![A-Za-z0-9_'’]){_CAPITALISED}(?: (?:(?:of|the|de|la|del|by|&|of the) )?{_CAPITALISED}){{0,7}}(?![A-Za-z0-9_])"
+    rf"(?<![A-Za-z0-9_'’]){_CAPITALISED}(?: (?:(?:of|the|de|la|del|by|&|of the|and the|in the) )?{_CAPITALISED}){{0,7}}(?![A-Za-z0-9_])"
     r"|(?<=[\"“])[A-Z][^\"“”]{1,50}?(?=[.,]?[\"”])"
 )
 _NO_NAME = re.compile(
-    r"(?:(?:I|I['’][a-z]+|OK|Okay|ID|IDs|AM|PM|Hey|Hi|Hello|Thanks|Yes|No|Please|Is|Are|Do|Does|Can|How|What|Your|My|A"
-    r"|An|In|On|At|For|From|To|And|But|So|If|When|Wow|Oh|Book|Find|Call|Play|Try|Send|Remember|Confirming|Dear)(?: |$))+"
+    r"(?:(?:OK|Okay|ID|IDs|AM|PM|Hey|Hi|Hello|Thanks|Yes|No|Please|Is|Are|Do|Does|Can|How|What|Your|My|A"
+    r"|An|In|On|At|For|From|To|And|But|So|If|When|Wow|Oh|Book|Find|Call|Play|Try|Tell|Show|Send|Remember|Confirming|Dear"
+    r"|Now|Yep|Yeah|Go|Get|Let['’]s|BTW|FYI|Sure|Well|Also|Then|Maybe|Sorry|Would|Could|Will|Did|About|With|That|This|It|We|You)(?: |$))+"
 )
 _BETWEEN_NAMES_ZH = (
-    "推荐|建议|可以|觉得|喜欢|选择|考虑|打算|准备|决定|周边|附近|这家|那家|这个|那个|一家|一个|还有|或者|以及|名叫|叫做|就是|已经|预订|参观|入住|看看"
+    "推荐|建议|可以|觉得|喜欢|选择|考虑|打算|准备|决定|周边|附近|这家|那家|这个|那个|一家|一个|还有|或者|以及|名叫|叫做|就是|已经|预订|参观|入住|看看|例如|比如|位于|景点|提供|包含|出发|今天|明天"
     "|[您你我他她它去在是有和的了到从叫吧呢啊吗找个给那这就想要住把离像]"
 )
 _PLACE_ZH = (
-    "[店馆院寺园宫城山湖街厦楼场村庄区市省塔陵坛庙府站港岛桥厅居坊轩阁斋所校]|公司|大学|中心|胡同|公寓|银行|集团"
+    "[店馆院寺园宫城山湖街厦楼场村庄市省塔陵坛庙府站港岛桥厅居坊轩阁斋校殿峡]|[景游新]区|酒家|[A-Z]口|公司|大学|中心|胡同|公寓|银行|集团"
 )
 _NAME_ZH = re.compile(
-    rf"《[^》]{{1,40}}》|(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}A-Za-z0-9·]){{2,24}}(?:[(（][^()（）]{{1,20}}[)）]|{_PLACE_ZH})"
-    rf"|(?:(?<=[我他她]叫)|(?<=名叫)|(?<=名字是)|(?<=推荐[您你]去))[{HAN}]{{2,10}}(?![{HAN}(（])|(?P<skip>{_BETWEEN_NAMES_ZH})"
+    rf"《[^》]{{1,40}}》|(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}A-Za-z0-9·]){{1,24}}(?:[(（][^()（）]{{1,20}}[)）]|(?:{_PLACE_ZH})(?=[^{HAN}]|$|{_BETWEEN_NAMES_ZH}|[都也很挺还不怎里吃玩游用]))"
+    rf"|(?:(?<=[我他她]叫)|(?<=名叫)|(?<=名字是)|(?<=推荐[您你]去)|(?<=[您你]推荐)|(?<=叫做))(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}]){{2,12}}(?=吧?(?![{HAN}(（]))|(?P<skip>{_BETWEEN_NAMES_ZH})"
 )
-_COMMON_NOUN_ZH = re.compile(r"[什么哪些几没不能很]|^.{0,2}(?:酒店|餐馆|餐厅|饭店|宾馆)$")
+_COMMON_NOUN_ZH = re.compile(r"[什么哪些几没不能很型]|^(?:.{0,2}(?:酒店|餐馆|餐厅|饭店|宾馆)|[公商医学酒饭书市广机车大城]?.|.?(?:地铁站|博物馆|图书馆|商务中心))$")
 
 
 def values_in(sentence: str, *, mentions_calendar: bool) -> tuple[Value, ...]:
@@ -94,7 +97,9 @@ def values_in(sentence: str, *, mentions_calendar: bool) -> tuple[Value, ...]:
         found = _laid_over(found, _shaped(_VALUE_ZH, sentence), unless_within=True)
     if mentions_calendar or _MAY_HOLD_VALUE(sentence):
         found = _laid_over(_shaped(_VALUE, sentence), found)
-    return tuple(_laid_over(_names(sentence, opens_freely=bool(chinese)), found))
+    # Among Chinese characters a short run of capitals is a common noun, like AI or SPA.
+    names = [name for name in _names(sentence) if not chinese or not name.text.isupper()]
+    return tuple(_laid_over(names, found))
 
 
 def _shaped(pattern: re.Pattern[str], sentence: str) -> list[Value]:
@@ -111,16 +116,16 @@ def _laid_over(under: list[Value], over: list[Value], *, unless_within: bool = F
     return sorted(free + over)
 
 
-def _names(sentence: str, *, opens_freely: bool) -> list[Value]:
+def _names(sentence: str) -> list[Value]:
     names = []
     for match in _NAME.finditer(sentence):
         start, end = match.span()
-        if lead := _NO_NAME.match(match[0]):
-            start += lead.end()
-        text = sentence[start:end]
         # Any word has a capital at the start of a sentence.
         opens = start == 0 or sentence[max(0, start - 2) : start] in (": ", "- ", ". ")
-        if len(text) > 1 and (opens_freely or not opens or " " in text or not text[1:].islower()):
+        if (lead := _NO_NAME.match(match[0])) and (opens or lead.end() == len(match[0]) or lead[0][:2] in ("AM", "PM", "ID")):
+            start, opens = start + lead.end(), False
+        text = sentence[start:end]
+        if len(text) > 1 and sentence[end : end + 1] != ":" and (not opens or " " in text or not text[1:].islower()):
             names.append(Value(start, end, text, "name"))
     return names
 
@@ -130,5 +135,5 @@ def _names_zh(sentence: str) -> list[Value]:
     return [
         Value(*match.span(), match[0], "name")
         for match in matches
-        if match[0][0] == "《" or not _COMMON_NOUN_ZH.search(match[0])
+        if match[0][-1] in "》)）" or not _COMMON_NOUN_ZH.search(match[0])
     ]

@@ -10,7 +10,7 @@ from foldline_core.digests.values import parse_data, storable
 from foldline_core.memory.snapshot import Fact
 from foldline_core.secrets import scrub
 from foldline_core.turns import Turn
-from foldline_worker.tool_facts.actions import Action, action_facts, read_call, read_commands
+from foldline_worker.tool_facts.actions import CALL, Action, action_facts, read_call, read_commands
 from foldline_worker.tool_facts.objects import object_facts
 from foldline_worker.tool_facts.texts import text_facts
 
@@ -18,12 +18,12 @@ __all__ = ["tool_facts"]
 
 MOST_FACTS = 40
 """From one call, and from one result."""
-SPOKEN_WEIGHT = 0.15
-"""Added for a value that the user or the agent also named in words."""
+SPOKEN_GAIN = 1.3
+"""Multiplies the weight of a value that the user or the agent also named in words."""
 SPOKEN_CHARS = 4_000
 SHORTEST_SPOKEN_CHARS = 5
 
-_WORD = re.compile(r"[\w#/][\w./@-]*\w", re.ASCII)
+_WORD = re.compile(r"[\w#/][\w./@-]*+(?<=\w)|\w+", re.ASCII)
 
 
 def tool_facts(turns: Sequence[Turn]) -> list[Fact]:
@@ -47,7 +47,9 @@ def tool_facts(turns: Sequence[Turn]) -> list[Fact]:
             facts += _best(_result_facts(result.text, action, turn.seq), spoken)
         if turn.kind == "output" and not message.results:
             facts += _best(_result_facts(message.text, typed, turn.seq), spoken)
-    return facts
+    # An id that was passed needs no fact of its own once a result has given it an owner's place or a label.
+    told = {text for fact in facts if fact.owner_kind != CALL for text in (fact.owner, *_WORD.findall(fact.value))}
+    return [fact for fact in facts if fact.owner_kind != CALL or fact.value not in told]
 
 
 def _is_answered_by_person(turns: Sequence[Turn], index: int) -> bool:
@@ -64,8 +66,8 @@ def _best(facts: Iterable[Fact], spoken: set[str]) -> list[Fact]:
     """The weightiest few, each once, in their own order."""
     distinct: dict[tuple[str, str, str], Fact] = {}
     for fact in facts:
-        is_spoken = fact.kind != "attribute" and fact.value.partition(" ")[0] in spoken
-        weight = round(min(1, fact.weight + SPOKEN_WEIGHT * is_spoken), 2)
+        is_spoken = fact.kind != "attribute" and not spoken.isdisjoint(_WORD.findall(fact.value))
+        weight = round(fact.weight * (SPOKEN_GAIN if is_spoken else 1), 3)
         label, value, owner, owner_kind = map(storable, (fact.label, fact.value, fact.owner, fact.owner_kind))
         if value:
             clean = replace(fact, label=label, value=value, owner=owner, owner_kind=owner_kind, weight=weight)

@@ -14,8 +14,10 @@ from foldline_core.messages import Call
 from foldline_core.secrets import scrub
 from foldline_worker.tool_facts.symbols import symbol_facts
 
-EDITED, OPENED, RAN, PASSED, WRITTEN = 0.8, 0.65, 0.6, 0.45, 0.4
+EDITED, OPENED, RAN, PASSED, WRITTEN = 1.0, 0.9, 0.9, 0.5, 0.35
 """Weights. What an agent changed or ran, it comes back to."""
+CALL = "call"
+"""The kind of owner of an id that was passed."""
 READ_CHARS = 20_000
 MOST_ARGUMENTS = 100
 COMMAND_CHARS = 120
@@ -28,6 +30,7 @@ _LOOKS = re.compile(
     r"(?:cd|ls|cat|nl|head|tail|sed|awk|grep|rg|find|echo|printf|pwd|wc|tree|rm|mv|cp|mkdir|touch|#)\b|git (?:diff|status|log|show)"
 )
 _CHANGES = re.compile(r"(?:sed|perl) -\w*i|(?:tee|touch|mv|patch) ")
+_EXTENSION = re.compile(r"\w\.[A-Za-z]+$")
 _COMMAND_KEYS = frozenset({"command", "cmd", "script"})
 _WRITING_WORDS = frozenset({"write", "edit", "create", "insert", "replace", "patch", "append", "save"})
 
@@ -48,7 +51,7 @@ class Action:
     def file(self) -> str:
         """The one file that this was about, if there is one."""
         paths = [path for path, changed in self.paths.items() if changed] or list(self.paths)
-        return paths[0] if len(paths) == 1 and "." in paths[0][-6:] else ""
+        return paths[0] if len(paths) == 1 and _EXTENSION.search(paths[0][-8:]) else ""
 
 
 def read_call(call: Call) -> Action:
@@ -63,7 +66,7 @@ def read_call(call: Call) -> Action:
         if key in _COMMAND_KEYS and " " in text:
             _read_shell(text, action)
         elif key in _COMMAND_KEYS:
-            verbs.update(key_words(text))
+            verbs = {*key_words(text)}
         elif identifier_kind(text) == "path" and "://" not in text:
             files.append(text)
         elif is_id(text) or (is_id_key(key) and value and len(text) <= NAME_CHARS):
@@ -91,7 +94,7 @@ def _read_shell(script: str, action: Action) -> None:
             if found.kind == "path" and not found.value.startswith("/dev/"):
                 is_target = command[max(0, found.start - 3) : found.start].rstrip().endswith(">")
                 action.paths[found.value] = changes or is_target or action.paths.get(found.value, False)
-        if changes:
+        if changes or command.startswith(("grep ", "rg ")):
             action.code += f"{command}\n"
         elif command[:1].isalpha() and " " in command and len(command) <= COMMAND_CHARS and not _LOOKS.match(command):
             # The lines of a quoted script are no commands, and they are what holds brackets.
@@ -110,6 +113,6 @@ def action_facts(action: Action, seq: int) -> Iterator[Fact]:
     for command in action.commands:
         yield Fact("commands run", command, seq, "attribute", many=True, weight=RAN)
     for key, value in action.ids:
-        yield Fact(key, value, seq, "id", action.tool, "call", many=True, weight=PASSED)
+        yield Fact(key, value, seq, "id", action.tool, CALL, many=True, weight=PASSED)
     if action.paths or action.commands:
         yield from symbol_facts(action.code, action.file, seq, WRITTEN)

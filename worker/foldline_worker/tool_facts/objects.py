@@ -1,14 +1,13 @@
 """Facts from JSON results: an object's fields under its own id, and each listed item with its deciding fields."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from foldline_core.digests.records import (
     SHORT_CHARS,
     Name,
     Record,
     Role,
-    Row,
     Table,
     is_id_key,
     key_words,
@@ -24,26 +23,34 @@ from foldline_worker.tool_facts.actions import Action
 
 FIELD_WEIGHTS = {
     Role.ERROR: 0.4,
-    Role.ID: 0.55,
-    Role.NAME: 0.4,
-    Role.STATUS: 0.55,
-    Role.TIME: 0.25,
-    Role.AMOUNT: 0.3,
-    Role.DETAIL: 0.25,
+    Role.ID: 0.5,
+    Role.NAME: 0.25,
+    Role.STATUS: 0.3,
+    Role.TIME: 0.15,
+    Role.AMOUNT: 0.12,
+    Role.DETAIL: 0.1,
 }
-LISTED_IDS, PARTS, CHOICES = 0.8, 0.7, 0.5
+"""Memory ranks by weight for each token, so a field of two tokens needs little weight to be kept."""
+LISTED_IDS, PARTS, CHOICES = 0.9, 0.9, 0.7
 """Weights. An agent goes through the ids that it is given, and acts on the parts of the thing in hand. Of many
 choices it takes one, and it can ask for them again."""
-NESTING_COST = 0.1
+NESTED_SHARE = 0.6
+UNAVAILABLE_SHARE = 0.5
 POSITION_COST = 0.005
 MOST_PARTS = 6
-"""A list this short is part of its owner's state. It is one fact, so that a changed list supersedes the old."""
+"""A list this short is part of its owner's state. It is one fact, so that a changed list supersedes the old,
+and it weighs what its items would together."""
 MOST_ITEMS = 30
-ITEM_FIELDS = 3
+ITEM_FIELDS = 2
 CELL_VALUES = 4
-LABEL_CHARS = 40
+LABEL_CHARS = 60
 
 _GENERIC_WORDS = frozenset({"details", "detail", "info", "data", "by", "id", "for"})
+
+
+class _Item(NamedTuple):
+    text: str
+    is_ruled_out: bool
 
 
 def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
@@ -58,12 +65,12 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
 
     def fact(name: Name, text: str, kind: FactKind, weight: float, *, many: bool = False) -> Fact:
         return Fact(
-            _label(name), text, seq, kind, owner, owner_kind, many, weight - NESTING_COST * max(0, len(name) - 1)
+            _label(name), text, seq, kind, owner, owner_kind, many, weight * NESTED_SHARE ** max(0, len(name) - 1)
         )
 
     for name, values in record.fields.items():
         found = role(name, values[0]) if values else Role.EMPTY
-        if name == id_field or found not in FIELD_WEIGHTS:
+        if name == id_field or found not in FIELD_WEIGHTS or (found is Role.DETAIL and isinstance(values[0], bool)):
             continue
         if name in record.lists:
             weight = LISTED_IDS if found is Role.ID else FIELD_WEIGHTS[Role.DETAIL]
@@ -71,14 +78,19 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
                 yield fact(name, _text(item), _kind(found, item), weight - POSITION_COST * position, many=True)
         elif _text(values[0]) != owner:
             yield fact(name, _text(values[0]), _kind(found, values[0]), FIELD_WEIGHTS[found])
+    given: set[Any] = set()
     for table in record.tables:
-        has_ids, items = _items(table)
-        kind: FactKind = "id" if has_ids else "attribute"
+        ids, items = _items(table, given)
+        # Where an item has two ids, the label tells which is which.
+        name = (f"{_label(table.name)} ({'/'.join(map(_label, ids))})",) if len(ids) > 1 else table.name[-1:]
+        kind: FactKind = "id" if ids else "attribute"
         if owner_kind and items and table.size <= MOST_PARTS:
-            yield fact(table.name, ", ".join(items), kind, PARTS if has_ids else FIELD_WEIGHTS[Role.NAME])
-        else:
-            for position, item in enumerate(items):
-                yield fact(table.name, item, kind, CHOICES - POSITION_COST * position, many=True)
+            weight = (PARTS if ids else CHOICES) * len(items)
+            yield fact(name, ", ".join(item.text for item in items), kind, weight)
+            continue
+        for position, item in enumerate(items):
+            weight = (CHOICES - POSITION_COST * position) * (UNAVAILABLE_SHARE if item.is_ruled_out else 1)
+            yield fact(name, item.text, kind, weight, many=True)
 
 
 def _owner(record: Record, id_field: Name | None, action: Action) -> tuple[str, str]:
@@ -93,35 +105,38 @@ def _owner(record: Record, id_field: Name | None, action: Action) -> tuple[str, 
     return " ".join(key_words(key)[:-1] or noun) or "item", value
 
 
-def _items(table: Table) -> tuple[bool, list[str]]:
-    """Each row as `id (name, time, price)`, and whether they have ids. Rows that nothing names give nothing."""
+def _items(table: Table, given: set[Any]) -> tuple[list[Name], list[_Item]]:
+    """The columns of ids, and each row as `id (name, time, price)`. Ids in `given` are not repeated, and it grows."""
     rows = table.rows[:MOST_ITEMS]
     columns = Table(table.name, rows, table.size).columns()
     shallowest = min(map(len, columns), default=0)
-    ids = [name for name, found in columns.items() if found is Role.ID and len(name) == shallowest]
-    names = [name for name, found in columns.items() if found is Role.NAME]
-    if not ids and not names:
-        return False, []
+    ids = [
+        name
+        for name, found in columns.items()
+        if found is Role.ID and len(name) == shallowest and not all(given.issuperset(row.get(name, ())) for row in rows)
+    ][:2]
+    given.update(value for row in rows for name in ids for value in row.get(name, ()))
+    head = ids or [name for name, found in columns.items() if found is Role.NAME][:2]
     firsts: dict[Role, Name] = {}
     for name, found in columns.items():
-        is_constant = len(rows) > 2 and all(row.get(name) == rows[0].get(name) for row in rows)
-        if Role.NAME <= found <= Role.AMOUNT and (found is Role.TIME or not is_constant):
+        is_constant = len(rows) > 1 and all(row.get(name) == rows[0].get(name) for row in rows)
+        is_deciding = Role.NAME <= found <= Role.AMOUNT and len(name) == shallowest and name not in head
+        if is_deciding and (found is not Role.STATUS or not is_constant):
             firsts.setdefault(found, name)
-    head = ids[:2] or names[:2]
-    deciding = [name for _, name in sorted(firsts.items()) if name not in head][:ITEM_FIELDS]
-    return bool(ids), [item for row in rows if (item := _item(row, head, deciding, labelled=len(ids) > 1))]
-
-
-def _item(row: Row, head: list[Name], deciding: list[Name], *, labelled: bool) -> str:
-    naming = " ".join(f"{_label(name)} " * labelled + _cell(row[name]) for name in head if name in row)
-    details = ", ".join(_detail(name, row[name]) for name in deciding if row.get(name, [None])[0] not in (None, ""))
-    return f"{naming} ({details})" if naming and details else naming
+    deciding = [name for _, name in sorted(firsts.items())][:ITEM_FIELDS]
+    items = []
+    for row in rows:
+        if naming := ("/" if ids else " ").join(_cell(row[name]) for name in head if name in row):
+            details = ", ".join(filter(None, (_detail(name, row.get(name, [None])) for name in deciding)))
+            is_ruled_out = any(value is False for value in row.get(firsts.get(Role.STATUS, ()), ()))
+            items.append(_Item(f"{naming} ({details})" if details else naming, is_ruled_out))
+    return ids, items
 
 
 def _detail(name: Name, values: list[Any]) -> str:
-    """Words and times speak for themselves. A number or a flag needs its name."""
-    if isinstance(values[0], bool):
-        return _label(name) if all(values) else f"not {_label(name)}"
+    """Words and times speak for themselves. A number needs its name, and a flag matters when it is down."""
+    if isinstance(values[0], bool | None):
+        return f"not {_label(name)}" if False in values else ""
     return _cell(values) if isinstance(values[0], str) else f"{_label(name)} {_cell(values)}"
 
 

@@ -16,7 +16,7 @@ NAME_CHARS = 80
 LINE_CHARS = 200
 
 _NAME = re.compile(r"(?<![\w./-])[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)*+(?![/-])", re.ASCII)
-_COMPOUND = re.compile(r"_|[a-z][A-Z]|[a-z]\d")
+_COMPOUND = re.compile(r"_|[a-z][A-Z]|[a-z]\d|^[A-Z]{5,}$")
 
 
 def symbol_facts(code: str, file: str, seq: int, weight: float) -> Iterator[Fact]:

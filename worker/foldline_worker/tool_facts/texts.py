@@ -13,7 +13,7 @@ from foldline_core.memory.snapshot import Fact
 from foldline_worker.tool_facts.actions import Action
 from foldline_worker.tool_facts.symbols import symbol_facts
 
-ANSWER, ERROR, LABELLED, FOUND, READ = 0.8, 0.45, 0.5, 0.4, 0.25
+ANSWER, ERROR, LABELLED, FOUND, READ = 1.0, 0.6, 0.6, 0.55, 0.2
 """Weights. A result that is one identifier is just what the call was made for."""
 EDGE_CHARS = 8_000
 """Read from each end of a long result."""

@@ -9,7 +9,7 @@ from foldline_core.speech import is_pleasantry
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import Cue
 from foldline_worker.topics.signals import signals
-from foldline_worker.topics.utterances import Utterance, spoken
+from foldline_worker.topics.utterances import Utterance, spoken, utterance
 
 LOOKBACK = 32
 """Turns. Enough to find the last request behind a tool loop of fifteen steps."""
@@ -28,13 +28,15 @@ class Candidate(Struct, frozen=True):
     """The assistant asked something, and the request asks nothing back."""
     same_tools: bool
     """The assistant meets the request with a tool that this topic has already used."""
+    next_step: bool
+    """The topic is work done with tools, and the request amends that work or asks for nothing new."""
     interrupts: bool
     """The assistant had a tool's answer and had not yet replied."""
     pause_seconds: float
 
 
 class Candidates:
-    """Reads each of `turns` at most once, and only when a request near it is judged.
+    """Reads a turn only when a request near it is judged.
 
     A turn is judged from the LOOKBACK turns before it and the LOOKAHEAD after it alone, however many there are here.
     """
@@ -42,7 +44,6 @@ class Candidates:
     def __init__(self, turns: Sequence[Turn]) -> None:
         self._turns = turns
         self._texts: dict[int, str] = {}
-        self._utterances: dict[int, Utterance] = {}
 
     def at(self, index: int, topic_start: int) -> Candidate | None:
         """`turns[index]` as the end of the topic that began with turn number `topic_start`; None if it cannot be."""
@@ -63,17 +64,22 @@ class Candidates:
         request = self._utterance(index)
         if Cue.GREETS not in request.cues and is_pleasantry(self._text(index)):
             return None
+        leads = bool(request.cues & _INITIATIVE)
+        # A last word that asks for nothing, with no answer to it, is no topic.
+        if len(ahead) == 1 and not leads:
+            return None
 
         before = [self._utterance(i) for i in sorted(requests[-COMPARED_EXCHANGES:] + replies[-COMPARED_EXCHANGES:])]
         after = [self._utterance(i) for i in ahead if self._text(i)]
-        tools = self._tools(ahead)
+        tools = self._tools(past)
         previous = self._turns[past[-1]]
         return Candidate(
             signals(before, after, age),
             is_chinese=request.is_chinese,
             changes_subject=Cue.CHANGES_SUBJECT in request.cues,
-            answers=not before[-1].is_request and Cue.ASKS in before[-1].cues and not request.cues & _INITIATIVE,
-            same_tools=bool(tools and tools & self._tools(past)),
+            answers=not before[-1].is_request and Cue.ASKS in before[-1].cues and not leads,
+            same_tools=bool(tools and tools & self._tools(ahead)),
+            next_step=bool(tools) and (Cue.AMENDS in request.cues or not leads),
             interrupts=previous.kind == "output",
             pause_seconds=_seconds_between(previous.created_at, turn.created_at),
         )
@@ -102,9 +108,7 @@ class Candidates:
         return self._texts[index]
 
     def _utterance(self, index: int) -> Utterance:
-        if index not in self._utterances:
-            self._utterances[index] = Utterance.of(self._text(index), is_request=self._turns[index].kind == "request")
-        return self._utterances[index]
+        return utterance(self._text(index), is_request=self._turns[index].kind == "request")
 
 
 def _seconds_between(earlier: datetime | None, later: datetime | None) -> float:

@@ -38,14 +38,16 @@ CHANGE_OF_SUBJECT = (
     r"|(?:an? )?(?:(?:totally|completely) )?(?:new|different|separate|unrelated) (?:topic|subject|question|task|matter)"
     r"|(?:(?:totally|completely) )?(?:unrelated(?:ly)?|off[- ]topic)"
     r"|(?:let['’]?s |to |can we )?(?:change|changing|switch|switching) (?:the subject|subjects|topics?|gears)"
-    r"|(?:let['’]?s talk about |for )?something (?:else|(?:completely )?different))(?: now| here)?(?: ?[:,.;!?—–]| -| but\b)"
+    r"|(?:let['’]?s talk about |for )?something (?:else|(?:completely )?different))"
+    r"(?: now| here)?(?: ?[:,.;!?—–]| -| but\b)"
     r"|(?:我们|咱们)?(?:换一?个(?:话题|问题)|(?:说|聊|问)(?:点|个|件)儿?(?:别的|其他的)事?|另外?一件事|说?个?题外话)吧?"
 )
 
 _AT_START = {
     Cue.GREETS: GREETING,
     Cue.CHANGES_SUBJECT: f"{FILLER}(?:{CHANGE_OF_SUBJECT})",
-    Cue.RESPONDS: r"(?:yes|yeah|yep|yup|no|nope|not|sure|ok(?:ay)?|alright|right|fine|great|good(?! (?:morn|after|even))"
+    Cue.RESPONDS: r"(?:yes|yeah|yep|yup|no|nope|not|sure|ok(?:ay)?|alright|right|fine|great"
+    r"|good(?! (?:morn|after|even))"
     r"|perfect|cool|nice|wow|oh|ah|hmm+|well|but|and|so|then|now|also|actually|sorry|wait|sounds|looks|that|those|these"
     r"|it|they|just|either|any|both|how about|what about|(?:please )?(?:continue|proceed|go on|go ahead|try)"
     r"|here(?:['’]s| is| are)|i (?:see|think|like|agree|guess|don['’]?t|do not)|i['’]ll)\b"
@@ -63,15 +65,17 @@ _NEAR_START = {
     Cue.WANTS: r"\b(?:i(?: am|['’]m)? (?:\w+ )?(?:need|want|looking|trying|planning|hoping|interested|thinking|having)"
     r"|i(?: would|['’]d) (?:\w+ )?(?:like|love)|help (?:me|with|finding)|(?:can|could|would) you|how (?:do|can) i"
     r"|(?:tell|give|show|find|get) me)\b"
-    r"|^(?:please )?(?:write|draft|explain|create|find|book|plan|describe|list|remind|translate)\b"
+    r"|^(?:please )?(?:write|draft|explain|create|find|book|plan|describe|list|remind|translate"
+    r"|send|schedule|order|buy|play|search|recommend|suggest)\b"
     r"|想|打算|准备|计划|需要|帮|给我|麻烦|请问",
     Cue.SEEKS: r"\b(?:(?:looking|look|searching|search) for|need|want|find(?:ing)?|recommend|suggest|book|buy"
     r"|plan(?:ning)?|write|draft|create|is there|are there)(?: me| us)? (?:an?|some|any|information|info|help|advice)\b"
     r"|找|推荐|一[个家款些]|哪[个家些]|有没有",
     Cue.REFERS_BACK: r"\b(?:it|its|that one|th(?:at|is)(?= ?[.,?!]|$)|those|these|they|them|their|the same|instead"
-    r"|again|still|too(?= ?[.,?!]|$)|as well|the (?:first|second|last|other|above)|you (?:said|mentioned|suggested|just|changed|added|wrote)"
+    r"|again|still|too(?= ?[.,?!]|$)|as well|the (?:first|second|last|other|above)"
+    r"|i said|you (?:said|mentioned|suggested|just|changed|added|wrote)"
     r"|(?<!is )(?<!are )(?<!hi )(?<!hello )there(?= ?[.,?!]))\b"
-    r"|它|[他她]家?的|[这那该][个家里儿]|刚才|上面|你说的",
+    r"|它|[他她]家?的|[这那该][个家里儿]|刚才|上面|[你我]说[的得过]|听起来|有道理|还是不|^我也|^是的",
     Cue.THANKS: r"\b(?:thanks?|thx|appreciate)\b|谢",
 }
 

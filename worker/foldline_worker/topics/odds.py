@@ -16,6 +16,7 @@ Weights = Mapping[str, Mapping[str, float]]
 CHANGE_OF_SUBJECT_ODDS = 7.0
 ANSWER_ODDS = -2.5
 SAME_TOOLS_ODDS = -2.5
+NEXT_STEP_ODDS = -1.5
 INTERRUPTION_ODDS = -3.0
 LONG_PAUSE_ODDS = 3.0
 SHORT_PAUSE_SECONDS = 10 * 60
@@ -34,6 +35,7 @@ def fixed_odds(candidate: Candidate) -> float:
     return (
         ANSWER_ODDS * candidate.answers
         + SAME_TOOLS_ODDS * candidate.same_tools
+        + NEXT_STEP_ODDS * candidate.next_step
         + INTERRUPTION_ODDS * candidate.interrupts
         + LONG_PAUSE_ODDS * _pause_share(candidate.pause_seconds)
     )

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import partial
 from itertools import accumulate
 
 from msgspec import Struct
@@ -16,7 +15,11 @@ MAX_COLUMNS = 72
 MIN_COLUMNS = 14
 """A shorter clause is too little to stand for its sentence."""
 
-_pattern = partial(re.compile, flags=re.IGNORECASE)
+
+def _pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
 _NAME = r"(?-i:[A-Z])\w+"
 _PREAMBLE = _pattern(
     rf"(?:(?:(?:{GREETING})(?: (?:there|again|all|team)\b|[啊呀])?(?:,? {_NAME}(?=[,.!])|，?[^\W我你]{{1,4}}(?=，))?"
@@ -25,12 +28,12 @@ _PREAMBLE = _pattern(
     r"|(?:so|and|also|now|actually|by the way|btw)[ ,]|(?:one more|another|quick) (?:thing|question) ?[,:.]"
     rf"|(?:my name is|i['’]m|i am|this is) {_NAME}(?: {_NAME})?(?:[,.]|,? and\b)"
     r"|(?:好的?|好吧|很好|行|嗯+|哦|谢谢你?|没关系|不错|太好了|是的|还有|我(?:叫|的名字是)\w{1,4}|很高兴认识你)[，。！,]"
-    r"|对了|另外|顺便|然后|接下来)[\s,.!:;，。！：—–]*)*"
+    r"|[^\W\da-z我你]{1,6}(?=我(?:想|打算|要))|对了|另外|顺便|然后|接下来)[\s,.!:;，。！：—–]*)*"
 )
 _WISH = _pattern(
-    r"(?:(?:i|we)(?:['’]?m|['’]re|['’]ve been| am| are| was| have been) (?:also |just |currently |really )?"
+    r"(?:(?:(?:i|we)(?:['’]?m|['’]re|['’]ve been| am| are| was| have been)|was) (?:also |just |currently |really )?"
     r"(?:(?:looking|searching) (?:for|to)|trying to|hoping (?:to|you (?:can|could))|planning (?:to|on)"
-    r"|thinking (?:of|about)|interested in|wondering(?: if you (?:can|could)| about)?|curious about)"
+    r"|thinking (?:of|about)|considering|interested in|wondering(?: if you (?:can|could|have)| about)?|curious about)"
     r"|(?:(?:i|we) (?:also |just |really |will )?)?(?:need|want(?:ed)?)(?: you)?(?: to)?"
     r"|(?:i|we)(?:['’]d| would) (?:also |just |really )?(?:like|love)(?: you)?(?: to)?"
     r"|(?:can|could|would|will) you(?: also)?|please|kindly|let['’]s|looking for"
@@ -39,16 +42,16 @@ _WISH = _pattern(
     r"|(?:your |some )?(?:help|assist(?:ance)?)(?= (?:me|us|with|in|on|\w+ing)\b)(?: me| us)?(?: with| to| in| on)?) "
     r"|(?:我们?)?(?:今天|最近|现在)?我?[还也再]?(?:想要?(?![法象])|打算|准备|需要|希望|(?<=我)要)(?:[请让]你|[跟和]你)?"
     r"(?:聊聊|聊一[聊下]|了解一下|问一下|问问|知道)?"
-    r"|(?:请问一?下?|请(?![假求客])|麻烦)[你您]?[，,]?|[你您]?(?:能不能|能否|能|可以)?再?(?:帮|给|为)(?:我们?|忙)"
+    r"|(?:请问一?下?|请(?![假求客])|麻烦)[你您]?[，,]?|[你您]?(?:能不能|能否|能|可以)?再?(?:帮|给|为)(?:我们?|忙)|能不能|能否"
 )
 _SOME = _pattern(r"(?:some of|some|any) ")
-_COURTESY = _pattern(r"(?:[ ,，]*(?:\b(?:please|thanks|thank you|for me)|谢谢你?|好吗|可以吗|行吗)){1,3}$|[呢吧啊呀]$")
-_STOPS = " .!?,;。！？，；"
-_CLAUSE_START = _pattern(r", (?:and |but |so )?| (?:and|but|so) (?=i\b|we\b)|[，：]|: ")
-_CLAUSE_END = _pattern(
-    r"[,;:] | [-—–] | \(|[，；：—（]| (?:because|but|so that|since|which|and (?:i|we|was|it)|if you)\b"
+_COURTESY = _pattern(
+    r"(?:[ ,，]*(?:\b(?:please|thanks|thank you|for me)|谢谢你?|(?<=[，,])(?:好|可以|行)吗)){1,3}$|[呢吧啊呀]$"
 )
-_DETAIL = _pattern(r" (?:that|who|where|when|while|without|using|so|before|after)\b")
+_STOPS = " .!?,;。！？，；"
+_CLAUSE_START = _pattern(r", (?:and |but |so )?| (?:and|but|so) (?=(?:i|we|was|need|want)\b)|[，：]|: ")
+_CLAUSE_END = _pattern(r"[,;:] | [-—–] | \(|[，；：—（]| (?:but|so that|since|which|and (?:i|we|was|it)|if you)\b")
+_DETAIL = _pattern(r" (?:because|that|who|where|when|while|without|using|so|before|after)\b")
 _DANGLING = _pattern(r"(?: (?:an?|the|my|our|your|of|and|or|to|for|in|on|at|by|from|with|is|are|that|some|any))+$")
 
 
@@ -89,16 +92,16 @@ def _capitalized(text: str) -> str:
 
 def _shortened(text: str) -> str:
     """Ends with the last clause that fits, else before a detail, else at a word with an ellipsis."""
-    room = sum(width <= MAX_COLUMNS for width in accumulate(map(_columns, text[:MAX_COLUMNS])))
+    room = sum(width <= MAX_COLUMNS for width in accumulate(map(columns, text[:MAX_COLUMNS])))
     if room == len(text):
         return text
     for pattern, least in ((_CLAUSE_END, MIN_COLUMNS), (_DETAIL, 2 * MIN_COLUMNS)):
         heads = [text[: found.start()] for found in pattern.finditer(text) if found.start() <= room]
-        if heads and _columns(head := _DANGLING.sub("", heads[-1]).rstrip(" ,")) >= least:
+        if heads and columns(head := _DANGLING.sub("", heads[-1]).rstrip(" ,")) >= least:
             return head
     words = text[:room].rpartition(" ")[0]
     return _DANGLING.sub("", words if len(words) > room // 2 else text[: room - 1]).rstrip(" ,、") + "…"
 
 
-def _columns(text: str) -> int:
+def columns(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)

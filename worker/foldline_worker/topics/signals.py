@@ -93,10 +93,8 @@ def _wording(before: Sequence[Utterance], after: Sequence[Utterance]) -> dict[st
         "shared_requests": _overlap(request, asked),
         "shared_request_last": _overlap(request, before[-1].terms),
         "shared_recent_later": _overlap(recent, later),
-        "request_known": len(request & old) / (len(request) + 1),
         "request_fresh": math.log1p(len(fresh)),
         "fresh_taken_up": len(fresh & rest) / (len(request) + 1),
-        "fresh_lasting": len(fresh & later) / (len(request) + 1),
     }
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import Self
+from functools import lru_cache
 
 import numpy as np
 from msgspec import Struct
@@ -10,14 +10,18 @@ from numpy.typing import NDArray
 
 from foldline_core.embedding import embed
 from foldline_core.messages import Text
+from foldline_core.speech import HAN
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import EDGE_CHARS, Cue, cues_in
 
-READ_CHARS = 500
+READ_CHARS = 400
 """A turn's subject is taken from its start, so a long turn costs no more than a short one."""
+CHINESE_SHARE = 0.2
+"""Of its characters: Chinese about code is mostly Latin letters."""
+REMEMBERED_TURNS = 1_024
 
-_HAN = re.compile("[\u4e00-\u9fff]")
+_HAN = re.compile(f"[{HAN}]")
 
 
 class Utterance(Struct, frozen=True):
@@ -29,13 +33,16 @@ class Utterance(Struct, frozen=True):
     """The logarithm of its length in terms."""
     is_chinese: bool
 
-    @classmethod
-    def of(cls, text: str, *, is_request: bool) -> Self:
-        head = text[:READ_CHARS]
-        found = frozenset(terms(head))
-        is_chinese = len(_HAN.findall(head)) * 5 > len(head)
-        cues = cues_in(text, is_request=is_request)
-        return cls(is_request, embed([head])[0], found, cues, math.log1p(len(found)), is_chinese)
+
+# Each turn is compared with several requests, which often arrive in separate jobs.
+@lru_cache(maxsize=REMEMBERED_TURNS)
+def utterance(text: str, *, is_request: bool) -> Utterance:
+    """`text` is what `spoken` gives."""
+    head = text[:READ_CHARS]
+    found = frozenset(terms(head))
+    is_chinese = len(_HAN.findall(head)) >= CHINESE_SHARE * len(head)
+    cues = cues_in(text, is_request=is_request)
+    return Utterance(is_request, embed([head])[0], found, cues, math.log1p(len(found)), is_chinese)
 
 
 def spoken(turn: Turn) -> str:
