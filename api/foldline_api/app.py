@@ -7,8 +7,21 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from foldline_api import inspector
 from foldline_api.problems import handle_errors
-from foldline_api.routes import context, health, memory, pins, sessions, stats, summaries, turns
+from foldline_api.routes import (
+    audits,
+    context,
+    health,
+    memory,
+    pins,
+    search,
+    sessions,
+    stats,
+    summaries,
+    transfer,
+    turns,
+)
 from foldline_api.runtime import open_runtime
 from foldline_core.logs import configure_logs
 from foldline_core.settings import Settings
@@ -22,8 +35,13 @@ ROUTERS = (
     summaries.router,
     pins.router,
     memory.router,
+    audits.router,
+    search.router,
+    search.across,
     stats.router,
+    transfer.router,
     health.router,
+    inspector.router,
 )
 
 

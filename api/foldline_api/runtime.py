@@ -12,6 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine
 
 from foldline_api.contexts.standing import Standings
 from foldline_api.read_log import ReadLog
+from foldline_api.search.indexes import Indexes
 from foldline_api.waker import Waker
 from foldline_core.profiles import load_profiles
 from foldline_core.settings import Settings
@@ -35,6 +36,7 @@ class Runtime:
     waker: Waker
     reads: ReadLog
     standings: Standings
+    indexes: Indexes
 
     def snapshot(self) -> Connection:
         return snapshot(self.engine)
@@ -62,7 +64,9 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
         load_profiles(settings.profiles_dir)
         await asyncio.to_thread(counter(), "The first count loads the vocabulary.")
         with Waker(settings.require("redis_url")) as waker, ReadLog(engine) as reads:
-            yield Runtime(settings, engine, loop_engine, waker, reads, Standings())
+            yield Runtime(
+                settings, engine, loop_engine, waker, reads, Standings(), Indexes(settings.search_cache_mb * 2**20)
+            )
     finally:
         engine.dispose()
         await loop_engine.dispose()

@@ -4,7 +4,25 @@ import sys
 
 import typer
 
-from foldline_cli.commands import api, beat, check, context, flower, import_, migrate, up, worker
+from foldline_cli.commands import (
+    api,
+    beat,
+    check,
+    context,
+    eval_,
+    export,
+    flower,
+    import_,
+    keys,
+    mcp,
+    migrate,
+    search,
+    sessions,
+    show,
+    stats,
+    up,
+    worker,
+)
 from foldline_cli.errors import CommandError, one_line
 from foldline_core.errors import FoldlineError
 
@@ -17,7 +35,15 @@ app = typer.Typer(
 )
 app.command()(up.up)
 app.command("import")(import_.import_)
+app.command()(export.export)
 app.command()(context.context)
+app.command()(sessions.sessions)
+app.command()(show.show)
+app.command()(search.search)
+app.command()(stats.stats)
+app.command("eval")(eval_.eval_)
+app.command()(mcp.mcp)
+app.add_typer(keys.app, name="keys")
 app.command()(check.check)
 app.command()(api.api)
 app.command()(worker.worker)

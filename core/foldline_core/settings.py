@@ -39,7 +39,9 @@ class Settings(BaseSettings):
     strong_api_key: SecretStr | None = None
     strong_window: int = Field(32_000, ge=2_000)
     model_timeout_seconds: float = Field(60, gt=0)
+    daily_token_cap: int | None = Field(None, ge=0)
 
+    search_cache_mb: int = Field(256, ge=1)
     lease_seconds: float = Field(20, gt=0)
     sweep_seconds: float = Field(5, gt=0)
 

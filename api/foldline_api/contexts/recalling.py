@@ -1,9 +1,11 @@
 """The part of a context that `query` asks for."""
 
 from sqlalchemy import Engine
+from starlette.concurrency import run_in_threadpool
 
 from foldline_api.contexts.standing import Standing
 from foldline_api.runtime import Runtime
+from foldline_api.search.finder import recall
 from foldline_core.context.serve import Context
 from foldline_core.store import prompts
 from foldline_core.store.sessions import Session
@@ -23,21 +25,19 @@ def fold_room(engine: Engine, session: Session, room: int, at: int | None) -> in
     return room - int(max(0, free) * session.policy.recall_share)
 
 
-def recall_into(runtime: Runtime, standing: Standing, query: str, room: int) -> Context:
+async def recall_into(runtime: Runtime, standing: Standing, query: str, room: int) -> Context:
     """The context with the turns that best answer `query`, in all the room that the fold has left."""
-    plain = standing.context
+    plain, session = standing.context, standing.session
     allowance = room - plain.tokens - FRAMING_TOKENS
-    if not standing.session.policy.recall_share or all(span.fate == "verbatim" for span in plain.coverage):
+    if not session.policy.recall_share or all(span.fate == "verbatim" for span in plain.coverage):
         return plain
-    served = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
-    while allowance > 0 and (recalled := _recalled(runtime, standing, query, allowance, served)):
-        context = standing.with_recalled(recalled)
-        if context.tokens <= room:
-            return context
-        allowance -= context.tokens - room
+    skipped = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
+    skipped.update(range(standing.last_seq + 1, session.last_seq + 1))
+    async with runtime.loop_engine.connect() as connection:
+        while allowance > 0:
+            text = await recall(connection, runtime.indexes, session, query, allowance, standing.style.count, skipped)
+            context = await run_in_threadpool(standing.with_recalled, text)
+            if context.tokens <= room:
+                return context
+            allowance -= context.tokens - room
     return plain
-
-
-def _recalled(runtime: Runtime, standing: Standing, query: str, allowance: int, served: set[int]) -> str:
-    """Turns up to `standing.last_seq` and not in `served`, within `allowance` by `standing.style.count`."""
-    return ""

@@ -108,9 +108,7 @@ async def _answer(runtime: Runtime, state: Progress, ask: _Ask) -> Response:
         except NoRoomError:
             standing = None
     standing = standing or await _standing(runtime, session, room, style, look)
-    context = (
-        await run_in_threadpool(recall_into, runtime, standing, ask.query, room) if ask.query else standing.context
-    )
+    context = await recall_into(runtime, standing, ask.query, room) if ask.query else standing.context
     if look is None:
         _count(runtime, standing, context)
     return _respond(standing, context, state, ask.budget or policy.budget)

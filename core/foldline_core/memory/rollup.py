@@ -25,6 +25,8 @@ def roll_up(topics: Sequence[Topic], allowance: int, count: Count) -> tuple[Topi
 
 def _join(older: Topic, newer: Topic) -> Topic:
     """It goes by the title of the longer one."""
-    title = (older if older.last - older.first >= newer.last - newer.first else newer).title.rstrip(_AND_MORE) + _AND_MORE
+    title = (older if older.last - older.first >= newer.last - newer.first else newer).title.rstrip(
+        _AND_MORE
+    ) + _AND_MORE
     author = newer.author if older.author == LOCAL else older.author
     return Topic(older.first, newer.last, title, older.notes + newer.notes, author, older.count + newer.count)

@@ -123,7 +123,9 @@ def _shed(frame: Memory) -> Memory:
     return replace(frame, pins=frame.pins[1:]) if frame.pins else replace(frame, goal=None)
 
 
-def _fill(waiting: list[Ranked], taken: list[Ranked], room: int, shown: str, sure: set[int], count: Count) -> list[Ranked]:
+def _fill(
+    waiting: list[Ranked], taken: list[Ranked], room: int, shown: str, sure: set[int], count: Count
+) -> list[Ranked]:
     """Moves into `taken` what seems to fit in `room`, and gives the rest. `sure` holds the entries that need no room."""
     chosen = sure | {id(held.entry) for held in taken}
     opened = {(held.entry.owner, held.entry.label) for held in taken if isinstance(held.entry, Fact)}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, delete, func, or_, select, tuple_, update
+from sqlalchemy import Connection, Interval, bindparam, case, delete, func, or_, select, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 
 from foldline_core.store.tables import jobs
@@ -32,7 +32,7 @@ class Claim(NamedTuple):
 _THIS = (jobs.c.session == bindparam("pk")) & (jobs.c.kind == bindparam("job"))
 _LEASED = _THIS & (jobs.c.lease == bindparam("held"))
 _FREE = (jobs.c.due_at <= func.now()) & or_(jobs.c.lease_until.is_(None), jobs.c.lease_until < func.now())
-_UNTIL = func.now() + bindparam("duration")
+_UNTIL = func.now() + bindparam("duration", type_=Interval)
 _RELEASED = {"lease": None, "lease_until": None, "woken_at": func.now()}
 
 _OWE = (

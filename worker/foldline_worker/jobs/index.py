@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from foldline_core.digests.digest import Digest
 from foldline_core.digests.make import make_digest
 from foldline_core.messages import Call, Result, Text
-from foldline_core.store import sessions, topics, turns
+from foldline_core.recall.chunks import prepare_chunks
+from foldline_core.store import search, sessions, topics, turns
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
 from foldline_core.turns import Turn
@@ -36,6 +37,7 @@ def step(work: Work) -> Next:
 
     new = [turn for turn in seen if turn.seq >= first]
     digests = list(_digests([*before, *seen], first))
+    chunks = prepare_chunks(new)
     starts = _topic_starts(seen, judged, topic_start, session) if new or judged else []
 
     with work.engine.begin() as connection:
@@ -43,6 +45,7 @@ def step(work: Work) -> Next:
         if (now.indexed_through, now.topics_through) != (session.indexed_through, session.topics_through):
             raise OvertakenError
         turns.add_digests(connection, session.pk, digests)
+        search.insert_chunks(connection, session.pk, chunks)
         topics.add(connection, session.pk, starts)
         now = sessions.change(
             connection, session.pk, indexed_through=last, topics_through=max(judged.stop - 1, now.topics_through)

@@ -32,8 +32,10 @@ def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator
     sentences = speech.sentences
     for at, sentence in enumerate(sentences):
         if not speech.has_authority:
-            if sentence.reports_done and not speech.is_step and any(
-                v.shape not in ("name", "number", "quantity") for v in _with_next(sentences, at)
+            if (
+                sentence.reports_done
+                and not speech.is_step
+                and any(v.shape not in ("name", "number", "quantity") for v in _with_next(sentences, at))
             ):
                 detail = "" if sentence.values else f" {sentences[at + 1].text}"
                 yield at, sentence.text + detail, "completed"

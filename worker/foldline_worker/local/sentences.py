@@ -85,11 +85,15 @@ def speeches(turns: Sequence[Turn]) -> list[Speech]:
     opens_session = bool(turns) and turns[0].seq == 1
     said = dropwhile(lambda turn: opens_session and turn.kind == "system", turns)
     present = frozenset(turn.message.name for turn in turns if turn.kind != "output")
-    return [Speech(turn, speaker_of(turn), sentences_in(_ends(turn)), present) for turn in said if turn.kind != "output"]
+    return [
+        Speech(turn, speaker_of(turn), sentences_in(_ends(turn)), present) for turn in said if turn.kind != "output"
+    ]
 
 
 def _hails(name: Value, sentence: Sentence) -> bool:
-    return " " not in name.text and sentence.text[: name.start].lower().endswith(("hey ", "hi ", "hello ", "thanks ", "thanks, "))
+    return " " not in name.text and sentence.text[: name.start].lower().endswith(
+        ("hey ", "hi ", "hello ", "thanks ", "thanks, ")
+    )
 
 
 def speaker_of(turn: Turn) -> str:

@@ -129,7 +129,11 @@ class Listener:
             else:
                 weight *= share / (len(names) if kind == "name" and _lists(names, text) else 1)
             if not (is_listed and label and kind == "name"):
-                label = f"{telling} {preposition}".strip() if telling else _bare_label(value, speech, sentence, preposition, answers)
+                label = (
+                    f"{telling} {preposition}".strip()
+                    if telling
+                    else _bare_label(value, speech, sentence, preposition, answers)
+                )
             fact = Fact(label, value.text, seq, kind, owner, many=not is_single, weight=round(weight, 2))
             yield self._in_context(fact, value, speech, sentence)
         self._follow_subject(speech, sentence, names)
@@ -152,8 +156,14 @@ class Listener:
         """A value said again is the earlier fact, now weightier. A correction takes the slot of what it corrects."""
         recent = [held for held in reversed(self._recent) if fact.seq - held.seq <= RECENT_TURNS]
         for held in recent:
-            is_reworded = "confirm" in sentence.cues and held.kind == "date" and _digits(held.value) == _digits(fact.value) != []
-            if (held.value == fact.value or is_reworded) and held.kind == fact.kind and (fact.many or held.label == fact.label):
+            is_reworded = (
+                "confirm" in sentence.cues and held.kind == "date" and _digits(held.value) == _digits(fact.value) != []
+            )
+            if (
+                (held.value == fact.value or is_reworded)
+                and held.kind == fact.kind
+                and (fact.many or held.label == fact.label)
+            ):
                 weight = max(held.weight, fact.weight, TAKEN_UP_WEIGHT if held.seq < fact.seq else 0)
                 return replace(held, weight=weight) if weight > held.weight else held
         corrects = speech.turn.kind == "request" and any("correct" in said.cues for said in speech.sentences[:2])

@@ -79,14 +79,14 @@ _BETWEEN_NAMES_ZH = (
     "推荐|建议|可以|觉得|喜欢|选择|考虑|打算|准备|决定|周边|附近|这家|那家|这个|那个|一家|一个|还有|或者|以及|名叫|叫做|就是|已经|预订|参观|入住|看看|例如|比如|位于|景点|提供|包含|出发|今天|明天"
     "|[您你我他她它去在是有和的了到从叫吧呢啊吗找个给那这就想要住把离像]"
 )
-_PLACE_ZH = (
-    "[店馆院寺园宫城山湖街厦楼场村庄市省塔陵坛庙府站港岛桥厅居坊轩阁斋校殿峡]|[景游新]区|酒家|[A-Z]口|公司|大学|中心|胡同|公寓|银行|集团"
-)
+_PLACE_ZH = "[店馆院寺园宫城山湖街厦楼场村庄市省塔陵坛庙府站港岛桥厅居坊轩阁斋校殿峡]|[景游新]区|酒家|[A-Z]口|公司|大学|中心|胡同|公寓|银行|集团"
 _NAME_ZH = re.compile(
     rf"《[^》]{{1,40}}》|(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}A-Za-z0-9·]){{1,24}}(?:[(（][^()（）]{{1,20}}[)）]|(?:{_PLACE_ZH})(?=[^{HAN}]|$|{_BETWEEN_NAMES_ZH}|[都也很挺还不怎里吃玩游用]))"
     rf"|(?:(?<=[我他她]叫)|(?<=名叫)|(?<=名字是)|(?<=推荐[您你]去)|(?<=[您你]推荐)|(?<=叫做))(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}]){{2,12}}(?=吧?(?![{HAN}(（]))|(?P<skip>{_BETWEEN_NAMES_ZH})"
 )
-_COMMON_NOUN_ZH = re.compile(r"[什么哪些几没不能很型]|^(?:.{0,2}(?:酒店|餐馆|餐厅|饭店|宾馆)|[公商医学酒饭书市广机车大城]?.|.?(?:地铁站|博物馆|图书馆|商务中心))$")
+_COMMON_NOUN_ZH = re.compile(
+    r"[什么哪些几没不能很型]|^(?:.{0,2}(?:酒店|餐馆|餐厅|饭店|宾馆)|[公商医学酒饭书市广机车大城]?.|.?(?:地铁站|博物馆|图书馆|商务中心))$"
+)
 
 
 def values_in(sentence: str, *, mentions_calendar: bool) -> tuple[Value, ...]:
@@ -122,7 +122,9 @@ def _names(sentence: str) -> list[Value]:
         start, end = match.span()
         # Any word has a capital at the start of a sentence.
         opens = start == 0 or sentence[max(0, start - 2) : start] in (": ", "- ", ". ")
-        if (lead := _NO_NAME.match(match[0])) and (opens or lead.end() == len(match[0]) or lead[0][:2] in ("AM", "PM", "ID")):
+        if (lead := _NO_NAME.match(match[0])) and (
+            opens or lead.end() == len(match[0]) or lead[0][:2] in ("AM", "PM", "ID")
+        ):
             start, opens = start + lead.end(), False
         text = sentence[start:end]
         if len(text) > 1 and sentence[end : end + 1] != ":" and (not opens or " " in text or not text[1:].islower()):

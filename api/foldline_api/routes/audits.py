@@ -1,0 +1,5 @@
+"""The record of audits."""
+
+from foldline_api.routing import session_router
+
+router = session_router("audits")

@@ -1,0 +1,2 @@
+def sessions() -> None:
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def stats() -> None:
+    raise NotImplementedError
