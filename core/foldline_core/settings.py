@@ -27,6 +27,14 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
     profiles_dir: Path | None = None
+    flower_url: str | None = None
+    retention_days: float | None = Field(None, gt=0, le=36_500)
+
+    api_host: str | None = None
+    """Where the API listens, set by `foldline api`. Unset counts as the open network."""
+    bootstrap_key: SecretStr | None = None
+    rate_limit: float = Field(1_000, ge=0)
+    """Requests a second for each key, in each API process; 0 for no limit."""
 
     openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
     openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
