@@ -16,7 +16,8 @@ _COURTESY = re.compile(
     r"|good (?:morning|afternoon|evening|night|luck)|(?:see|meet|talk to|hear from) (?:you|ya)|how are (?:you|things)"
     r"|how's it going|what's (?:up|new)|have an? \w+ (?:day|one|night|evening|weekend|time|trip)|enjoy your"
     r"|(?:any|some)thing (?:else|more|further)|(?:can|may) i (?:\w+ )?(?:help|assist)|(?:glad|happy) to (?:help|assist)"
-    r"|no (?:problem|worries)|feel free|(?:further|more|other) (?:help|assistance|questions)|that(?:'s| is| will be) all)\b"
+    r"|no (?:problem|worries)|feel free|(?:further|more|other) (?:help|assistance|questions)|that(?:'s| is"
+    r"| will be) all)\b"
 )
 _SMALL_WORDS = frozenset(
     """a about afternoon again ahead all am an and any anything appreciate appreciated are as ask assist assistance
@@ -29,7 +30,8 @@ _SMALL_WORDS = frozenset(
     you've your out""".split()  # noqa: SIM905
 )
 _COURTESY_ZH = re.compile(
-    "[你您]们?好|大家好|[早晚]上好|下午好|[早晚]安|嗨|哈喽|谢谢|多谢|感谢|谢了|不用?客气|别客气|不用谢|再见|拜拜|回头见|辛苦|麻烦[你您]了"
+    "[你您]们?好|大家好|[早晚]上好|下午好|[早晚]安|嗨|哈喽|谢谢|多谢|感谢|谢了|不用?客气|别客气|不用谢|再见|拜拜"
+    "|回头见|辛苦|麻烦[你您]了"
     "|很高兴(?:认识|见到|为|能帮到?)[你您](?:服务)?|祝[你您][^，。！,.!]{0,6}(?:愉快|开心|顺利)|应该做?的"
     "|还?有(?:什么|其他|别的)(?:问题|需要|需求)?(?:可以|能)?(?:帮[到助]?[你您])?的?[吗么]"
 )
@@ -37,11 +39,13 @@ _SMALL_WORDS_ZH = re.compile(r"非常|十分|真是|帮助|帮忙|请问|这是|
 
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 _ASKING = re.compile(
-    r"[?？]|\b(?:please|pls|(?<!will )(?<!to )(?<!would )(?<!really )help me|(?:can|could|would|will) you|let's|(?:i|we)(?:'d| would) (?:\w+ )?(?:like|love)"
+    r"[?？]|\b(?:please|pls|(?<!will )(?<!to )(?<!would )(?<!really )help me|(?:can|could|would|will) you|let's|(?:i"
+    r"|we)(?:'d| would) (?:\w+ )?(?:like|love)"
     r"|(?:i|we)(?: \w+)? (?:need|want|wanna|wish|require|have to|must)|(?:looking|searching) (?:for|to)|trying to"
     r"|interested in|in need of|(?:goal|task|job) is|new (?:goal|task)|(?:doesn't|does not|won't|isn't|not) work"
     r"|fails|failing|crashes|is broken)"
-    r"|请(?!假|客)|帮我|帮忙|给我|麻烦|我们?[也还]?(?:想|要|需要|打算|希望)|能不能|能否|可不可以|推荐(?!的)|怎么|如何|[吗呢]\W*$|无法|报错|^把|任务是|目标是"
+    r"|请(?!假|客)|帮我|帮忙|给我|麻烦|我们?[也还]?(?:想|要|需要|打算|希望)|能不能|能否|可不可以|推荐(?!的)|怎么|如何"
+    r"|[吗呢]\W*$|无法|报错|^把|任务是|目标是"
 )
 _IMPERATIVE = re.compile(
     r"\W*(?:(?:now|also|then|and|just|first|next|ok|okay|so|yes|no|actually|instead|hi|hello|hey)\W+){0,3}"

@@ -21,7 +21,8 @@ _CLAUSE_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _OBLIGATION = re.compile(
-    r"\b(?:shall(?! (?:i|we)\b)|liable|indemnif|is obliged|agrees? (?:not )?to|clause|non-refundable)|应当|不得|违约|条款",
+    r"\b(?:shall(?! (?:i|we)\b)|liable|indemnif|is obliged|agrees? (?:not )?to|clause|non-refundable)|应当|不得|违约"
+    r"|条款",
     re.IGNORECASE,
 )
 
@@ -34,7 +35,7 @@ class _Mention(NamedTuple):
 
 
 def sensitive_changes(old: Memory, new: Memory) -> list[str]:
-    """Each amount, dose, date or clause of `old` that `new` drops or changes, in words. Where it is held is no matter."""
+    """Each amount, dose, date or clause of `old` that `new` drops or changes, in words. A move is no change."""
     held = list(_mentions(new))
     kept = {(mention.kind, _normal(mention.value)) for mention in held}
     changes: dict[tuple[str, str], str] = {}

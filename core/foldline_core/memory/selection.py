@@ -126,7 +126,7 @@ def _shed(frame: Memory) -> Memory:
 def _fill(
     waiting: list[Ranked], taken: list[Ranked], room: int, shown: str, sure: set[int], count: Count
 ) -> list[Ranked]:
-    """Moves into `taken` what seems to fit in `room`, and gives the rest. `sure` holds the entries that need no room."""
+    """Moves into `taken` what seems to fit in `room`, and gives the rest. The entries in `sure` need no room."""
     chosen = sure | {id(held.entry) for held in taken}
     opened = {(held.entry.owner, held.entry.label) for held in taken if isinstance(held.entry, Fact)}
     owners = {owner for owner, _ in opened}

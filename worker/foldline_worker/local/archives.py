@@ -4,8 +4,8 @@ from msgspec.structs import replace
 
 from foldline_core.memory.selection import select
 from foldline_core.memory.snapshot import Memory, Note, Topic
-from foldline_core.tokens import counter
 from foldline_core.secrets import scrub
+from foldline_core.tokens import counter
 from foldline_worker.brief import Brief
 from foldline_worker.local.learning import cap_pins
 from foldline_worker.local.releases import release

@@ -120,9 +120,8 @@ def _wrong_facts(
                 or not evidence.doubt(fact.value, fact.seq)
             ):
                 continue
-        elif not (right and _is_outdated(fact, right)):
-            if not evidence.doubt(_claim(fact), fact.seq):
-                continue
+        elif not (right and _is_outdated(fact, right)) and not evidence.doubt(_claim(fact), fact.seq):
+            continue
         stated = _quote(f"{fact.owner} {labelled(fact)}".strip())
         if right:
             text = f"The fact {stated} should be {_quote(right.value)}, by turn {right.seq}."

@@ -10,9 +10,12 @@ Cue = Literal[
 
 # `^` ties a phrase to the start of a clause.
 _ENGLISH: dict[Cue, str] = {
-    "stress": """^remember|please remember|to remember that|you remember that i|and remember|don't forget|do not forget|never forget
-        |keep in mind|bear in mind|^note that|please note|make a note|^important :|^important note|^importantly|it's important that|is important that
-        |very important :|very important that|^make sure|please make sure|be sure to|for the record|for future reference|from now on
+    "stress": """^remember|please remember|to remember that|you remember that i|and remember|don't forget
+        |do not forget|never forget
+        |keep in mind|bear in mind|^note that|please note|make a note|^important :|^important note|^importantly
+        |it's important that|is important that
+        |very important :|very important that|^make sure|please make sure|be sure to|for the record
+        |for future reference|from now on
         |under no circumstances|allergic to""",
     "rule": """^always|^never|please always|please never|should always|should never|must|mustn't|^do not|^don't
         |please don't|please do not|^avoid|^only use|^use only|no more than|at most|not allowed|^call me""",
@@ -27,7 +30,8 @@ _ENGLISH: dict[Cue, str] = {
         |i have updated|i updated|i've added|i have added|i added|i've created|i have created|i created|i have made
         |i've made|fixed|resolved|deployed|merged|implemented|finished|^done|is done|are done|now pass|now passes
         |tests pass|tests passed|i've changed|i have changed|^sent|was sent|i paid|been paid|renewed|i've emailed""",
-    "todo": """still need|still needs|still have to|remind me to|remind me about|todo|to-do|not yet|haven't yet|yet to|waiting for
+    "todo": """still need|still needs|still have to|remind me to|remind me about|todo|to-do|not yet|haven't yet|yet to
+        |waiting for
         |waiting on|is pending|remains to|next step|follow up""",
     "promise": "i'll|i will|we'll|we will|let me|i'm going to|i am going to|i need to|i should|we need to",
     "confirm": """confirm|confirming|is that right|is that correct|is this correct|is this right|is that ok|is that okay
@@ -64,9 +68,11 @@ _CHINESE: dict[Cue, str] = {
     "rule": "必须|(?<![，你])一定要|^请?不要|不许|不准|禁止|不能超过|不得|以后都|每次都要|^别(?!的|人|墅)|叫我",
     "prefer": "我[也还很更最不都比较特别非常平时]{0,4}(?:喜欢|爱|讨厌|偏好|习惯)|我不吃|我的爱好|我吃素",
     "decide": "决定|就选|就定|就订|就用|定下来|敲定",
-    "done": "已经?(?:[为帮给][您你])?(?:成功)?(?:预[订定约]|订|完成|取消|提交|发送|发给|修复|更新|修改|退款|支付|安排|部署|办理|下单)"
+    "done": "已经?(?:[为帮给][您你])?(?:成功)?(?:预[订定约]|订|完成|取消|提交|发送|发给|修复|更新|修改|退款|支付|安排"
+    "|部署|办理|下单)"
     "|(?:预[订定约]|支付|提交|下单|退款|取消)成功|[订办改做修写发]好了|完成了|搞定|做完了",
-    "todo": "(?:还没有?|尚未)(?:预?订|做|完成|处理|收到|发|付|修|写|交|解决|确认|回复|到账|办|买)|还需要|还得|待办|提醒我|下一步",
+    "todo": "(?:还没有?|尚未)(?:预?订|做|完成|处理|收到|发|付|修|写|交|解决|确认|回复|到账|办|买)|还需要|还得|待办"
+    "|提醒我|下一步",
     "promise": "我会|我将|稍后|我来|接下来",
     "confirm": "确认|对吗|是吗|可以吗|是否|要我|需要我",
     "yes": r"^(?:是的|对的|对|好的|好|可以|行|没错|确认|没问题|同意|嗯)[啊呀吧]?(?!\w)",

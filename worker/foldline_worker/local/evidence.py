@@ -34,8 +34,8 @@ _NUMBER_WORDS = (
 _SPELLED = {word: str(n) for words in _NUMBER_WORDS for n, word in enumerate(words.split())} | {
     word: str(n)
     for n, word in zip(
-        range(30, 110, 10), "thirty forty fifty sixty seventy eighty ninety hundred".split(), strict=True
-    )  # noqa: SIM905
+        range(30, 110, 10), ["thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "hundred"], strict=True
+    )
 }
 _WORD = re.compile(r"[a-z]+")
 _NUMBER_ZH = re.compile("[零一二两三四五六七八九十百千万]{1,12}")

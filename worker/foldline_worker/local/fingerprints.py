@@ -13,7 +13,8 @@ NEAR_BITS = 20
 
 _FRAMING = frozenset(
     terms(
-        "remember please forget keep mind note important make sure always never really reminder yes ok 请记住 别忘了 记得 务必"
+        "remember please forget keep mind note important make sure always never really reminder yes ok 请记住 别忘了"
+        " 记得 务必"
     )
 )
 

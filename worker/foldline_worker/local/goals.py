@@ -5,8 +5,8 @@ import re
 from msgspec.structs import replace
 
 from foldline_core.memory.snapshot import Goal, Memory
-from foldline_core.speech import asks_something
 from foldline_core.secrets import scrub
+from foldline_core.speech import asks_something
 from foldline_worker.local.fingerprints import gist
 from foldline_worker.local.sentences import Sentence, Speech, overlap, read_sentence, sentences_in, shorten
 

@@ -14,17 +14,20 @@ _PREPOSITIONS = frozenset(
 )
 _FILLER = frozenset(
     """a about actually also am an and any anything are around as be been but can confirm confirming could did do does
-    else find found interesting out fine for get go going good got great had has have he help her here hey hi his how i i'd i'll i'm i've if
-    instead is it it's its just kind know let let's like looking make may me my need nice no not now oh ok okay one or our
-    please prefer really remember search see shall she should so some something sorry sort sure tell thank thanks that
-    that's the their them then there there's these they they're this those try type us very want wanna was we we'll well
-    were what what's when where which who will wish would yeah yes you you'd you'll you're your""".split()  # noqa: SIM905
+    else find found interesting out fine for get go going good got great had has have he help her here hey hi his how
+    i i'd i'll i'm i've if instead is it it's its just kind know let let's like looking make may me my need nice no
+    not now oh ok okay one or our please prefer really remember search see shall she should so some something sorry
+    sort sure tell thank thanks that that's the their them then there there's these they they're this those try type
+    us very want wanna was we we'll well were what what's when where which who will wish would yeah yes you you'd
+    you'll you're your
+    """.split()  # noqa: SIM905
 )
 _LINKS = frozenset(["the", "a", "an", "is", "are", "was", "be"])
 _CLAUSE_END = re.compile(r"[,;.!?()\[\]，；。！？、（）]\s?|\s[-–—]\s")
 _WORD = re.compile(r"[^\W\d][\w'’-]*")
 _FILLER_ZH = re.compile(
-    "[您你我他她它]们?|[这那一哪][个家些]?|请问|请|帮|给|想|要|找|记住|可以|大概|大约|一下|告诉|知道|多少|什么|多久|多长|怎么样|还有|改成|改为|改到|换成"
+    "[您你我他她它]们?|[这那一哪][个家些]?|请问|请|帮|给|想|要|找|记住|可以|大概|大约|一下|告诉|知道|多少|什么|多久"
+    "|多长|怎么样|还有|改成|改为|改到|换成"
     f"|其实|现在|最好|并且|而且|另外|只|能|觉得|(?<=[他她它])家|然后|[的了是为在有和就也都吗呢啊呀吧啥个才]|[^{HAN}]"
 )
 _OWNED = re.compile(

@@ -8,9 +8,9 @@ from foldline_core.memory.current import CurrentFacts
 from foldline_core.memory.layout import mentions
 from foldline_core.memory.selection import first_pins
 from foldline_core.memory.snapshot import Fact, Memory, Note
+from foldline_core.secrets import scrub
 from foldline_core.tokens import counter
 from foldline_core.turns import Turn
-from foldline_core.secrets import scrub
 from foldline_worker.brief import Brief
 from foldline_worker.local.goals import follow_goal
 from foldline_worker.local.pins import add_pin, pins_in, supersede

@@ -8,7 +8,8 @@ FINISHED_OVERLAP = 0.5
 
 _NOT_THE_TASK = frozenset(
     terms(
-        "still need want like please remind yet todo next step later let going successfully done 还没 还需要 提醒我 已经 稍后"
+        "still need want like please remind yet todo next step later let going successfully done 还没 还需要 提醒我"
+        " 已经 稍后"
     )
 )
 _IRREGULAR = {"sent": "send", "paid": "pay", "made": "make", "bought": "buy", "wrote": "write", "written": "write"}

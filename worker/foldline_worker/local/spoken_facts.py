@@ -51,14 +51,19 @@ _KIN = (
 _RELATION = re.compile(
     rf"(?:\b[Mm]y |我的?)({_KIN})(?:(?:'s name)?(?: is|,)? ([A-Z][a-z]+(?: [A-Z][a-z]+)?)|名?叫([{HAN}]{{2,3}}))"
 )
-_PHRASE = r"((?:(?!(?:and|but|because|so|in|on|at|for|from|with|to|that|which|if|please|near|of|by|it|them|you|me|as|is|some[a-z]+)\b)[a-z'-]+\b ?){1,4})"
+_PHRASE = (
+    r"((?:(?!(?:and|but|because|so|in|on|at|for|from|with|to|that|which|if|please|near"
+    r"|of|by|it|them|you|me|as|is|some[a-z]+)\b)[a-z'-]+\b ?){1,4})"
+)
 _ATTRIBUTE = re.compile(rf"\b[Mm]y ((?:[a-z]+ ){{0,2}}[a-z]+) is (?:now )?(?:an? |the )?{_PHRASE}(?=[.,;!]|and\b|$)")
 _ATTRIBUTE_ZH = re.compile(
     rf"我的?(名字|(?<=的)[{HAN}]{{2,6}}?)是([{HAN}]{{1,10}})(?![{HAN}\w])|我(叫)([{HAN}]{{2,4}})(?![{HAN}])"
 )
 _INTENT = re.compile(
-    r"\b(?:(?:I|[Ww]e)(?: also| just| really)? (?:need|want)|(?:'d|would)(?: also)? (?:like|prefer)|I prefer|[Ll]ooking for"
-    r"|[Hh]elp me|[Ff]ind(?: me)?|[Ss]earch for|interested in) (?:to )?(?:(?:find|get|see|have|locate|search for|look for) )?(?:me )?"
+    r"\b(?:(?:I|[Ww]e)(?: also| just| really)? (?:need|want)|(?:'d|would)(?: also)? (?:like|prefer)|I prefer"
+    r"|[Ll]ooking for"
+    r"|[Hh]elp me|[Ff]ind(?: me)?|[Ss]earch for|interested in) (?:to )?(?:(?:find|get|see|have|locate|search for"
+    r"|look for) )?(?:me )?"
     rf"(?:(?:an?|some|the) )?{_PHRASE}"
 )
 _INTENT_ZH = re.compile(rf"我们?(?:想要?|要|需要|打算)((?:(?![查问吗]|推荐|知道)[{HAN}]){{3,14}})(?![{HAN}\w])")

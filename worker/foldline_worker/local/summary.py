@@ -9,8 +9,8 @@ from foldline_core.digests.fit import describe_calls
 from foldline_core.memory.current import CurrentFacts
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
 from foldline_core.messages import Call
-from foldline_core.turns import Turn
 from foldline_core.secrets import scrub
+from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
 from foldline_worker.local.fingerprints import gist, reverses
 from foldline_worker.local.importance import section_of, weigh

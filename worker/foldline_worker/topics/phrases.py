@@ -27,7 +27,8 @@ _PREAMBLE = _pattern(
     r"|(?:ok(?:ay)?|oh|well|great|perfect|thanks|thank you|yes|yeah|no|sure|alright|next|anyway|sorry|um+) ?[,.!]"
     r"|(?:so|and|also|now|actually|by the way|btw)[ ,]|(?:one more|another|quick) (?:thing|question) ?[,:.]"
     rf"|(?:my name is|i['’]m|i am|this is) {_NAME}(?: {_NAME})?(?:[,.]|,? and\b)"
-    r"|(?:好的?|好吧|很好|行|嗯+|哦|谢谢你?|没关系|不错|太好了|是的|还有|我(?:叫|的名字是)\w{1,4}|很高兴认识你)[，。！,]"
+    r"|(?:好的?|好吧|很好|行|嗯+|哦|谢谢你?|没关系|不错|太好了|是的|还有|我(?:叫|的名字是)\w{1,4}"
+    r"|很高兴认识你)[，。！,]"
     r"|[^\W\da-z我你]{1,6}(?=我(?:想|打算|要))|对了|另外|顺便|然后|接下来)[\s,.!:;，。！：—–]*)*"
 )
 _WISH = _pattern(
@@ -42,7 +43,8 @@ _WISH = _pattern(
     r"|(?:your |some )?(?:help|assist(?:ance)?)(?= (?:me|us|with|in|on|\w+ing)\b)(?: me| us)?(?: with| to| in| on)?) "
     r"|(?:我们?)?(?:今天|最近|现在)?我?[还也再]?(?:想要?(?![法象])|打算|准备|需要|希望|(?<=我)要)(?:[请让]你|[跟和]你)?"
     r"(?:聊聊|聊一[聊下]|了解一下|问一下|问问|知道)?"
-    r"|(?:请问一?下?|请(?![假求客])|麻烦)[你您]?[，,]?|[你您]?(?:能不能|能否|能|可以)?再?(?:帮|给|为)(?:我们?|忙)|能不能|能否"
+    r"|(?:请问一?下?|请(?![假求客])|麻烦)[你您]?[，,]?|[你您]?(?:能不能|能否|能|可以)?再?(?:帮|给|为)(?:我们?|忙)"
+    r"|能不能|能否"
 )
 _SOME = _pattern(r"(?:some of|some|any) ")
 _COURTESY = _pattern(
