@@ -30,7 +30,8 @@ _CANDIDATE = re.compile(
           | (?:\d{{4}}年)?\d\d?月\d\d?[日号]
           | {_MONTH}\ {_DAY}\b(?:,?\ \d{{4}}\b)?
           | {_DAY}\ {_MONTH}\b(?:,?\ \d{{4}}\b)?)
-      | (?P<amount>{_CURRENCY}\ {_NUMBER} | {_NUMBER}\ ?(?:{_CURRENCY}\b|(?:dollars|euros|yuan)\b|[万亿]?(?:美元|欧元|日元|元|块钱)))
+      | (?P<amount>{_CURRENCY}\ {_NUMBER}
+          | {_NUMBER}\ ?(?:{_CURRENCY}\b|(?:dollars|euros|yuan)\b|[万亿]?(?:美元|欧元|日元|元|块钱)))
       | (?P<word>(?![A-Z]?[a-z]++(?!\w|[./\\@+-]\w))
             (?:[A-Z]:\\|\#|~?/|\.{{1,2}}/|\.)?\w[\w./\\@+-]*+)
     )""",

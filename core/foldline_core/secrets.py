@@ -107,12 +107,14 @@ _RULES = (
     ),
     _rule(
         _NAME_HINTS,
-        rf"""(?i:(?P<password>{_PASSWORD})|{_TOKEN})(?P<quote>\\?["']|)(?P<sign> {{0,3}}(?:=>|:=|[:=](?![:=])) {{0,3}}){_VALUE}""",
+        rf"""(?i:(?P<password>{_PASSWORD})|{_TOKEN})(?P<quote>\\?["']|)"""
+        rf"""(?P<sign> {{0,3}}(?:=>|:=|[:=](?![:=])) {{0,3}}){_VALUE}""",
         _mask_named,
     ),
     _rule(
         ("password", "passcode", "passphrase", "key is", "token is", "secret is", "密码", "密钥", "口令", "令牌"),
-        r"((?:(?i:pass(?:word|code|phrase)|api key|token|secret) (?:is|was):? |(?:密码|密钥|口令|令牌)(?:[是为：:=]|改[成为]){1,2} ?)[`'“]?)"
+        r"((?:(?i:pass(?:word|code|phrase)|api key|token|secret) (?:is|was):? "
+        r"|(?:密码|密钥|口令|令牌)(?:[是为：:=]|改[成为]){1,2} ?)[`'“]?)"
         r"(?=[!-~]{0,64}[\d@#$%^&*])[!#-&(-+\--Z^_a-~]{3,}[\w!#$%&*+=@]",
         _KEEP_LEAD,
     ),

@@ -38,7 +38,8 @@ _SPLITS = {
 
 # What `estimate` takes for one token of ASCII: a syllable or two, a few digits or signs, a run of blanks.
 _ASCII_TOKEN = re.compile(
-    r" ?(?:[A-Za-z][a-z]?[aeiouy][a-z]{0,3}|[A-Z]{2}|[A-Za-z][a-z]?|[!-/:-@\[-`{-~]{1,2})|[0-9]{1,3}| {1,16}|[\x00-\x7f]"
+    r" ?(?:[A-Za-z][a-z]?[aeiouy][a-z]{0,3}|[A-Z]{2}|[A-Za-z][a-z]?|[!-/:-@\[-`{-~]{1,2})"
+    r"|[0-9]{1,3}| {1,16}|[\x00-\x7f]"
 )
 # Vocabularies hold few long words, and no random ones: each of these costs `_RARE_TOKENS` more.
 _RARE = re.compile(r"[a-z]{7}|[a-z][A-Z0-9]")

@@ -17,9 +17,11 @@ CODE_SHARE = 0.35
 NUMBERED = re.compile(r" *(\d{1,7})(?:\t|[:|→-](?!\d)| *$)")
 DEFINITION = re.compile(
     r"""\s*+(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|internal|static|final|abstract|async)\ )*+
-    (?:(?:def|class|function\*?|fn|struct|enum|trait|impl|interface|type|module|fun|func(?:\ \([^()]*\))?)\ (?P<name>\w+)(?=\ ?[(<{:=\[]|$|\ (?:extends|implements|struct|interface|for)\b)
+    (?:(?:def|class|function\*?|fn|struct|enum|trait|impl|interface|type|module|fun|func(?:\ \([^()]*\))?)
+        \ (?P<name>\w+)(?=\ ?[(<{:=\[]|$|\ (?:extends|implements|struct|interface|for)\b)
       | (?:const|let)\ (?P<bound>\w+)\ =\ (?:async\ )?(?:\([^()]*\)\ =>|function)
-      | (?!(?:return|else|new|await|raise|throw)\b)(?:[\w:<>\[\],*&]++\ ){1,3}\*?(?P<typed>[\w:]++)\([^;()]*\)[\w\ ,]*\{$)""",
+      | (?!(?:return|else|new|await|raise|throw)\b)
+        (?:[\w:<>\[\],*&]++\ ){1,3}\*?(?P<typed>[\w:]++)\([^;()]*\)[\w\ ,]*\{$)""",
     re.VERBOSE,
 )
 _STATEMENT = re.compile(

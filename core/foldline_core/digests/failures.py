@@ -15,7 +15,8 @@ VERDICT_CHARS = 100
 
 _VERDICT = re.compile(
     r"[= ]*(?:Tests?:\s+|test result: \w+\. )?\d+ (?:passed|failed|passing|failing|errors?|examples?,)\b.*"
-    r"|FAILED \(\w+=.*|OK(?: \(.*\))?$|Ran \d+ tests? in .*|(?:\[\w+\] )?Tests run: \d+.*|Found \d+ errors?.*|(?:ok|FAIL)\s+\S+\s+[\d.]+s$"
+    r"|FAILED \(\w+=.*|OK(?: \(.*\))?$|Ran \d+ tests? in .*|(?:\[\w+\] )?Tests run: \d+.*"
+    r"|Found \d+ errors?.*|(?:ok|FAIL)\s+\S+\s+[\d.]+s$"
 )
 CAUSE_LINE = re.compile(
     r"""(?:E\s+|Caused\ by:\ |Exception\ in\ thread\ "[^"]*"\ |Uncaught\ )?
@@ -25,7 +26,8 @@ CAUSE_LINE = re.compile(
     re.VERBOSE,
 )
 _FAILED_TEST = re.compile(
-    r"(?:FAILED|FAIL|ERROR):? +\S|--- FAIL|_{3,} .+ _{3,}$|[●✕✗] |not ok |\S+ (?:\.\.\. )?FAILED|.* \.\.\. (?:FAIL|ERROR)"
+    r"(?:FAILED|FAIL|ERROR):? +\S|--- FAIL|_{3,} .+ _{3,}$|[●✕✗] |not ok "
+    r"|\S+ (?:\.\.\. )?FAILED|.* \.\.\. (?:FAIL|ERROR)"
 )
 _FRAME = re.compile(r'File ".+", line \d+|at \S.*[:(]\d+|at \S+\(|[\w./\\-]+\.\w+:\d+|--> \S+:\d+')
 _EVIDENCE = re.compile(r"E |> |(?:[Ee]xpected|[Rr]eceived|[Aa]ctual|[Gg]ot|left|right)\b")

@@ -30,7 +30,8 @@ _TIME = re.compile(
 _LEVELS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|ERR|SEVERE|CRITICAL|CRIT|FATAL|PANIC"
 _LEVEL = re.compile(rf"\b(?:{_LEVELS})\b|\[(?i:{_LEVELS})\]|\blevel=\w+")
 _LEADING_LEVEL = re.compile(
-    rf"(?:\S+\s+){{0,4}}?(?:\[?({_LEVELS})\]?:?|\[((?i:{_LEVELS})) *\]|level=(\w+))\s+|(?:\d+\s+){{0,2}}([VDIWEF]|Info|Warning|Error)\s+"
+    rf"(?:\S+\s+){{0,4}}?(?:\[?({_LEVELS})\]?:?|\[((?i:{_LEVELS})) *\]|level=(\w+))\s+"
+    r"|(?:\d+\s+){0,2}([VDIWEF]|Info|Warning|Error)\s+"
 )
 _SOURCE = re.compile(r"(?:(?:[-|:]|\d+|\[(?:[^\[\]]|\[[^\[\]]*\])*+\]:?|\w+(?:[.$]\w+)+:)\s+)*+")
 _HOST = re.compile(r"[\w./@-]+ (?=[\w./()-]+(?:\[\d+\])?: )")

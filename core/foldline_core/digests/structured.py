@@ -154,7 +154,7 @@ def _cell(row: Row, name: Name, focus: Focus) -> str:
 
 
 def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Entry]:
-    """A table takes a line for its name and what holds of all its rows, a line of column names, and a line for each row."""
+    """One line for its name and what holds of all its rows, one of column names, and one for each row."""
     columns = table.columns()
     title = f"{_label(table.name) or 'items'} ({table.size})"
     ranker = _Ranker(focus)

@@ -27,7 +27,8 @@ _SHELL_BLOCK = re.compile(r"^```(?:bash|sh|shell|zsh|console)[ \t]*\n(.*?)(?:^``
 _HEREDOC = re.compile(r"""<<-? ?["']?(\w+)["']?([^\n]*)\n(.*?)(?:^\1$|\Z)""", re.DOTALL | re.MULTILINE)
 _SEPARATOR = re.compile(r"&&|\|\||\n")
 _LOOKS = re.compile(
-    r"(?:cd|ls|cat|nl|head|tail|sed|awk|grep|rg|find|echo|printf|pwd|wc|tree|rm|mv|cp|mkdir|touch|#)\b|git (?:diff|status|log|show)"
+    r"(?:cd|ls|cat|nl|head|tail|sed|awk|grep|rg|find|echo|printf|pwd|wc|tree|rm|mv|cp|mkdir|touch|#)\b"
+    r"|git (?:diff|status|log|show)"
 )
 _CHANGES = re.compile(r"(?:sed|perl) -\w*i|(?:tee|touch|mv|patch) ")
 _EXTENSION = re.compile(r"\w\.[A-Za-z]+$")
