@@ -21,7 +21,7 @@ MAX_CHUNKS_PER_TURN = 512
 MAX_SPEAKER_CHARS = 40
 TERM_HASH = np.dtype("<u4")
 
-_ROLES: dict[Kind, Role] = {"system": "system", "request": "user", "reply": "assistant", "output": "tool"}
+ROLE_OF_KIND: dict[Kind, Role] = {"system": "system", "request": "user", "reply": "assistant", "output": "tool"}
 _JSON_START = re.compile(r'\s*(?:\[\s*)*[{"]')
 _JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\[nrt"/\\]')
 
@@ -79,7 +79,7 @@ def _passages(turn: Turn) -> list[Passage]:
     pieces = list(split(text, size)) if text else []
     speaker = " ".join(mask(_storable(turn.message.name)).split())[:MAX_SPEAKER_CHARS]
     return [
-        Passage(turn.seq, number, number == len(pieces) - 1, _ROLES[turn.kind], speaker, turn.created_at, piece)
+        Passage(turn.seq, number, number == len(pieces) - 1, ROLE_OF_KIND[turn.kind], speaker, turn.created_at, piece)
         for number, piece in enumerate(pieces)
     ]
 
