@@ -35,6 +35,9 @@ QUERY_CHARS = 8_000
 router = session_router("context")
 
 
+Epoch = Annotated[str, Field(description="An opaque mark. While it stays, no stored turn was taken back.")]
+
+
 class Covered(BaseModel):
     first: int = Field(alias="from")
     to: int
@@ -55,6 +58,7 @@ class ContextOut(BaseModel):
     version: int = Field(description="The summary in this context; 0 for none.")
     fold: int = Field(description="While this number stays, each context starts with the one before.")
     last_seq: int
+    epoch: Epoch
     coverage: list[Covered]
     lag: Lag
     pending_calls: list[str] = Field(description="The ids of calls that need their results before this can be sent.")
@@ -163,6 +167,7 @@ def _respond(standing: Standing, context: Context, state: Progress, budget: int)
         "version": standing.stored.fold.version,
         "fold": standing.stored.number,
         "last_seq": standing.last_seq,
+        "epoch": standing.session.public_epoch,
         "coverage": [{"from": first, "to": last, "as": fate} for first, last, fate in context.coverage],
         "lag": {"turns": state.lag_turns, "seconds": state.lag_seconds},
         "pending_calls": [call.id for call in context.pending],

@@ -10,7 +10,7 @@ from fastapi import Query
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
-from foldline_api.routes.context import Lag
+from foldline_api.routes.context import Epoch, Lag
 from foldline_api.routing import ID_PATTERN, TEXT_PATTERN, Addressed, Running, Tenant, session_router, v1_router
 from foldline_core.errors import InvalidError
 from foldline_core.limits import ID_CHARS, SEQ
@@ -34,6 +34,7 @@ class SessionOut(BaseModel):
     id: str
     format: Format | None = Field(description="That of the first POST.")
     last_seq: int
+    epoch: Epoch
     tokens: int = Field(description="Of all turns as posted.")
     version: int = Field(description="The latest active version; 0 for none.")
     through_seq: int = Field(description="The fold line: the last turn that this version covers.")
@@ -65,6 +66,7 @@ def _shown(state: Progress) -> SessionOut:
         {
             **session._asdict(),
             "tokens": session.total_tokens,
+            "epoch": session.public_epoch,
             "held": session.held or None,
             "pending": state.pending,
             "lag": Lag(turns=state.lag_turns, seconds=state.lag_seconds),

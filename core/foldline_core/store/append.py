@@ -1,18 +1,33 @@
-"""Appending turns. The caller holds the session's row lock, which is what numbers them without a gap."""
+"""Appending turns. A compare-and-set on the session's row is what numbers them without a gap."""
 
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+import msgspec
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Connection,
+    Text,
+    bindparam,
+    cast,
+    column,
+    func,
+    insert,
+    literal,
+    select,
+    true,
+    update,
+)
 
 from foldline_core.errors import ConflictError
-from foldline_core.intake import Measured, Posted, opens_group, same_message
+from foldline_core.intake import Posted, measure, opens_group, same_message
 from foldline_core.messages import Format, Raw
 from foldline_core.store import jobs, pins, prompts
 from foldline_core.store.jobs import Wake
 from foldline_core.store.prompts import Replacement
-from foldline_core.store.sessions import Session
+from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import receipts, sessions, turns
 from foldline_core.store.turns import originals
 
@@ -30,20 +45,48 @@ class Alignment(NamedTuple):
     prompt: Replacement | None
 
 
-_ADVANCE = update(sessions).where(sessions.c.pk == bindparam("session")).values(active_at=func.now())
+class Key(NamedTuple):
+    """An Idempotency-Key, and what tells its body from another."""
+
+    key: str
+    fingerprint: str
 
 
-def recall_receipt(connection: Connection, session: Session, key: str, fingerprint: str) -> Receipt | None:
-    row = connection.execute(select(receipts).where(receipts.c.session == session.pk, receipts.c.key == key)).first()
-    if row and row.fingerprint != fingerprint:
+_SEEN = ("pk", "epoch", "revision", "last_seq")
+_ADVANCED = ("last_seq", "total_tokens", "rounds", "ending", "prompt_turns", "format")
+_GIVEN = [given for given in turns.c if given.name not in ("session", "posted_at")]
+
+_ADVANCE = (
+    update(sessions)
+    .where(*(sessions.c[name] == bindparam(f"seen_{name}") for name in _SEEN))
+    .values(active_at=func.now(), **{name: bindparam(f"new_{name}") for name in _ADVANCED})
+    .returning(sessions.c.pk)
+    .cte("advanced")
+)
+_ROWS = (
+    func.json_to_recordset(cast(bindparam("rows", type_=Text), JSON))
+    .table_valued(*(column(given.name, given.type) for given in _GIVEN))
+    .render_derived(with_types=True)
+)
+_INSERT = insert(turns).from_select(
+    [turns.c.session, *_GIVEN], select(_ADVANCE.c.pk, *_ROWS.c).join_from(_ADVANCE, _ROWS, true())
+)
+_OWED = jobs._OWE.from_select(
+    ["session", "kind"], select(_ADVANCE.c.pk, literal("index")).where(bindparam("owes", type_=Boolean))
+).cte("owed")
+_APPEND = select(_ADVANCE.c.pk, select(_OWED).scalar_subquery().label("wake")).add_cte(_INSERT.cte("inserted"))
+_RECEIPT = (bindparam(f"receipt_{kept.name}", type_=kept.type) for kept in list(receipts.c)[1:])
+_APPEND_WITH_RECEIPT = _APPEND.add_cte(
+    insert(receipts).from_select(list(receipts.c), select(_ADVANCE.c.pk, *_RECEIPT)).cte("receipt")
+)
+_RECALL = select(receipts).where(receipts.c.session == bindparam("pk"), receipts.c.key == bindparam("key"))
+
+
+def recall_receipt(connection: Connection, session: Session, key: Key) -> Receipt | None:
+    row = connection.execute(_RECALL, {"pk": session.pk, "key": key.key}).first()
+    if row and row.fingerprint != key.fingerprint:
         raise ConflictError("idempotency_conflict", "Idempotency-Key: it was used with another body. Send a new key.")
     return Receipt(row.first_seq, row.last_seq) if row else None
-
-
-def keep_receipt(connection: Connection, session: Session, key: str, fingerprint: str, receipt: Receipt) -> None:
-    connection.execute(
-        insert(receipts).values(session=session.pk, key=key, fingerprint=fingerprint, **receipt._asdict())
-    )
 
 
 def align(
@@ -82,27 +125,30 @@ def align(
 
 
 def append(
-    connection: Connection, session: Session, aligned: Alignment, measures: Sequence[Measured], format: Format
+    connection: Connection, session: Session, aligned: Alignment, format: Format, key: Key | None = None
 ) -> list[Wake]:
-    """Store the new turns and record the work now owed."""
+    """Store the new turns, and record the work now owed. Raises OvertakenError if `session` is out of date.
+
+    Unless a pin or a prompt comes with the turns this is one statement, and needs neither a lock nor a transaction.
+    """
     rows: list[dict[str, Any]] = []
     seq, total, rounds, ending = session.last_seq, session.total_tokens, session.rounds, session.ending
-    prompt_turns = session.prompt_turns
-    for posted, measured in zip(aligned.new, measures, strict=True):
+    prompt_turns, tokenizer = session.prompt_turns, session.policy.tokenizer
+    for posted in aligned.new:
+        measured = measure(posted.message, seq + 1, tokenizer)
         opens = opens_group(ending, posted.message, posted.kind)
         prompt_turns += posted.kind == "system" and prompt_turns == seq
         rounds += opens and (bool(ending) or not rounds)
         seq, total, ending = seq + 1, total + measured.tokens, posted.ending
         rows.append(
             {
-                "session": session.pk,
                 "seq": seq,
                 "format": format,
                 "role": posted.message.role,
                 "kind": posted.kind,
                 "opens": opens,
                 "round": rounds,
-                "tokenizer": session.policy.tokenizer,
+                "tokenizer": tokenizer,
                 "tokens": measured.tokens,
                 "total_tokens": total,
                 "created_at": posted.created_at,
@@ -112,15 +158,21 @@ def append(
         )
         if posted.pin:
             pins.add(connection, session.pk, posted.pin, at_seq=seq, seq=seq)
-    if rows:
-        connection.execute(insert(turns), rows)
 
-    prompt = session.prompt
+    advanced = (seq, total, rounds, ending, prompt_turns, session.format or format)
+    values = {
+        **{f"seen_{name}": getattr(session, name) for name in _SEEN},
+        **{f"new_{name}": value for name, value in zip(_ADVANCED, advanced, strict=True)},
+        "rows": msgspec.json.encode(rows).decode(),
+        "owes": bool(rows),
+    }
+    if key:
+        values |= {"receipt_key": key.key, "receipt_fingerprint": key.fingerprint}
+        values |= {"receipt_first_seq": aligned.receipt.first_seq, "receipt_last_seq": aligned.receipt.last_seq}
+    stored = connection.execute(_APPEND_WITH_RECEIPT if key else _APPEND, values).first()
+    if stored is None:
+        raise OvertakenError
     if aligned.prompt:
         grown = session._replace(last_seq=seq, prompt_turns=prompt_turns)
-        prompt = prompts.replace(connection, grown, aligned.prompt, at_seq=min(seq, session.last_seq + 1))
-    advanced = {"last_seq": seq, "total_tokens": total, "rounds": rounds, "ending": ending, "prompt": prompt}
-    connection.execute(
-        _ADVANCE, {"session": session.pk, "prompt_turns": prompt_turns, "format": session.format or format, **advanced}
-    )
-    return jobs.owe(connection, session.pk, "index") if rows else []
+        prompts.replace(connection, grown, aligned.prompt, at_seq=min(seq, session.last_seq + 1))
+    return [Wake(session.pk, "index")] if stored.wake else []

@@ -9,7 +9,7 @@ from foldline_core import formats
 from foldline_core.context.plan import Prompt
 from foldline_core.intake import same_message
 from foldline_core.messages import Format, Raw
-from foldline_core.store import turns
+from foldline_core.store import sessions, turns
 from foldline_core.store.sessions import Session
 from foldline_core.store.tables import prompts
 from foldline_core.tokens import counter, message_tokens
@@ -37,11 +37,11 @@ def current(connection: Connection, session: Session, at: int | None = None) -> 
     return Prompt(messages, tokens, covered, stands_for_turns=row.reposted, since=row.at_seq)
 
 
-def replace(connection: Connection, session: Session, new: Replacement, at_seq: int) -> int:
-    """Store `new` unless it is the prompt already. Gives the number that the session row has to hold."""
+def replace(connection: Connection, session: Session, new: Replacement, at_seq: int) -> None:
+    """Store `new` unless it is the prompt already. The caller holds the session's lock."""
     old = [message.raw or {} for message in current(connection, session).messages]
     if len(old) == len(new.messages) and all(map(same_message, old, new.messages)):
-        return session.prompt
+        return
     number = session.prompt + 1
     connection.execute(insert(prompts).values(session=session.pk, number=number, at_seq=at_seq, **new._asdict()))
-    return number
+    sessions.change(connection, session.pk, prompt=number)

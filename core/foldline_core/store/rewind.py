@@ -5,13 +5,17 @@ from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, l
 from foldline_core.errors import ConflictError
 from foldline_core.intake import ending_of
 from foldline_core.store import jobs, sessions, tables, turns
+from foldline_core.store.audit_tables import audits
 from foldline_core.store.jobs import Wake
 from foldline_core.store.sessions import Address, Session
-from foldline_core.store.tables import facts, folds, metadata, pins, prompts, receipts, topics, versions
+from foldline_core.store.tables import facts, folds, pins, prompts, receipts, topics, versions
 
 
 def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
-    """Remove the turns from `first` on and all that rests on them. The caller has locked the workers out."""
+    """Remove the turns from `first` on and all that rests on them. The caller has locked the workers out.
+
+    A fold from before the cut stands, so regenerating a reply costs the reader no cache.
+    """
     pk, last = session.pk, first - 1
     if last >= session.last_seq:
         return []
@@ -25,11 +29,9 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         pins.c.at_seq,
         receipts.c.last_seq,
         topics.c.seen_through,
+        audits.c.through_seq,
     ):
         connection.execute(delete(column.table).where(column.table.c.session == pk, column > last))
-    if "audits" in metadata.tables:
-        audits = metadata.tables["audits"]
-        connection.execute(delete(audits).where(audits.c.session == pk, audits.c.through_seq > last))
     for table in (prompts, versions):
         connection.execute(update(table).where(table.c.session == pk, table.c.at_seq > last).values(at_seq=last))
     prompt = session.prompt
@@ -49,7 +51,6 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         connection,
         pk,
         epoch=session.epoch + 1,
-        revision=session.revision + 1,
         last_seq=last,
         total_tokens=end[0].total_tokens if end else 0,
         rounds=end[0].round if end else 0,

@@ -57,6 +57,11 @@ class Session(NamedTuple):
     def policy(self) -> Policy:
         return _parse_policy(self.policy_json)
 
+    @property
+    def public_epoch(self) -> str:
+        """Also tells a session from a deleted one with its id."""
+        return f"{int(self.created_at.timestamp() * 1e6):x}-{self.epoch}"
+
 
 class OvertakenError(Exception):
     """The session was deleted, rewound or moved on while this work was under way; the work is void."""
