@@ -11,6 +11,23 @@ down_revision = None
 def upgrade() -> None:
     op.execute("CREATE EXTENSION IF NOT EXISTS vector")
     op.create_table(
+        "api_keys",
+        sa.Column("id", sa.Text(), nullable=False, comment="Names the key in lists and logs; no part of the secret"),
+        sa.Column("hash", sa.LargeBinary(), nullable=False, comment="SHA-256 of the secret"),
+        sa.Column("tenant", sa.Text(), nullable=False),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
+        sa.Column(
+            "revoked_at",
+            sa.DateTime(timezone=True),
+            nullable=True,
+            comment="The row stays, so that the server stays closed",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("api_keys_pk")),
+        sa.UniqueConstraint("hash", name=op.f("api_keys_hash_uq")),
+    )
+    op.create_table(
         "sessions",
         sa.Column(
             "pk",
@@ -144,6 +161,21 @@ def upgrade() -> None:
         sa.Column("plan", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("folds_sessions_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session", "room", "number", name=op.f("folds_pk")),
+    )
+    op.create_table(
+        "imports",
+        sa.Column("session", sa.BigInteger(), nullable=False),
+        sa.Column("file", sa.Text(), nullable=False, comment="What tells this export from another"),
+        sa.Column("records", sa.Integer(), nullable=False, comment="How many are stored"),
+        sa.Column("done", sa.Boolean(), nullable=False),
+        sa.Column(
+            "state",
+            sa.Text(),
+            nullable=False,
+            comment="Of the session as the import left it, so that other writers show",
+        ),
+        sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("imports_sessions_fk"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("session", name=op.f("imports_pk")),
     )
     op.create_table(
         "jobs",

@@ -1,0 +1,66 @@
+"""A session as the records of an export. What code derives again from the turns is left out."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import Connection, Select, Table, select
+
+from foldline_core.records import (
+    FORMAT_VERSION,
+    AuditRecord,
+    Derived,
+    End,
+    Header,
+    PassageRecord,
+    PinRecord,
+    PromptRecord,
+    Record,
+    StopgapRecord,
+    TopicRecord,
+    TurnRecord,
+    VersionRecord,
+)
+from foldline_core.store import turns
+from foldline_core.store.audit_tables import audits, passages, stopgaps
+from foldline_core.store.sessions import Session
+from foldline_core.store.tables import facts, pins, prompts, topics, versions
+
+PAGE_TURNS = 1_000
+PAGE_BYTES = 8 * 2**20
+PAGE_ROWS = 50
+
+HOMES: dict[type[Derived], Table] = {
+    PromptRecord: prompts,
+    PinRecord: pins,
+    TopicRecord: topics,
+    VersionRecord: versions,
+    AuditRecord: audits,
+    PassageRecord: passages,
+    StopgapRecord: stopgaps,
+}
+"""In the order of a file. Today each field of these records has a column of the same name."""
+
+
+def export(connection: Connection, session: Session) -> Iterator[Record]:
+    """`connection` must see one snapshot."""
+    yield Header(FORMAT_VERSION, session.id, session.created_at, json.loads(session.policy_json), session.format)
+    written = 1
+    for record in _body(connection, session):
+        written += 1
+        yield record
+    yield End(written + 1, session.topics_through, session.audited_through)
+
+
+def _body(connection: Connection, session: Session) -> Iterator[Record]:
+    first = 1
+    while page := turns.originals(connection, session.pk, first, first + PAGE_TURNS - 1, max_bytes=PAGE_BYTES):
+        yield from (TurnRecord(turn.seq, turn.format, turn.posted_at, turn.message) for turn in page)
+        first = page[-1].seq + 1
+    for shape, table in HOMES.items():
+        query: Select[Any] = select(table).where(table.c.session == session.pk).order_by(*table.primary_key)
+        if table is versions:
+            query = query.add_columns(facts.c.learned, facts.c.retracted).outerjoin_from(versions, facts)
+        for row in connection.execute(query.execution_options(yield_per=PAGE_ROWS)).mappings():
+            fields = {name: row[name] for name in shape.__struct_fields__ if row[name] is not None}
+            yield shape(**fields)
