@@ -71,6 +71,7 @@ services:
     command: [api, --host, 0.0.0.0]
     environment:
       <<: *servers
+      FOLDLINE_FLOWER_URL: ${FOLDLINE_FLOWER_URL:-http://${FLOWER_ADDRESS:-127.0.0.1:5555}}
       FOLDLINE_BOOTSTRAP_KEY: ${FOLDLINE_BOOTSTRAP_KEY:?write .env as docs/running.md shows}
     ports: ["${API_ADDRESS:-127.0.0.1:8750}:8750"]
     healthcheck:

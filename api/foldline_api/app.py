@@ -8,6 +8,9 @@ from typing import Any
 from fastapi import FastAPI
 
 from foldline_api import inspector
+from foldline_api.gate.admission import GUARDED, Admission
+from foldline_api.gate.callers import prepare_keys
+from foldline_api.gate.layer import Gate
 from foldline_api.problems import handle_errors
 from foldline_api.routes import (
     audits,
@@ -50,7 +53,9 @@ def create_app() -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         configure_logs()
         async with open_runtime(Settings()) as runtime:
-            yield {"runtime": runtime}
+            with runtime.engine.begin() as connection:
+                prepare_keys(connection, runtime.settings)
+            yield {"runtime": runtime, "admission": Admission(runtime)}
 
     app = FastAPI(
         title="Foldline",
@@ -60,7 +65,27 @@ def create_app() -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
+    app.add_middleware(Gate)
     handle_errors(app)
     for router in ROUTERS:
         app.include_router(router)
+    _declare_keys(app)
     return app
+
+
+def _declare_keys(app: FastAPI) -> None:
+    """The gate checks keys, so no route has a dependency from which FastAPI could learn of them."""
+    undeclared = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        schema = undeclared()
+        description = "From `foldline keys create`. A server on loopback asks for none until the first is made."
+        schema["components"]["securitySchemes"] = {
+            "key": {"type": "http", "scheme": "bearer", "description": description}
+        }
+        for path, operations in schema["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [{"key": []}] if path.startswith(GUARDED) else []
+        return schema
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -12,12 +12,14 @@ from pydantic import BaseModel, ConfigDict
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from foldline_core.errors import FoldlineError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 2
 FAULTS_NAMED = 3
+UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
 
 log = structlog.get_logger("foldline.api")
 
@@ -55,31 +57,42 @@ def describe(faults: Sequence[Mapping[str, Any]]) -> str:
     return "; ".join(f"{field(fault['loc']) or 'body'}: {fault['msg']}" for fault in faults[:FAULTS_NAMED]) + "."
 
 
+def problem_for(error: Exception) -> JSONResponse:
+    # FastAPI wraps whatever is raised while it reads a body.
+    if isinstance(error, HTTPException) and isinstance(error.__cause__, FoldlineError):
+        error = error.__cause__
+    match error:
+        case FoldlineError():
+            return problem(error.status, error.code, error.detail, error.headers, **error.extra)
+        case RequestValidationError():
+            return problem(422, "invalid_request", describe(error.errors()))
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower()
+            return problem(error.status_code, code, f"{error.detail}. The routes are listed at /docs.", error.headers)
+        case ClientDisconnect():
+            return problem(400, "body_incomplete", "body: the connection closed before its end. Send it again.")
+        case _ if isinstance(error, UNAVAILABLE):
+            log.warning("database unavailable", error=type(getattr(error, "orig", error)).__name__)
+            return _try_again("database_unavailable", "Postgres does not answer.")
+    log.error("request failed", exc_info=error)
+    detail = "This is a fault in Foldline. The API's log has the details, under this response's X-Request-ID."
+    return problem(500, "internal_error", detail)
+
+
+def shutting_down() -> JSONResponse:
+    return _try_again("shutting_down", "This API process is stopping.")
+
+
+def _try_again(code: str, cause: str) -> JSONResponse:
+    detail = f"{cause} Try again; a POST with `start` or an Idempotency-Key is safe to repeat."
+    return problem(503, code, detail, {"Retry-After": str(RETRY_SECONDS)})
+
+
 def handle_errors(app: FastAPI) -> None:
-    @app.exception_handler(FoldlineError)
-    async def _known(_: Request, error: FoldlineError) -> JSONResponse:
-        return problem(error.status, error.code, error.detail, **error.extra)
+    """FastAPI would answer these two in its own way. All others reach the gate."""
 
-    @app.exception_handler(RequestValidationError)
-    async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
-        return problem(422, "invalid_request", describe(error.errors()))
+    async def answer(_: Request, error: Exception) -> JSONResponse:
+        return problem_for(error)
 
-    @app.exception_handler(HTTPException)
-    async def _routing(request: Request, error: HTTPException) -> JSONResponse:
-        # FastAPI wraps whatever is raised while it reads a body.
-        if isinstance(error.__cause__, FoldlineError):
-            return await _known(request, error.__cause__)
-        code = HTTPStatus(error.status_code).name.lower()
-        return problem(error.status_code, code, f"{error.detail}. The routes are listed at /docs.", error.headers)
-
-    async def _unavailable(_: Request, error: Exception) -> JSONResponse:
-        log.warning("database unavailable", error=type(getattr(error, "orig", error)).__name__)
-        detail = "Postgres does not answer. Try again; a POST with `start` or an Idempotency-Key is safe to repeat."
-        return problem(503, "database_unavailable", detail, {"Retry-After": str(RETRY_SECONDS)})
-
-    for kind in (OperationalError, InterfaceError, PoolTimeoutError):
-        app.add_exception_handler(kind, _unavailable)
-
-    @app.exception_handler(Exception)
-    async def _unforeseen(_: Request, error: Exception) -> JSONResponse:
-        return problem(500, "internal_error", "This is a fault in Foldline; the API's log has the details.")
+    for kind in (RequestValidationError, HTTPException):
+        app.add_exception_handler(kind, answer)

@@ -10,7 +10,6 @@ from foldline_api.runtime import Runtime
 from foldline_core.limits import ID_CHARS, SEQ
 from foldline_core.store.sessions import Address
 
-DEFAULT_TENANT = "default"
 ID_PATTERN = r"^[^\x00-\x1f\x7f/]+$"
 TEXT_PATTERN = r"^[^\x00]*$"
 
@@ -28,12 +27,18 @@ async def _runtime(request: Request) -> Runtime:
     return runtime
 
 
+def tenant_of(request: Request) -> str:
+    """The caller's tenant, as the gate found it."""
+    tenant: str = request.scope["state"]["caller"].tenant
+    return tenant
+
+
 async def _tenant(request: Request) -> str:
-    return DEFAULT_TENANT
+    return tenant_of(request)
 
 
 async def _address(request: Request, id: Annotated[str, Path(max_length=ID_CHARS, pattern=ID_PATTERN)]) -> Address:
-    return Address(await _tenant(request), id)
+    return Address(tenant_of(request), id)
 
 
 Running = Annotated[Runtime, Depends(_runtime)]

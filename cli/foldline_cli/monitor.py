@@ -9,7 +9,7 @@ from flower.urls import settings
 from tornado.httputil import HTTPServerRequest
 from tornado.web import ErrorHandler
 
-from foldline_cli.network import is_loopback
+from foldline_core.hosts import is_loopback
 from foldline_worker.app import app
 
 TASKS_KEPT = 10_000
@@ -35,7 +35,7 @@ def serve(host: str, port: int, login: str | None) -> None:
     # Flower reads this on each request, and would open its API to every origin.
     os.environ.pop("FLOWER_UNAUTHENTICATED_API", None)
     options.address, options.port = host, port
-    options.basic_auth = [login] if login else None
+    options.basic_auth = [login] if login else []
     options.read_only = True
     options.max_tasks = TASKS_KEPT
     monitor = _Monitor(capp=app, options=options, **settings)

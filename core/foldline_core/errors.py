@@ -1,5 +1,6 @@
 """The one family of errors that a caller can cause or has to handle."""
 
+from collections.abc import Mapping
 from typing import Any
 
 
@@ -7,6 +8,7 @@ class FoldlineError(Exception):
     """`code` is stable; `detail` names the cause and the remedy; `extra` joins the problem document."""
 
     status = 422
+    headers: Mapping[str, str] | None = None
 
     def __init__(self, code: str, detail: str, **extra: Any) -> None:
         super().__init__(detail)
@@ -27,3 +29,11 @@ class ConflictError(FoldlineError):
 
 class TooLargeError(FoldlineError):
     status = 413
+
+
+class RefusedError(FoldlineError):
+    """A request that is turned away before any route sees it."""
+
+    def __init__(self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(code, detail)
+        self.status, self.headers = status, headers

@@ -1,15 +1,18 @@
 """What the operator sets, from `FOLDLINE_*` environment variables."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from foldline_core.errors import InvalidError
 
 TierName = Literal["fast", "strong"]
+
+LEAST_KEY_CHARS = 24
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,9 @@ class Tier:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FOLDLINE_", env_ignore_empty=True, populate_by_name=True)
+    model_config = SettingsConfigDict(
+        env_prefix="FOLDLINE_", env_ignore_empty=True, populate_by_name=True, hide_input_in_errors=True
+    )
 
     database_url: SecretStr | None = None
     redis_url: SecretStr | None = None
@@ -33,8 +38,9 @@ class Settings(BaseSettings):
     api_host: str | None = None
     """Where the API listens, set by `foldline api`. Unset counts as the open network."""
     bootstrap_key: SecretStr | None = None
-    rate_limit: float = Field(1_000, ge=0)
+    rate_limit: float = Field(500, ge=0, allow_inf_nan=False)
     """Requests a second for each key, in each API process; 0 for no limit."""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     openai_base_url: str | None = Field(None, validation_alias="OPENAI_BASE_URL")
     openai_api_key: SecretStr | None = Field(None, validation_alias="OPENAI_API_KEY")
@@ -52,6 +58,18 @@ class Settings(BaseSettings):
     search_cache_mb: int = Field(256, ge=1)
     lease_seconds: float = Field(20, gt=0)
     sweep_seconds: float = Field(5, gt=0)
+
+    @field_validator("bootstrap_key")
+    @classmethod
+    def _hard_to_guess(cls, key: SecretStr | None) -> SecretStr | None:
+        if key is None:
+            return None
+        secret = key.get_secret_value().strip()
+        if len(secret) < LEAST_KEY_CHARS or not re.fullmatch("[!-~]+", secret):
+            raise ValueError(
+                f"it needs {LEAST_KEY_CHARS} or more ASCII characters and no spaces; `openssl rand -hex 24` makes one"
+            )
+        return SecretStr(secret)
 
     def tier(self, name: TierName) -> Tier | None:
         """The model that does this tier's work, or None for the local tier. Strong falls back on fast."""

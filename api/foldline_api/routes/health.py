@@ -1,13 +1,17 @@
-"""Probes for an orchestrator."""
+"""Probes for an orchestrator, and metrics."""
 
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
+from foldline_api.metrics import exposition
 from foldline_api.problems import PROBLEMS
 from foldline_api.routing import Running
 from foldline_core.store.database import ping
+from foldline_core.store.metrics import workload
 
 router = APIRouter(tags=["health"], responses=PROBLEMS)
 
@@ -27,3 +31,11 @@ async def readyz(runtime: Running) -> Health:
     """Postgres answers. Requests need nothing else."""
     await runtime.quickly(ping)
     return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(runtime: Running) -> Response:
+    """For Prometheus. They cover all tenants, so the key must be one of the tenant `default`."""
+    with runtime.snapshot() as connection:
+        stored = workload(connection)
+    return Response(exposition(stored), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,4 +1,6 @@
 import os
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -12,24 +14,37 @@ DRAIN_SECONDS = 5
 
 
 def api(
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
+    host: Annotated[str, typer.Option(help="The address to listen on. Off loopback, a key must exist.")] = LOOPBACK,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = API_PORT,
     workers: Annotated[int, typer.Option(min=1, help="The number of API processes.")] = 1,
 ) -> None:
     """Run the HTTP API."""
-    import uvicorn
-
     # The app decides from this whether it may serve without keys.
     os.environ["FOLDLINE_API_HOST"] = host
-    load_settings("database_url", "redis_url")
+    settings = load_settings("database_url", "redis_url")
+    import uvicorn
+
+    from foldline_api.gate.callers import prepare_keys
+    from foldline_cli.database import transaction
+
     require_port(host, port, "--host or --port")
-    uvicorn.run(
-        "foldline_api.app:create_app",
-        factory=True,
-        host=host,
-        port=port,
-        workers=workers,
-        access_log=False,
-        timeout_keep_alive=KEEP_ALIVE_SECONDS,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
-    )
+    # Each process checks this too, but could only say so in a traceback.
+    with transaction(settings.require("database_url")) as connection:
+        prepare_keys(connection, settings)
+    with ExitStack() as stack:
+        if workers > 1:
+            # Any of the processes may get the scrape, so they keep their counts in files that all can read.
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="foldline-metrics-"))
+        uvicorn.run(
+            "foldline_api.app:create_app",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            ws="none",
+            access_log=False,
+            server_header=False,
+            log_level="warning",
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=DRAIN_SECONDS,
+        )

@@ -4,9 +4,10 @@ from typing import Annotated
 import typer
 
 from foldline_cli.errors import CommandError
-from foldline_cli.network import FLOWER_PORT, LOOPBACK, is_loopback, require_port
+from foldline_cli.network import FLOWER_PORT, LOOPBACK, require_port
 from foldline_cli.settings import load_settings
 from foldline_cli.supervisor import until_stopped
+from foldline_core.hosts import is_loopback
 
 
 def flower(

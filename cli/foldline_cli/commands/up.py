@@ -37,7 +37,8 @@ def up(
         require_port(LOOPBACK, port, "--port")
         require_port(LOOPBACK, flower_port, "--flower-port")
         servers, variables = _start_servers(stack, settings, folder, inherited)
-        parts = Parts(os.environ | variables, folder.logs, inherited)
+        flower_url = {"FOLDLINE_FLOWER_URL": settings.flower_url or f"http://{LOOPBACK}:{flower_port}"}
+        parts = Parts(os.environ | variables | flower_url, folder.logs, inherited)
         parts.command("migrate", "migrate").run()
         processes = [
             parts.listening("api", port, "api", f"--host={LOOPBACK}"),

@@ -1,0 +1,88 @@
+"""API keys. Only a hash of each secret is kept."""
+
+import hashlib
+import secrets
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, bindparam, exists, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from foldline_core.errors import NotFoundError
+from foldline_core.store.key_tables import api_keys
+
+DEFAULT_TENANT = "default"
+BOOTSTRAP_NAME = "FOLDLINE_BOOTSTRAP_KEY"
+SECRET_PREFIX = "fl_"
+SECRET_BYTES = 24
+ID_BYTES = 6
+
+
+class Key(NamedTuple):
+    id: str
+    tenant: str
+    read_only: bool
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+_COLUMNS = [api_keys.c[name] for name in Key._fields]
+_LIVE = api_keys.c.revoked_at.is_(None)
+_BY_HASH = select(*_COLUMNS).where(api_keys.c.hash == bindparam("hash"))
+_ANY = select(exists().select_from(api_keys))
+
+
+def hash_secret(secret: bytes) -> bytes:
+    """A secret is random and long, so a slow or salted hash would add nothing."""
+    return hashlib.sha256(secret).digest()
+
+
+def _row(secret: str, tenant: str, read_only: bool, name: str) -> dict[str, object]:
+    hashed = hash_secret(secret.encode())
+    return {"id": secrets.token_hex(ID_BYTES), "hash": hashed, "tenant": tenant, "read_only": read_only, "name": name}
+
+
+def create(connection: Connection, tenant: str, *, read_only: bool = False, name: str = "") -> tuple[Key, str]:
+    """The key and its secret, which cannot be had again."""
+    secret = SECRET_PREFIX + secrets.token_hex(SECRET_BYTES)
+    added = insert(api_keys).values(_row(secret, tenant, read_only, name)).returning(*_COLUMNS)
+    return Key._make(connection.execute(added).one()), secret
+
+
+def bootstrap(connection: Connection, secret: str) -> None:
+    """Store the operator's own first key. A new one revokes the one before it; a revoked one stays revoked."""
+    row = _row(secret, DEFAULT_TENANT, False, BOOTSTRAP_NAME)
+    if connection.scalar(insert(api_keys).values(row).on_conflict_do_nothing().returning(api_keys.c.id)):
+        earlier = (api_keys.c.name == BOOTSTRAP_NAME) & (api_keys.c.id != row["id"])
+        connection.execute(update(api_keys).where(earlier, _LIVE).values(revoked_at=func.now()))
+
+
+def find(connection: Connection, hashed: bytes) -> Key | None:
+    row = connection.execute(_BY_HASH, {"hash": hashed}).first()
+    return Key._make(row) if row else None
+
+
+def ever_made(connection: Connection) -> bool:
+    return bool(connection.scalar(_ANY))
+
+
+def any_live(connection: Connection) -> bool:
+    return bool(connection.scalar(select(exists().where(_LIVE))))
+
+
+def listed(connection: Connection, tenant: str | None = None) -> list[Key]:
+    query = select(*_COLUMNS).order_by(api_keys.c.created_at, api_keys.c.id)
+    if tenant is not None:
+        query = query.where(api_keys.c.tenant == tenant)
+    return [Key._make(row) for row in connection.execute(query)]
+
+
+def revoke(connection: Connection, id_or_secret: str) -> Key:
+    """Whoever finds a leaked secret has no id for it, so either will do."""
+    named = (api_keys.c.id == id_or_secret) | (api_keys.c.hash == hash_secret(id_or_secret.encode()))
+    revoked = update(api_keys).where(named).values(revoked_at=func.coalesce(api_keys.c.revoked_at, func.now()))
+    row = connection.execute(revoked.returning(*_COLUMNS)).first()
+    if row is None:
+        raise NotFoundError("key_not_found", "There is no such key. `foldline keys list` shows their ids.")
+    return Key._make(row)

@@ -1,0 +1,54 @@
+"""The state of the workers, as Postgres has it. Every API process gives the same answer."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, Float, case, func, select
+
+from foldline_core.savings import TierSpend
+from foldline_core.store.audit_tables import audits
+from foldline_core.store.tables import jobs, sessions, tenant_spend
+
+JOB_STATES = ("waiting", "running", "retrying", "deferred")
+
+
+class Workload(NamedTuple):
+    jobs: dict[tuple[str, str], int]
+    """By kind and state."""
+    oldest_seconds: dict[str, float]
+    backlog_turns: dict[str, int]
+    spend: dict[str, TierSpend]
+    serious_findings: int
+
+
+_STATE = case(
+    (jobs.c.lease_until > func.now(), "running"),
+    (jobs.c.deferred, "deferred"),
+    (jobs.c.attempts > 0, "retrying"),
+    else_="waiting",
+).label("state")
+_JOBS = select(jobs.c.kind, _STATE, func.count()).group_by(jobs.c.kind, _STATE)
+_DONE = case((jobs.c.kind == "index", sessions.c.indexed_through), else_=sessions.c.through_seq)
+_OWED = (
+    select(
+        jobs.c.kind,
+        func.extract("epoch", func.now() - func.min(jobs.c.owed_at)).cast(Float),
+        func.sum(sessions.c.last_seq - _DONE),
+    )
+    .join_from(jobs, sessions)
+    .where(~jobs.c.deferred)
+    .group_by(jobs.c.kind)
+)
+_SPEND = select(tenant_spend.c.tier, *(func.sum(tenant_spend.c[name]) for name in TierSpend._fields)).group_by(
+    tenant_spend.c.tier
+)
+
+
+def workload(connection: Connection) -> Workload:
+    owed = connection.execute(_OWED).all()
+    return Workload(
+        jobs={(kind, state): count for kind, state, count in connection.execute(_JOBS)},
+        oldest_seconds={kind: max(0, seconds) for kind, seconds, _ in owed},
+        backlog_turns={kind: turns for kind, _, turns in owed},
+        spend={tier: TierSpend._make(map(int, sums)) for tier, *sums in connection.execute(_SPEND)},
+        serious_findings=connection.scalar(select(func.sum(audits.c.serious))) or 0,
+    )
