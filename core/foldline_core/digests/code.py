@@ -9,6 +9,8 @@ from foldline_core.digests.focus import Focus, relevance
 SIGNATURE, ASKED, HEAD, TAIL = 4.0, 4.0, 3.5, 3.0
 """What each kind of line is worth."""
 INDENT_COST = 0.05
+BANNER_SHARE = 0.2
+"""Among numbered lines, one without a number is the tool's banner or prompt."""
 BODY_LINES = 12
 """How far the interest of a line reaches into those after it."""
 SAMPLE_LINES = 100
@@ -64,6 +66,8 @@ def digest_code(lines: Sequence[str], focus: Focus, *, whole_file: bool) -> Draf
             number = number or (f"{position}:" if whole_file and not numbered else "")
         scores[index] = max(scores[index], own, interest)
         interest = max(interest, ASKED * asked.get(index, 0) / 2)
+        if numbered and not number:
+            scores[index] *= BANNER_SHARE
         shown.append(f"{number} {text}" if number else text)
     size = f"lines {numbers[0]}-{numbers[-1]}" if numbered else counted(len(lines), "line")
-    return Draft(f"code, {size}", best_lines(shown, scores))
+    return Draft(f"code, {size}", best_lines(shown, scores), loose=True)

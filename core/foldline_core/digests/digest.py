@@ -12,8 +12,10 @@ class Piece(Struct, frozen=True, array_like=True):
     tokens: int
 
 
-class Digest(Struct, frozen=True):
+class Digest(Struct, frozen=True, omit_defaults=True):
     headline: str
     """One short line that can stand for the whole result: its shape, its size and any error."""
     pieces: tuple[Piece, ...]
     """Most valuable first: every prefix of them is a digest that reads well."""
+    loose: bool = False
+    """No line depends on another, as a row does on its header, so one that is too long can be passed over."""

@@ -20,6 +20,7 @@ class Draft(NamedTuple):
     headline: str
     cuts: Iterable[Cut]
     """Most valuable first. They are read only as far as there is room, so they may be lazy."""
+    loose: bool = False
 
 
 def counted(number: int, noun: str) -> str:

@@ -35,7 +35,7 @@ LIBRARY_PATH = re.compile(
     r"-packages/|node_modules/|/lib/python|<frozen |node:internal|at (?:java|jdk|sun|org\.junit)\."
 )
 _RULE = re.compile(r"[\s=_~^*-]*")
-_LONG_RULE = re.compile(r"([=_*-])\1{3,}")
+_LONG_RULE = re.compile(r"([=_*.-])\1{3,}")
 _TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -74,7 +74,7 @@ def digest_failures(lines: Sequence[str], focus: Focus) -> Draft:
     _score_frames(frames, lines, scores, fade=FADE * earlier[CAUSE])
     _drop_repeats(lines, scores)
     headline = f"tests {verdict}" if verdict.startswith(("OK", "FAILED")) else verdict or cause
-    return Draft(shorten(headline, VERDICT_CHARS) or counted(len(lines), "line"), best_lines(lines, scores))
+    return Draft(shorten(headline, VERDICT_CHARS) or counted(len(lines), "line"), best_lines(lines, scores), loose=True)
 
 
 def _worth(line: str) -> float:

@@ -1,9 +1,8 @@
 """Cutting results and calls to an allowance of tokens. This runs inside a read, so its cost follows the allowance."""
 
 import json
-from bisect import bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any
 
 from foldline_core.digests.digest import Digest, Piece
@@ -16,6 +15,7 @@ WINDOW_CHARS_PER_TOKEN = 8
 """A clip reads this many characters for each token allowed: more than nearly any text needs."""
 HEAD_SHARE = 0.6
 NOTICE_TOKENS = 7
+PASSED_LINES = 6
 FULL_SHARE = 0.94
 """Of its allowance: a digest that takes this much is not worth fitting again."""
 STRING_CHARS = (2_000, 600, 200, 80, 40)
@@ -34,23 +34,35 @@ def stub(seq: int, digest: Digest | None, tokens: int) -> str:
 def fit_digest(digest: Digest, seq: int, allowance: int, count: Count) -> str:
     """As much of a digest as `allowance` holds, or else its stub, which may be over."""
     heading = f"[turn {seq} shortened: {digest.headline}]"
-    costs = list(accumulate(piece.tokens for piece in digest.pieces))
     overhead = count(heading) + NOTICE_TOKENS
-    best, fits, too_many = stub(seq, digest, 0), 0, len(costs) + 1
-    taken = bisect_right(costs, allowance - overhead)
+    best, room, may_grow = stub(seq, digest, 0), allowance - overhead, True
     # The stored costs only guide the search: tokens merge where pieces meet, and `count` may be another tokenizer.
-    while fits < taken < too_many:
-        text = f"{heading}\n{_print(digest.pieces[:taken])}{_notice(digest.pieces, taken)}"
-        spent = count(text)
+    while taken := _take(digest, room):
+        text = f"{heading}\n{_print(taken)}{_notice(digest.pieces, taken)}"
+        spent, stored = count(text), sum(piece.tokens for piece in taken)
+        room = stored * (allowance - overhead) // max(1, spent - overhead)
         if spent > allowance:
-            too_many = taken
-        elif fits or spent >= FULL_SHARE * allowance:
+            room = min(room, stored - 1)
+        elif not may_grow or spent >= FULL_SHARE * allowance or len(taken) == len(digest.pieces):
             return text
         else:
-            best, fits = text, taken
-        scale = (allowance - overhead) / max(1, spent - overhead)
-        taken = min(too_many - 1, bisect_right(costs, costs[taken - 1] * scale))
+            best = text
+        may_grow = False
     return best
+
+
+def _take(digest: Digest, room: int) -> list[Piece]:
+    taken = []
+    passed: set[int] = set()
+    for piece in digest.pieces:
+        if piece.tokens <= room and piece.line not in passed:
+            taken.append(piece)
+            room -= piece.tokens
+        elif digest.loose and len(passed) < PASSED_LINES:
+            passed.add(piece.line)
+        else:
+            break
+    return taken
 
 
 def _print(pieces: Sequence[Piece]) -> str:
@@ -65,10 +77,10 @@ def _print(pieces: Sequence[Piece]) -> str:
     return "".join(printed)
 
 
-def _notice(pieces: Sequence[Piece], taken: int) -> str:
-    if taken == len(pieces):
+def _notice(pieces: Sequence[Piece], taken: Sequence[Piece]) -> str:
+    if len(taken) == len(pieces):
         return ""
-    missing = {piece.line for piece in pieces[taken:]} - {piece.line for piece in pieces[:taken]}
+    missing = {piece.line for piece in pieces} - {piece.line for piece in taken}
     return f"\n[{len(missing)}+ lines left out]" if missing else "\n[details left out]"
 
 

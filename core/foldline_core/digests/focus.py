@@ -2,22 +2,26 @@
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from foldline_core.digests.values import leaves, parse_arguments, shorten
+from foldline_core.identifiers import find_identifiers
 from foldline_core.messages import Call
 from foldline_core.terms import terms
 
-REQUEST_CHARS = 3_000
+REQUEST_CHARS = 8_000
 ARGUMENT_CHARS = 300
 MOST_WORDS = 80
+HALF_WEIGHT_PLACE = 30
+"""A word this far down the focus counts half."""
 COMMON_HITS = 200
 """A word found in more passages than this tells nothing about any of them."""
 
 Focus = tuple[str, ...]
-"""Lower-case stems, to be looked for inside words."""
+"""Lower-case stems, to be looked for inside words. The most telling come first."""
 
 
 def focus_of(request: str, call: Call | None) -> Focus:
@@ -29,8 +33,11 @@ def focus_of(request: str, call: Call | None) -> Focus:
 @lru_cache(maxsize=64)
 def _stems(text: str) -> Focus:
     # The stem of "policy" is "polici", which is not inside it.
-    stems = (term.removesuffix("i") if len(term) > 4 else term for term in terms(text))
-    return tuple(dict.fromkeys(stem for stem in stems if len(stem) > 2 or not stem.isascii()))
+    stems = Counter(term.removesuffix("i") if len(term) > 4 else term for term in terms(text))
+    repeated = (stem for stem, _ in stems.most_common() if len(stem) > 2 or not stem.isascii())
+    # A file is often named by a longer path than the one that a result gives, or a shorter one.
+    files = ("/".join(found.value.lower().split("/")[-2:]) for found in find_identifiers(text) if found.kind == "path")
+    return tuple(dict.fromkeys([*islice(files, MOST_WORDS // 4), *repeated]))
 
 
 def relevance(passages: Sequence[str], focus: Focus) -> dict[int, float]:
@@ -39,7 +46,7 @@ def relevance(passages: Sequence[str], focus: Focus) -> dict[int, float]:
     text = "\n".join(lowered)
     ends = list(accumulate(len(passage) + 1 for passage in lowered))
     scores: dict[int, float] = {}
-    for word in focus:
+    for place, word in enumerate(focus):
         hits: list[int] = []
         at = text.find(word)
         while at >= 0 and len(hits) <= COMMON_HITS:
@@ -47,7 +54,8 @@ def relevance(passages: Sequence[str], focus: Focus) -> dict[int, float]:
             at = text.find(word, ends[hits[-1]])
         if len(hits) <= min(COMMON_HITS, max(1, len(passages) // 2)):
             for index in hits:
-                scores[index] = scores.get(index, 0) + math.log(1 + len(passages) / len(hits)) ** 2
+                rarity = math.log(1 + len(passages) / len(hits)) ** 2
+                scores[index] = scores.get(index, 0) + rarity / (1 + place / HALF_WEIGHT_PLACE)
     best = max(scores.values(), default=1)
     return {index: score / best for index, score in scores.items()}
 

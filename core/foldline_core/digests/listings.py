@@ -11,11 +11,15 @@ from foldline_core.digests.values import shorten
 
 SAMPLE_LINES = 100
 LISTED_SHARE = 0.6
-ASKED_PATHS = 3
+ASKED_PATHS = 12
+ASKED_SHARE = 0.3
+ASKED_STEP = 3
+"""Each further path that was asked about waits for about this many names of the top folder."""
 MATCH_CHARS = 140
 
 SEARCH_HIT = re.compile(r"(?P<path>[\w./@+\\-]*[./][\w-]+)(?::|-(?=\d+-))(?!//)(?P<text>.*)")
 _LONG_FORM = re.compile(r"(?P<type>[-dl])[-rwxsStT]{9}\S*(?:\s+\S+){7}\s+(?P<name>.+)")
+_TOTAL = re.compile(r"total [\d.]+[KMG]?")
 _PATH = re.compile(r"(?=.*[A-Za-z])[\w./@+~\\-]+", re.ASCII)
 
 
@@ -34,14 +38,17 @@ def is_search(lines: Sequence[str]) -> bool:
 
 def digest_listing(lines: Sequence[str], focus: Focus) -> Draft:
     paths, remarks = [], []
+    folder = ""
     for line in lines:
         line = line[: 2 * LINE_CHARS].strip()
         if entry := _LONG_FORM.fullmatch(line):
             if entry["name"] not in (".", ".."):
-                paths.append(entry["name"] + "/" * (entry["type"] == "d"))
+                paths.append(folder + entry["name"] + "/" * (entry["type"] == "d"))
         elif _PATH.fullmatch(line):
-            paths.append(line)
-        else:
+            paths.append(folder + line)
+        elif line.endswith(":") and (line == ".:" or _PATH.fullmatch(line[:-1])):
+            folder = line[:-1].rstrip("/") + "/"
+        elif not _TOTAL.fullmatch(line):
             remarks.append(line)
     return Draft(counted(len(paths), "path"), _listing_cuts(paths, remarks, focus))
 
@@ -50,9 +57,8 @@ def _listing_cuts(paths: list[str], remarks: list[str], focus: Focus) -> Iterato
     """The paths asked about come whole. Then folders open from the top down, each one name at a time."""
     asked = relevance(paths, focus)
     whole = sorted(asked, key=lambda index: (-asked[index], len(paths[index])))[:ASKED_PATHS]
-    whole = [index for index in whole if asked[index] > 0.5 and "/" in paths[index].strip("/")]
-    for line, index in enumerate(whole):
-        yield line, 0, paths[index]
+    whole = [index for index in whole if asked[index] > ASKED_SHARE and "/" in paths[index].strip("/")]
+    ranked = [(ASKED_STEP * (line - 1), line, 0, paths[index]) for line, index in enumerate(whole)]
     folders: defaultdict[str, list[str]] = defaultdict(list)
     for index in sorted(range(len(paths)), key=lambda index: -asked.get(index, 0)):
         if index not in whole:
@@ -60,7 +66,6 @@ def _listing_cuts(paths: list[str], remarks: list[str], focus: Focus) -> Iterato
             folders[paths[index][:cut]].append(paths[index][cut:])
     names = sorted(folders)
     root = names[0] if names and names[-1].startswith(names[0]) else ""
-    ranked = []
     for line, folder in enumerate(names, len(whole)):
         depth = folder.count("/") - root.count("/")
         label = folder if folder == root else "…/" * bool(root) + folder.removeprefix(root)

@@ -36,7 +36,9 @@ _LEADING_LEVEL = re.compile(
 _SOURCE = re.compile(r"(?:(?:[-|:]|\d+|\[(?:[^\[\]]|\[[^\[\]]*\])*+\]:?|\w+(?:[.$]\w+)+:)\s+)*+")
 _HOST = re.compile(r"[\w./@-]+ (?=[\w./()-]+(?:\[\d+\])?: )")
 _VARIABLE = re.compile(
-    r"""(?<![^\s=:("'])[~.]*/\S+|(?<![\w.-])(?:[\w.-]*\d[\w.-]*+|[\w.-]++:\d|[\w-]++(?:\.[\w-]++){2,}+)""", re.ASCII
+    r"""(?<![^\s=:("'])[~.]*/\S+|(?<![\w.-])(?:[\w.-]*\d[\w.-]*+|[\w.-]++:\d|[\w-]++(?:\.[\w-]++){2,}+"""
+    r"""(?<!Error)(?<!Exception)|[\w-]++\.[a-z]{2,4}\b)""",
+    re.ASCII,
 )
 _CALENDAR = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|[KMGT]i?B)\b")
 _WORD = re.compile(r"[^\W\d_]+")
@@ -160,18 +162,20 @@ def digest_log(lines: Sequence[str], focus: Focus) -> Draft:
     kinds = _kinds(lines, stamp)
     errors = sum(kind.count for kind in kinds if kind.severity > 1)
     headline = f"log, {counted(len(lines), 'line')} of {counted(len(kinds), 'kind')}"
-    return Draft(f"{headline}, {counted(errors, 'error')}" if errors else headline, _cuts(kinds, lines, stamp, focus))
+    return Draft(
+        f"{headline}, {counted(errors, 'error')}" if errors else headline, _cuts(kinds, lines, stamp, focus), loose=True
+    )
 
 
 def _cuts(kinds: list[_Kind], lines: Sequence[str], stamp: re.Pattern[str], focus: Focus) -> Iterator[Cut]:
     asked = relevance([kind.example for kind in kinds], focus)
     examples = [_example(kind.example) for kind in kinds]
-    commonest = max(kind.count for kind in kinds)
+    commonest = {kind.severity: kind for kind in sorted(kinds, key=lambda kind: kind.count)}
 
     def worth(index: int) -> float:
         kind = kinds[index]
-        # The commonest line says what the system was doing, and the last how it ended.
-        telling = kind.count == commonest or kind.last == lines[-1][:READ_CHARS]
+        # The commonest line of each severity says what the system was doing, and the last how it ended.
+        telling = kind is commonest[kind.severity] or kind.last == lines[-1][:READ_CHARS]
         rarity = 1 / kind.count**0.5
         return (
             min(kind.severity, 2.5)

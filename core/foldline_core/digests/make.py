@@ -45,7 +45,7 @@ def make_digest(text: str, *, request: str = "", call: Call | None = None) -> Di
         whole_file = call is not None and not _PARTIAL_READ.search(call.arguments)
         draft = _draft(body, focus_of(request, call), whole_file, enveloped=False)
     headline = " ".join(storable(f"{status}, {draft.headline}" if status else draft.headline).split())
-    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft, text))
+    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft, text), draft.loose)
 
 
 def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Draft:
@@ -56,7 +56,7 @@ def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Dra
     if len(every_line) > READ_LINES:
         half = READ_LINES // 2
         draft = _draft("\n".join(every_line[:half] + every_line[-half:]), focus, False, enveloped=True)
-        return Draft(f"{len(every_line)} lines, of which the ends: {draft.headline}", draft.cuts)
+        return draft._replace(headline=f"{len(every_line)} lines, of which the ends: {draft.headline}")
     lines = [line for line in every_line if line.strip()]
     if page or not lines:
         return digest_prose(lines, focus)
@@ -94,6 +94,7 @@ def _open_envelope(data: Data, chars: int, focus: Focus) -> Draft | None:
     return Draft(
         f"{outer.headline}, {inner.headline}" if "=" in outer.headline else inner.headline,
         chain(cuts[:ENVELOPE_FIELDS], inside, cuts[ENVELOPE_FIELDS:]),
+        inner.loose and len(cuts) <= ENVELOPE_FIELDS,
     )
 
 

@@ -37,7 +37,7 @@ def page_text(text: str) -> str | None:
 def digest_prose(lines: Sequence[str], focus: Focus) -> Draft:
     passages = [passage for line in lines for passage in _PASSAGE.findall(line.strip())]
     opening = shorten(passages[0], OPENING_CHARS) if passages else ""
-    return Draft(f"{counted(len(lines), 'line')}, “{opening}”", _cuts(passages, focus))
+    return Draft(f"{counted(len(lines), 'line')}, “{opening}”", _cuts(passages, focus), loose=True)
 
 
 def _cuts(passages: list[str], focus: Focus) -> Iterator[Cut]:

@@ -136,6 +136,10 @@ def read_record(value: Any) -> Record:
     return record
 
 
+def read_table(items: list[Any], name: Name = ()) -> Table:
+    return Table(name, [_row(item) for item in items], len(items))
+
+
 def own_id(record: Record) -> Name | None:
     """The field that names the object itself: a bare `id`, or else the first such as `order_id`."""
     keyed = [
@@ -153,7 +157,7 @@ def is_id_key(key: str) -> bool:
 def _read(value: Any, name: Name, record: Record) -> None:
     if items := _items(value):
         if len(record.tables) < MOST_TABLES:
-            record.tables.append(Table(name, [_row(item) for item in items], len(value)))
+            record.tables.append(read_table(items, name)._replace(size=len(value)))
     elif isinstance(value, dict) and value:
         if len(name) < DEEPEST:
             for key, item in value.items():

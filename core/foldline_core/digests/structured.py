@@ -1,5 +1,6 @@
 """Digests of JSON and other structured data: objects as `key=value` lines, lists as tables with one header."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -29,6 +30,10 @@ REPEAT_RANK = 0.25
 """Each further field of one role waits a little, so that ten timestamps do not come before the one price."""
 ASKED_RANK = -0.9
 OVERVIEW_RANK = 2.5
+FIRST_DETAIL_RANK = 2.5
+"""Nothing may be known of a table's columns, and then its first ones are the best guess."""
+BULK_RANK = 0.5
+"""For each doubling of the values that share one cell."""
 BLOCK_RANK = 1.6
 BLOCK_ROWS = 25
 """A long table is given a block at a time, so that its first rows can be acted on before its last are named."""
@@ -65,7 +70,7 @@ def digest_data(data: Data, focus: Focus) -> Draft:
     entries += _field_entries(record, lines, focus)
     line = len(lines) + 1
     for table in record.tables:
-        entries += _table_entries(table, line, focus)
+        entries += _table_entries(table, line, focus, is_main=not table.name or table.size > BLOCK_ROWS)
         line += 1 if table.size == 1 else 2 + min(len(table.rows), SHOWN_ROWS)
     return Draft(headline, _cuts(sorted(entries, key=lambda entry: entry.rank)))
 
@@ -111,6 +116,8 @@ class _Ranker:
     def rank(self, name: Name, found: Role) -> float:
         repeats = self._seen[found, len(name) > 1]
         self._seen[found, len(name) > 1] += 1
+        if found is Role.NAME:
+            repeats //= 2  # A person's name comes in two fields.
         rank = (
             RANKS[found] + NESTING_RANK * max(0, len(name) - 1) + REPEAT_RANK * min(repeats, 6) * (found < Role.DETAIL)
         )
@@ -153,13 +160,16 @@ def _cell(row: Row, name: Name, focus: Focus) -> str:
     return shorten(",".join(texts), 2 * CELL_CHARS) + more
 
 
-def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Entry]:
+def _table_entries(table: Table, first_line: int, focus: Focus, *, is_main: bool) -> Iterator[_Entry]:
     """One line for its name and what holds of all its rows, one of column names, and one for each row."""
     columns = table.columns()
     title = f"{_label(table.name) or 'items'} ({table.size})"
     ranker = _Ranker(focus)
     nesting = NESTING_RANK * max(0, len(table.name) - 1)
-    ranks = {name: ranker.rank(name, found) + nesting for name, found in columns.items()}
+    ranks = {
+        name: ranker.rank(name, found) + nesting + BULK_RANK * math.log2(max(1, len(table.rows[0].get(name, ())) / 2))
+        for name, found in columns.items()
+    }
     if table.size == 1:
         for name, rank in ranks.items():
             yield _Entry(
@@ -182,13 +192,17 @@ def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Ent
         ):
             rank = min(ranks[name], OVERVIEW_RANK) - 2 if table.size > BLOCK_ROWS else OVERVIEW_RANK + ranks[name]
             overviews.append(_Entry(rank, [(first_line, f"{_label(name)} {text}")]))
-    yield _Entry(min([RANKS[Role.ID] + nesting, *(entry.rank for entry in overviews)]), [(first_line, title)])
+    opening = [RANKS[Role.ID] + nesting] if is_main else ranks.values()
+    yield _Entry(min([*opening, *(entry.rank for entry in overviews)], default=0), [(first_line, title)])
     yield from overviews
     if not varied:
         return
-    # Whatever its role, the best column is what tells the rows apart. Errors follow it, having no meaning alone.
+    # The best column is what tells the rows apart. Errors follow it, having no meaning alone.
     naming = next((name for name in varied if columns[name] is not Role.ERROR), varied[0])
-    ranks[naming] = RANKS[Role.ID] + nesting
+    if is_main:
+        ranks[naming] = min(ranks[naming], RANKS[Role.ID] + nesting)
+    if detail := next((name for name in varied if columns[name] is Role.DETAIL and len(name) == 1), None):
+        ranks[detail] = min(ranks[detail], FIRST_DETAIL_RANK + nesting)
     order = _row_order(table, columns, focus)[:SHOWN_ROWS]
     lines = {index: line for line, index in enumerate(sorted(order), first_line + 2)}
 

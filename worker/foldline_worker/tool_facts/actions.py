@@ -14,7 +14,7 @@ from foldline_core.messages import Call
 from foldline_core.secrets import scrub
 from foldline_worker.tool_facts.symbols import symbol_facts
 
-EDITED, OPENED, RAN, PASSED, WRITTEN = 1.0, 0.9, 0.9, 0.5, 0.35
+EDITED, OPENED, RAN, PASSED, SET, WRITTEN = 1.0, 0.9, 0.9, 0.5, 0.3, 0.35
 """Weights. What an agent changed or ran, it comes back to."""
 CALL = "call"
 """The kind of owner of an id that was passed."""
@@ -43,6 +43,8 @@ class Action:
     """The call with its key arguments, which owns the facts of a result that has no id of its own."""
     ids: list[tuple[str, str]] = field(default_factory=list)
     """Argument names with their values."""
+    settings: list[tuple[str, str]] = field(default_factory=list)
+    """Likewise the dates and choices, such as `one_way`, that a second attempt has to spell the same."""
     paths: dict[str, bool] = field(default_factory=dict)
     """Whether each was changed."""
     commands: list[str] = field(default_factory=list)
@@ -72,6 +74,8 @@ def read_call(call: Call) -> Action:
             files.append(text)
         elif is_id(text) or (is_id_key(key) and value and len(text) <= NAME_CHARS):
             action.ids.append((key, text))
+        elif identifier_kind(text):
+            action.settings.append((key, text))
         elif "\n" in text:
             action.code += f"{text}\n"
     action.paths |= dict.fromkeys(files, not verbs.isdisjoint(_WRITING_WORDS))
@@ -115,5 +119,7 @@ def action_facts(action: Action, seq: int) -> Iterator[Fact]:
         yield Fact("commands run", command, seq, "attribute", many=True, weight=RAN)
     for key, value in action.ids:
         yield Fact(key, value, seq, "id", action.tool, CALL, many=True, weight=PASSED)
+    for key, value in action.settings:
+        yield Fact(key, value, seq, "name", action.tool, CALL, many=True, weight=SET)
     if action.paths or action.commands:
         yield from symbol_facts(action.code, action.file, seq, WRITTEN)

@@ -1,10 +1,9 @@
 """Facts from JSON results: an object's fields under its own id, and each listed item with its deciding fields."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from foldline_core.digests.records import (
-    SHORT_CHARS,
     Name,
     Record,
     Role,
@@ -13,13 +12,14 @@ from foldline_core.digests.records import (
     key_words,
     own_id,
     read_record,
+    read_table,
     role,
     written,
 )
-from foldline_core.digests.values import shorten
 from foldline_core.identifiers import identifier_kind
 from foldline_core.memory.snapshot import Fact, FactKind
 from foldline_worker.tool_facts.actions import Action
+from foldline_worker.tool_facts.items import MOST_ITEMS, joined, label, read_items, value_text
 
 FIELD_WEIGHTS = {
     Role.ERROR: 0.4,
@@ -35,22 +35,16 @@ LISTED_IDS, PARTS, CHOICES = 0.9, 0.9, 0.7
 """Weights. An agent goes through the ids that it is given, and acts on the parts of the thing in hand. Of many
 choices it takes one, and it can ask for them again."""
 NESTED_SHARE = 0.6
-UNAVAILABLE_SHARE = 0.5
+SIDE_SHARE = 0.3
+"""Of an object's lists the largest is what it consists of. The others are records about it, such as its payments."""
+PART_AMOUNTS = 0.15
 POSITION_COST = 0.005
 MOST_PARTS = 6
 """A list this short is part of its owner's state. It is one fact, so that a changed list supersedes the old,
 and it weighs what its items would together."""
-MOST_ITEMS = 30
-ITEM_FIELDS = 2
-CELL_VALUES = 4
-LABEL_CHARS = 60
 
+_CHANCES = {"cheapest": 1.6, "dearest": 1.1, "offered": 0.8, "ruled out": 0.35}
 _GENERIC_WORDS = frozenset({"details", "detail", "info", "data", "by", "id", "for"})
-
-
-class _Item(NamedTuple):
-    text: str
-    is_ruled_out: bool
 
 
 def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
@@ -59,13 +53,14 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
         inner = [item for item in value.values() if isinstance(item, dict | list)]
         if len(inner) == 1 and isinstance(inner[0], dict) and "id" in inner[0]:
             value = inner[0]
-    record = read_record(value)
+    # A search with one hit is still a list of choices, which belongs to the call that found it.
+    record = Record({}, set(), [read_table(value)]) if _is_lone_hit(value, action) else read_record(value)
     id_field = own_id(record)
     owner_kind, owner = _owner(record, id_field, action)
 
     def fact(name: Name, text: str, kind: FactKind, weight: float, *, many: bool = False) -> Fact:
         return Fact(
-            _label(name), text, seq, kind, owner, owner_kind, many, weight * NESTED_SHARE ** max(0, len(name) - 1)
+            label(name), text, seq, kind, owner, owner_kind, many, weight * NESTED_SHARE ** max(0, len(name) - 1)
         )
 
     for name, values in record.fields.items():
@@ -75,82 +70,47 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
         if name in record.lists:
             weight = LISTED_IDS if found is Role.ID else FIELD_WEIGHTS[Role.DETAIL]
             for position, item in enumerate(values[:MOST_ITEMS]):
-                yield fact(name, _text(item), _kind(found, item), weight - POSITION_COST * position, many=True)
-        elif _text(values[0]) != owner:
-            yield fact(name, _text(values[0]), _kind(found, values[0]), FIELD_WEIGHTS[found])
+                yield fact(name, value_text(item), _kind(found, item), weight - POSITION_COST * position, many=True)
+        elif value_text(values[0]) != owner:
+            yield fact(name, value_text(values[0]), _kind(found, values[0]), FIELD_WEIGHTS[found])
     given: set[Any] = set()
-    for table in record.tables:
-        ids, items = _items(table, given)
+    tables = [(table, read_items(table, given)) for table in record.tables]
+    main = max((table for table, items in tables if items.ids), key=_size, default=None)
+    for table, items in tables:
         # Where an item has two ids, the label tells which is which.
-        name = (f"{_label(table.name)} ({'/'.join(map(_label, ids))})",) if len(ids) > 1 else table.name[-1:]
-        kind: FactKind = "id" if ids else "attribute"
-        if owner_kind and items and table.size <= MOST_PARTS:
-            weight = (PARTS if ids else CHOICES) * len(items)
-            yield fact(name, ", ".join(item.text for item in items), kind, weight)
+        name = (f"{label(table.name)} ({'/'.join(map(label, items.ids))})",) if len(items.ids) > 1 else table.name[-1:]
+        kind: FactKind = "id" if items.ids else "attribute"
+        share = 1 if main is None or table is main else SIDE_SHARE
+        if owner_kind and items.rows and table.size <= MOST_PARTS and not items.are_choices:
+            yield fact(name, joined(items.rows), kind, (PARTS if items.ids else CHOICES) * share * len(items.rows))
+            if amounts := [row.amount for row in items.rows if row.amount]:
+                where = (f"{label(table.name[-1:])}.{items.amount_label}",)
+                yield fact(where, ", ".join(amounts), "amount", PART_AMOUNTS * share * len(amounts))
             continue
-        for position, item in enumerate(items):
-            weight = (CHOICES - POSITION_COST * position) * (UNAVAILABLE_SHARE if item.is_ruled_out else 1)
-            yield fact(name, item.text, kind, weight, many=True)
+        for position, row in enumerate(items.rows):
+            weight = (CHOICES - POSITION_COST * position) * share * _CHANCES[row.standing]
+            yield fact(name, row.in_full(items.amount_label), kind, weight, many=True)
+
+
+def _size(table: Table) -> int:
+    return table.size * len(table.rows[0])
+
+
+def _is_lone_hit(value: Any, action: Action) -> bool:
+    is_lone = isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict)
+    return is_lone and not action.ids and not any(isinstance(field, list) for field in value[0].values())
 
 
 def _owner(record: Record, id_field: Name | None, action: Action) -> tuple[str, str]:
     """The object's own id; else the one id that it was asked for by; else the call, which has no kind."""
     if id_field:
-        key, value = id_field[0], _text(record.fields[id_field][0])
+        key, value = id_field[0], value_text(record.fields[id_field][0])
     elif len(action.ids) == 1 and is_id_key(action.ids[0][0]) and any(name for name in record.fields):
         key, value = action.ids[0]
     else:
         return "", action.description
     noun = [word for word in key_words(action.tool)[1:] if word not in _GENERIC_WORDS][-1:]
     return " ".join(key_words(key)[:-1] or noun) or "item", value
-
-
-def _items(table: Table, given: set[Any]) -> tuple[list[Name], list[_Item]]:
-    """The columns of ids, and each row as `id (name, time, price)`. Ids in `given` are not repeated, and it grows."""
-    rows = table.rows[:MOST_ITEMS]
-    columns = Table(table.name, rows, table.size).columns()
-    shallowest = min(map(len, columns), default=0)
-    ids = [
-        name
-        for name, found in columns.items()
-        if found is Role.ID and len(name) == shallowest and not all(given.issuperset(row.get(name, ())) for row in rows)
-    ][:2]
-    given.update(value for row in rows for name in ids for value in row.get(name, ()))
-    head = ids or [name for name, found in columns.items() if found is Role.NAME][:2]
-    firsts: dict[Role, Name] = {}
-    for name, found in columns.items():
-        is_constant = len(rows) > 1 and all(row.get(name) == rows[0].get(name) for row in rows)
-        is_deciding = Role.NAME <= found <= Role.AMOUNT and len(name) == shallowest and name not in head
-        if is_deciding and (found is not Role.STATUS or not is_constant):
-            firsts.setdefault(found, name)
-    deciding = [name for _, name in sorted(firsts.items())][:ITEM_FIELDS]
-    items = []
-    for row in rows:
-        if naming := ("/" if ids else " ").join(_cell(row[name]) for name in head if name in row):
-            details = ", ".join(filter(None, (_detail(name, row.get(name, [None])) for name in deciding)))
-            is_ruled_out = any(value is False for value in row.get(firsts.get(Role.STATUS, ()), ()))
-            items.append(_Item(f"{naming} ({details})" if details else naming, is_ruled_out))
-    return ids, items
-
-
-def _detail(name: Name, values: list[Any]) -> str:
-    """Words and times speak for themselves. A number needs its name, and a flag matters when it is down."""
-    if isinstance(values[0], bool | None):
-        return f"not {_label(name)}" if False in values else ""
-    return _cell(values) if isinstance(values[0], str) else f"{_label(name)} {_cell(values)}"
-
-
-def _cell(values: list[Any]) -> str:
-    return "+".join(map(_text, values[:CELL_VALUES])) + "+…" * (len(values) > CELL_VALUES)
-
-
-def _text(value: Any) -> str:
-    text = written(value)
-    return text if identifier_kind(text) else shorten(" ".join(text[: 4 * SHORT_CHARS].split()), 2 * SHORT_CHARS)
-
-
-def _label(name: Name) -> str:
-    return ".".join(shorten(" ".join(key.split()), LABEL_CHARS) for key in name[-2:]) or "items"
 
 
 def _kind(found: Role, value: Any) -> FactKind:

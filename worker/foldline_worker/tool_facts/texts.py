@@ -13,7 +13,7 @@ from foldline_core.memory.snapshot import Fact
 from foldline_worker.tool_facts.actions import Action
 from foldline_worker.tool_facts.symbols import symbol_facts
 
-ANSWER, ERROR, LABELLED, FOUND, READ = 1.0, 0.6, 0.6, 0.55, 0.2
+ANSWER, ERROR, LABELLED, FOUND, FIGURE, READ = 1.0, 0.6, 0.6, 0.55, 0.25, 0.2
 """Weights. A result that is one identifier is just what the call was made for."""
 EDGE_CHARS = 8_000
 """Read from each end of a long result."""
@@ -50,8 +50,8 @@ def text_facts(text: str, action: Action, seq: int) -> Iterator[Fact]:
 def _answer(line: str, action: Action, seq: int) -> Iterator[Fact]:
     if kind := identifier_kind(line):
         yield Fact("result", line, seq, kind, action.description, weight=ANSWER)
-    elif identifiers_in(line) or re.search(r"\d", line):
-        yield Fact("result", line, seq, "attribute", action.description, weight=LABELLED)
+    elif (has_ids := bool(identifiers_in(line))) or re.search(r"\d", line):
+        yield Fact("result", line, seq, "attribute", action.description, weight=LABELLED if has_ids else FIGURE)
 
 
 def _error(cause: str, lines: list[str], seq: int) -> Iterator[Fact]:
