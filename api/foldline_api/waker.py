@@ -1,6 +1,7 @@
 """Waking workers from a thread of its own, so that no request waits for Redis."""
 
 import threading
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from queue import Full, Queue
@@ -11,6 +12,8 @@ from foldline_core.store.jobs import Wake
 
 MOST_WAITING = 10_000
 CLOSE_SECONDS = 2
+# A lone wake-up goes at once. Under load those of this long share a message, which costs as much CPU as a request.
+GATHER_SECONDS = 0.05
 
 
 class Waker:
@@ -39,6 +42,7 @@ class Waker:
     def _send(self) -> None:
         while True:
             batch = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
-            send_all(self._broker, dict.fromkeys(filter(None, batch)))
+            send_all(self._broker, filter(None, batch))
             if None in batch:
                 return
+            time.sleep(GATHER_SECONDS)

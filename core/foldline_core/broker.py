@@ -1,15 +1,21 @@
-"""The Celery set-up that the API and the workers share. Tasks go by name and carry one session key."""
+"""The Celery set-up that the API and the workers share. Tasks go by name and carry only session keys."""
 
+import time
 from collections.abc import Iterable
+from datetime import timedelta
 
+import msgspec
 import structlog
 from celery import Celery
-from kombu.exceptions import KombuError
-from redis import RedisError
+from redis import Redis
 
-from foldline_core.store.jobs import QUEUES, Wake
+from foldline_core.store.jobs import QUEUES, JobKind, Wake
 
 SOCKET_SECONDS = 1
+URGENT, ORDINARY = 0, 1
+PRIORITY_MARK = ":"
+# A small index job costs little more than its message. Jobs that wait for a model must each have a thread.
+SESSIONS_PER_TASK: dict[JobKind, int] = {"index": 16}
 
 log = structlog.get_logger("foldline.broker")
 
@@ -25,6 +31,10 @@ def open_broker(redis_url: str | None) -> Celery:
             "socket_timeout": SOCKET_SECONDS,
             "socket_connect_timeout": SOCKET_SECONDS,
             "max_retries": 0,
+            # For the same reason Redis need not remember which worker took which.
+            "ack_emulation": False,
+            "priority_steps": [URGENT, ORDINARY],
+            "sep": PRIORITY_MARK,
         },
     )
     return app
@@ -32,8 +42,28 @@ def open_broker(redis_url: str | None) -> Celery:
 
 def send_all(app: Celery, wakes: Iterable[Wake]) -> None:
     """Gives up on the rest at the first failure, since each further try would wait for the same dead broker."""
+    by_kind: dict[JobKind, list[int]] = {}
+    for wake in dict.fromkeys(wakes):
+        by_kind.setdefault(wake.kind, []).append(wake.session)
     try:
-        for wake in wakes:
-            app.send_task(f"foldline.{wake.kind}", args=(wake.session,), queue=QUEUES[wake.kind], ignore_result=True)
-    except (KombuError, RedisError, OSError) as error:
+        for kind, keys in by_kind.items():
+            size = SESSIONS_PER_TASK.get(kind, 1)
+            for start in range(0, len(keys), size):
+                app.send_task(
+                    f"foldline.{kind}",
+                    args=tuple(keys[start : start + size]),
+                    queue=QUEUES[kind],
+                    priority=ORDINARY,
+                    headers={"sent": time.time()},
+                    ignore_result=True,
+                )
+    except Exception as error:  # Those of Celery, kombu, amqp and redis have no common base.
         log.warning("wake-up not sent; the sweep will find the job", error=type(error).__name__)
+
+
+def longest_wait(redis: Redis, queue: str) -> timedelta:
+    """How long the next wake-up in this queue has waited."""
+    message = redis.lindex(f"{queue}{PRIORITY_MARK}{ORDINARY}", -1)
+    if not isinstance(message, bytes):
+        return timedelta()
+    return timedelta(seconds=max(0, time.time() - msgspec.json.decode(message)["headers"]["sent"]))

@@ -1,9 +1,8 @@
 """The one place where a job is claimed, run and settled."""
 
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import traceback
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
@@ -17,11 +16,17 @@ from foldline_core.errors import FoldlineError
 from foldline_core.profiles import find_profile
 from foldline_core.settings import Settings
 from foldline_core.store import jobs, sessions
+from foldline_core.store.database import open_engine, without_transaction
 from foldline_core.store.jobs import Claim, JobKind, Wake
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_worker.brief import Brief
+from foldline_worker.leases import Leases
 
-RENEWALS_PER_LEASE = 4
+# No step holds one while it computes or calls a model, so a few serve many threads.
+CONNECTIONS = 8
+TASK_SECONDS = 0.5
+"""After this long, the other sessions of a task go back to the queue, where a free worker may find them."""
+SUSPECT_ATTEMPT = 3
 
 log = structlog.get_logger("foldline.jobs")
 
@@ -55,42 +60,61 @@ Step = Callable[[Work], Next]
 run twice at once: a write that finds the session moved on raises OvertakenError."""
 
 
-@dataclass(frozen=True)
 class Runner:
-    engine: Engine
-    settings: Settings
-    broker: Celery
+    """One for each process, made after any fork."""
 
-    @property
-    def _lease(self) -> timedelta:
-        return timedelta(seconds=self.settings.lease_seconds)
+    def __init__(self, settings: Settings, broker: Celery) -> None:
+        self._settings, self._broker = settings, broker
+        self.engine = open_engine(
+            settings.require("database_url"),
+            CONNECTIONS,
+            # A commit that a crash of Postgres undoes leaves its job owed, so none needs to wait for the disk.
+            synchronous_commit="off",
+            # A worker that froze with a session's row locked would hold up that session's requests.
+            idle_in_transaction_session_timeout=round(settings.lease_seconds * 1000 / 2),
+        )
+        self._leases = Leases(self.engine, timedelta(seconds=settings.lease_seconds))
 
-    def run(self, wake: Wake, step: Step) -> None:
-        with self.engine.begin() as connection:
-            claim = jobs.claim(connection, wake, self._lease)
+    def run(self, kind: JobKind, keys: Sequence[int], step: Step) -> None:
+        """One step for each of these sessions whose job is due and free."""
+        deadline = time.monotonic() + TASK_SECONDS
+        try:
+            for done, key in enumerate(keys, 1):
+                send_all(self._broker, self._attempt(Wake(key, kind), step))
+                if time.monotonic() > deadline:
+                    send_all(self._broker, [Wake(waiting, kind) for waiting in keys[done:]])
+                    return
+        except SQLAlchemyError as error:
+            log.warning("database unavailable; the sweep will find the job", kind=kind, error=type(error).__name__)
+
+    def _attempt(self, wake: Wake, step: Step) -> list[Wake]:
+        with without_transaction(self.engine) as connection:
+            claim = jobs.claim(connection, wake, self._leases.duration)
+            # Read after the claim, the row shows every turn that asked for this run.
             session = claim and sessions.by_pk(connection, wake.session)
-        if claim is None or session is None:
-            return
+            if claim is None or session is None:
+                return []
+            if claim.attempts >= SUSPECT_ATTEMPT and not _has_failed(session, claim):
+                session = session._replace(last_error=f"{_failure_of(claim)}its worker keeps dying or stalling.")
+                sessions.set_error(connection, session.pk, session.last_error)
         with structlog.contextvars.bound_contextvars(job=claim.lease, kind=claim.kind, session=session.pk):
             try:
-                wakes = self._run(claim, session, step)
+                with self._leases.keeping(claim):
+                    return self._step(claim, session, step)
             except Exception as error:
-                log.exception("job failed", attempt=claim.attempts)
                 self._fail(claim, error)
-            else:
-                send_all(self.broker, wakes)
+                return []
 
-    def _run(self, claim: Claim, session: Session, step: Step) -> list[Wake]:
+    def _step(self, claim: Claim, session: Session, step: Step) -> list[Wake]:
         started = time.monotonic()
-        brief = Brief(session.policy, find_profile(session.policy.profile, self.settings.profiles_dir))
-        work = Work(self.engine, self.settings, session, brief)
-        with self._renewing(claim):
-            try:
-                outcome = step(work)
-            except OvertakenError:
-                outcome = MORE
-        with self.engine.begin() as connection:
-            if (session.last_error or "").startswith(_failure_of(claim)):
+        brief = Brief(session.policy, find_profile(session.policy.profile, self._settings.profiles_dir))
+        work = Work(self.engine, self._settings, session, brief)
+        try:
+            outcome = step(work)
+        except OvertakenError:
+            outcome = MORE
+        with without_transaction(self.engine) as connection:
+            if _has_failed(session, claim):
                 sessions.set_error(connection, session.pk, None)
             if outcome.more:
                 work.wakes += jobs.release(connection, claim)
@@ -100,31 +124,19 @@ class Runner:
         return work.wakes
 
     def _fail(self, claim: Claim, error: Exception) -> None:
-        # Any other error's text could quote a turn.
-        cause = error.detail if isinstance(error, FoldlineError) else f"{type(error).__name__}; see the worker's log."
-        with self.engine.begin() as connection:
-            sessions.set_error(connection, claim.session, f"{_failure_of(claim)}{cause}")
-            jobs.back_off(connection, claim)
-
-    @contextmanager
-    def _renewing(self, claim: Claim) -> Iterator[None]:
-        """A lease is short, so that a killed worker's job is soon taken over; a live one keeps renewing it."""
-        ended = threading.Event()
-
-        def renew() -> None:
-            while not ended.wait(self.settings.lease_seconds / RENEWALS_PER_LEASE):
-                try:
-                    with self.engine.begin() as connection:
-                        jobs.renew(connection, claim, self._lease)
-                except SQLAlchemyError:
-                    log.warning("lease not renewed", job=claim.lease)
-
-        threading.Thread(target=renew, daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
+        # The text of any error but our own could quote a turn.
+        name = type(getattr(error, "orig", error)).__name__
+        cause = error.detail if isinstance(error, FoldlineError) else f"{name}; see the worker's log."
+        log.error("job failed", attempt=claim.attempts, error=name, trace=traceback.format_tb(error.__traceback__))
+        with without_transaction(self.engine) as connection:
+            # One that has lost its lease has no say: the job may have ended well in other hands.
+            if jobs.back_off(connection, claim):
+                sessions.set_error(connection, claim.session, f"{_failure_of(claim)}{cause}")
 
 
 def _failure_of(claim: Claim) -> str:
     return f"The {claim.kind} job failed and will be tried again: "
+
+
+def _has_failed(session: Session, claim: Claim) -> bool:
+    return (session.last_error or "").startswith(_failure_of(claim))

@@ -1,30 +1,58 @@
-"""Beat's round: wake the jobs whose wake-up was lost or whose worker died. Safe to run twice at once."""
+"""Beat's round: wake the jobs whose wake-up was lost or whose worker died, and remove idle sessions.
 
+It is safe to run twice at once.
+"""
+
+import time
 from datetime import timedelta
 
+import structlog
 from celery import Celery
 from redis import Redis
 from sqlalchemy import Engine
 
-from foldline_core.broker import SOCKET_SECONDS, send_all
+from foldline_core.broker import SOCKET_SECONDS, longest_wait, send_all
 from foldline_core.settings import Settings
-from foldline_core.store import jobs
+from foldline_core.store import jobs, sessions
+from foldline_core.store.database import without_transaction
 
-WAKES_PER_QUEUE = 1_000
-SHORT_QUEUE = 100
+WAKES_PER_QUEUE = 2_000
 UNHEARD = timedelta(seconds=1)
-UNHEARD_BEHIND_A_BACKLOG = timedelta(seconds=30)
-WAKES_BEHIND_A_BACKLOG = 50
+REMOVALS_AT_ONCE = 20
+REMOVAL_SHARE = 0.2
+"""Of the time between sweeps: the rest of this worker's time is for live sessions."""
+
+log = structlog.get_logger("foldline.sweep")
 
 
 def sweep(engine: Engine, settings: Settings, broker: Celery) -> None:
-    with Redis.from_url(settings.require("redis_url"), socket_timeout=SOCKET_SECONDS) as redis:
-        lengths = {queue: redis.llen(queue) for queue in set(jobs.QUEUES.values())}
-    for queue, length in lengths.items():
+    _wake_overdue(engine, settings, broker)
+    if settings.retention_days:
+        _remove_idle(engine, timedelta(days=settings.retention_days), settings.sweep_seconds * REMOVAL_SHARE)
+
+
+def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
+    """A queue is first in, first out, so only a wake-up that is older than its oldest can be lost.
+
+    Sending one again that is merely waiting would lengthen the queue, and give its session a second place there.
+    """
+    with Redis.from_url(settings.require("redis_url"), socket_timeout=SOCKET_SECONDS, retry=None) as redis:
+        waits = {queue: longest_wait(redis, queue) for queue in dict.fromkeys(jobs.QUEUES.values())}
+    for queue, wait in waits.items():
         kinds = [kind for kind, its_queue in jobs.QUEUES.items() if its_queue == queue]
-        # In a long queue most wake-ups are waiting, not lost, and sending them all again would only lengthen it.
-        short = isinstance(length, int) and length < SHORT_QUEUE
-        unheard, limit = (UNHEARD, WAKES_PER_QUEUE) if short else (UNHEARD_BEHIND_A_BACKLOG, WAKES_BEHIND_A_BACKLOG)
+        with without_transaction(engine) as connection:
+            wakes = jobs.overdue(connection, kinds, wait + UNHEARD, WAKES_PER_QUEUE)
+        if wakes:
+            log.info("overdue jobs woken", queue=queue, jobs=len(wakes))
+            send_all(broker, wakes)
+
+
+def _remove_idle(engine: Engine, idle: timedelta, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
         with engine.begin() as connection:
-            wakes = jobs.overdue(connection, kinds, unheard, limit)
-        send_all(broker, wakes)
+            removed = sessions.remove_idle(connection, idle, REMOVALS_AT_ONCE)
+        if removed:
+            log.info("idle sessions removed", sessions=removed)
+        if removed < REMOVALS_AT_ONCE or time.monotonic() > deadline:
+            return

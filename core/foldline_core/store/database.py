@@ -2,15 +2,30 @@
 
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, make_url, select
+import psycopg
+from psycopg.pq import TransactionStatus
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from foldline_core.errors import InvalidError
+from foldline_core.store.watchdog import SILENCE_SECONDS, Watchdog
 
-CONNECT_SECONDS = 3
 STATEMENT_SECONDS = 60
 POOL_WAIT_SECONDS = 10
+KEEPALIVE_SECONDS = 30
+
+
+class _KeepsStatements(psycopg.Connection[Any]):
+    """psycopg forgets its prepared statements at each rollback, which is how every read ends.
+
+    That guards against a schema change being rolled back. Here it would have Postgres plan each query anew.
+    """
+
+    def rollback(self) -> None:
+        if self.pgconn.transaction_status == TransactionStatus.INTRANS:
+            self.pgconn.exec_(b"ROLLBACK")
+        super().rollback()
 
 
 def driver_url(url: str) -> URL:
@@ -23,14 +38,18 @@ def driver_url(url: str) -> URL:
     return parsed.set(drivername="postgresql+psycopg")
 
 
-def _options(connections: int) -> dict[str, Any]:
-    limits = {
+def _options(url: URL, connections: int, **settings: object) -> dict[str, Any]:
+    settings = {
         "statement_timeout": STATEMENT_SECONDS * 1000,
         "idle_in_transaction_session_timeout": STATEMENT_SECONDS * 1000,
         "TimeZone": "UTC",
         # Compiling costs more than any of these short queries takes to run.
         "jit": "off",
+        # A plan is kept, and one that scans a table that was small at the time is ruinous once it has grown.
+        "enable_seqscan": "off",
+        **settings,
     }
+    options = [*(f"-c {name}={value}" for name, value in settings.items()), *url.normalized_query.get("options", ())]
     return {
         "pool_size": connections,
         "max_overflow": 0,
@@ -39,9 +58,11 @@ def _options(connections: int) -> dict[str, Any]:
         # Errors reach the logs, and parameters hold users' text.
         "hide_parameters": True,
         "connect_args": {
-            "connect_timeout": CONNECT_SECONDS,
+            "connect_timeout": SILENCE_SECONDS,
+            "keepalives_idle": KEEPALIVE_SECONDS,
+            "tcp_user_timeout": KEEPALIVE_SECONDS * 1000,
             "client_encoding": "utf8",
-            "options": " ".join(f"-c {name}={value}" for name, value in limits.items()),
+            "options": " ".join(options),
         },
     }
 
@@ -55,11 +76,25 @@ def snapshot(engine: Engine) -> Connection:
     return engine.connect().execution_options(isolation_level="REPEATABLE READ")
 
 
-def open_engine(url: str, connections: int = 8) -> Engine:
-    return create_engine(driver_url(url), pool_pre_ping=True, **_options(connections))
+def without_transaction(engine: Engine) -> Connection:
+    """Each statement commits by itself, which saves two round trips."""
+    return engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+
+
+def open_engine(url: str, connections: int = 8, **settings: object) -> Engine:
+    """`settings` are Postgres's own, for each connection."""
+    parsed = driver_url(url)
+    engine = create_engine(parsed, **_options(parsed, connections, **settings))
+    Watchdog(engine).start()
+    event.listen(engine, "do_connect", lambda _, __, args, params: _KeepsStatements.connect(*args, **params))
+    return engine
 
 
 def open_async_engine(url: str, connections: int) -> AsyncEngine:
-    """Each statement commits by itself, which saves a request two round trips."""
-    options = {"isolation_level": "AUTOCOMMIT", "skip_autocommit_rollback": True, **_options(connections)}
-    return create_async_engine(driver_url(url), **options)
+    """Each statement commits by itself."""
+    parsed = driver_url(url)
+    engine = create_async_engine(
+        parsed, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True, **_options(parsed, connections)
+    )
+    Watchdog(engine.sync_engine).start()
+    return engine

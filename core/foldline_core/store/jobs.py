@@ -14,6 +14,7 @@ JobKind = Literal["index", "fold", "archive", "audit"]
 
 QUEUES: dict[JobKind, str] = {"index": "index", "fold": "fast", "archive": "strong", "audit": "strong"}
 MAX_BACKOFF_SECONDS = 30
+MAX_QUARANTINE_DOUBLINGS = 4
 
 
 class Wake(NamedTuple):
@@ -32,8 +33,13 @@ class Claim(NamedTuple):
 _THIS = (jobs.c.session == bindparam("pk")) & (jobs.c.kind == bindparam("job"))
 _LEASED = _THIS & (jobs.c.lease == bindparam("held"))
 _FREE = (jobs.c.due_at <= func.now()) & or_(jobs.c.lease_until.is_(None), jobs.c.lease_until < func.now())
-_UNTIL = func.now() + bindparam("duration", type_=Interval)
+_DURATION = bindparam("duration", type_=Interval)
+_UNTIL = func.now() + _DURATION
 _RELEASED = {"lease": None, "lease_until": None, "woken_at": func.now()}
+# A job that kills its worker cannot back off afterwards, so whoever takes over a lease does that for it beforehand.
+# Chance parts it from the jobs that only had the bad luck to share its worker.
+_LEASES_TO_WAIT = func.power(2, func.least(jobs.c.attempts - 1, MAX_QUARANTINE_DOUBLINGS)) * (1 + func.random())
+_QUARANTINE = case((jobs.c.lease.is_(None), jobs.c.due_at), else_=func.now() + _DURATION * _LEASES_TO_WAIT)
 
 _OWE = (
     insert(jobs)
@@ -54,12 +60,14 @@ _OWE = (
 _CLAIM = (
     update(jobs)
     .where(_THIS, _FREE)
-    .values(lease=bindparam("held"), lease_until=_UNTIL, attempts=jobs.c.attempts + 1, deferred=False)
+    .values(
+        lease=bindparam("held"), lease_until=_UNTIL, due_at=_QUARANTINE, attempts=jobs.c.attempts + 1, deferred=False
+    )
     .returning(jobs.c.asked, jobs.c.attempts)
 )
 _UNASKED = _LEASED & (jobs.c.asked == bindparam("seen"))
 _FINISH = delete(jobs).where(_UNASKED)
-_RELEASE = update(jobs).where(_LEASED).values(attempts=0, **_RELEASED)
+_RELEASE = update(jobs).where(_LEASED).values(attempts=0, due_at=func.now(), **_RELEASED)
 _RESTART = _RELEASE.values(owed_at=func.now())
 
 
@@ -80,8 +88,13 @@ def _of(held: Claim) -> dict[str, object]:
     return {"pk": held.session, "job": held.kind, "held": held.lease}
 
 
-def renew(connection: Connection, held: Claim, duration: timedelta) -> None:
-    connection.execute(update(jobs).where(_LEASED).values(lease_until=_UNTIL), {**_of(held), "duration": duration})
+def renew(connection: Connection, held: Collection[Claim], duration: timedelta) -> None:
+    """Passes over a row that is locked, or one stuck transaction would cost every lease."""
+    own = select(jobs.c.session, jobs.c.kind).where(
+        jobs.c.session.in_([each.session for each in held]), jobs.c.lease.in_([each.lease for each in held])
+    )
+    renewed = update(jobs).where(tuple_(jobs.c.session, jobs.c.kind).in_(own.with_for_update(skip_locked=True)))
+    connection.execute(renewed.values(lease_until=_UNTIL), {"duration": duration})
 
 
 def release(connection: Connection, held: Claim) -> list[Wake]:
@@ -101,9 +114,11 @@ def finish(connection: Connection, held: Claim, *, again_in: timedelta | None = 
     return [Wake(held.session, held.kind)] if connection.execute(_RESTART, _of(held)).rowcount else []
 
 
-def back_off(connection: Connection, held: Claim) -> None:
+def back_off(connection: Connection, held: Claim) -> bool:
+    """False if the lease has gone to another worker."""
     pause = timedelta(seconds=min(MAX_BACKOFF_SECONDS, 2 ** min(held.attempts - 1, 10)))
-    connection.execute(update(jobs).where(_LEASED).values(due_at=func.now() + pause, **_RELEASED), _of(held))
+    paused = update(jobs).where(_LEASED).values(due_at=func.now() + pause, **_RELEASED)
+    return bool(connection.execute(paused, _of(held)).rowcount)
 
 
 def overdue(connection: Connection, kinds: Collection[JobKind], unheard: timedelta, limit: int) -> list[Wake]:
