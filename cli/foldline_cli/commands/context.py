@@ -1,14 +1,13 @@
-import json
-import re
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foldline_core.messages import Call, Format, Media, Message, Opaque, Reasoning, Result, Text
+from foldline_cli.display import AsJson, harmless, print_json, span
+from foldline_core.messages import Call, Format, Media, Message, Opaque, Raw, Reasoning, Result, Text
 
-# All control characters but tab and line ends: a turn must not be able to drive the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)")
+if TYPE_CHECKING:
+    from foldline.types import Context
 
 
 def context(
@@ -16,23 +15,31 @@ def context(
     budget: Annotated[int | None, typer.Option(help="In tokens. [default: the session's]")] = None,
     query: Annotated[str | None, typer.Option(help="Also recall the old turns that bear on this.")] = None,
     format: Annotated[Format | None, typer.Option(help="The messages' format. [default: the session's]")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the API's answer.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Print the context that a session's agent would get now."""
-    from foldline_cli.remote import Remote, session_path
+    from foldline_cli.remote import connect
 
-    answer = Remote().get(f"{session_path(session)}/context", budget=budget, query=query, format=format)
+    with connect() as client:
+        served = client.session(session, format=format).context(budget=budget, query=query)
     if as_json:
-        typer.echo(json.dumps(answer, ensure_ascii=False, indent=2))
-        return
-    from foldline_core.formats import read, read_system
+        print_json(served)
+    else:
+        typer.echo(harmless(as_text(served)))
 
-    served: Format = answer["format"]
-    system = read_system(answer["system"], served) if answer.get("system") else []
-    for message in (read(raw, served) for raw in [*system, *answer["messages"]]):
-        typer.secho(f"[{message.role}]", bold=True)
-        typer.echo(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], "\n".join(_lines(message))) + "\n")
-    typer.secho(_footer(answer), dim=True)
+
+def as_text(served: "Context") -> str:
+    from foldline_core.formats import read_system
+
+    system = read_system(served.system, served.format) if served.system else []
+    return "\n\n".join([*(message_text(raw, served.format) for raw in [*system, *served.messages]), _footer(served)])
+
+
+def message_text(raw: Raw, format: Format) -> str:
+    from foldline_core.formats import read
+
+    message = read(raw, format)
+    return "\n".join([f"[{message.role}]", *_lines(message)])
 
 
 def _lines(message: Message) -> Iterator[str]:
@@ -50,10 +57,7 @@ def _lines(message: Message) -> Iterator[str]:
                 yield "(a block for the provider only)"
 
 
-def _footer(answer: dict[str, Any]) -> str:
-    spans = ", ".join(
-        f"{span['from']}{'' if span['from'] == span['to'] else '-' + str(span['to'])} {span['as']}"
-        for span in answer["coverage"]
-    )
-    summary = f"summary version {answer['version']}" if answer["version"] else "no summary"
-    return f"{answer['tokens']:,} of {answer['budget']:,} tokens; {summary}; turns: {spans or 'none'}"
+def _footer(served: "Context") -> str:
+    spans = ", ".join(f"{span(covered.first, covered.last)} {covered.fate}" for covered in served.coverage)
+    summary = f"summary version {served.version}" if served.version else "no summary"
+    return f"{served.tokens:,} of {served.budget:,} tokens; {summary}; turns: {spans or 'none'}"
