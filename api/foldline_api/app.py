@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
 
 from foldline_api import inspector
 from foldline_api.gate.admission import GUARDED, Admission
@@ -57,12 +58,13 @@ def create_app() -> FastAPI:
                 prepare_keys(connection, runtime.settings)
             yield {"runtime": runtime, "admission": Admission(runtime)}
 
-    app = FastAPI(
+    app = FastAPIOffline(
         title="Foldline",
         version=version("foldline"),
         summary="POST an agent's turns; GET a context that fits its budget.",
         lifespan=lifespan,
         redoc_url=None,
+        static_url="/docs/static",
         generate_unique_id_function=lambda route: route.name,
     )
     app.add_middleware(Gate)

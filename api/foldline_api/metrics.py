@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import get_args
 
-from prometheus_client import CollectorRegistry, Histogram, Metric, generate_latest
+from prometheus_client import CollectorRegistry, Histogram, Metric, disable_created_metrics, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -24,6 +24,8 @@ _REQUESTS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
 )
 _series = cache(_REQUESTS.labels)
+# Several processes have no such series, and one process should give the same.
+disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
 def observe_request(method: str, route: str, status: int, seconds: float) -> None:

@@ -9,12 +9,13 @@ from sqlalchemy import Connection, text
 from foldline_core.errors import ConflictError
 from foldline_core.store.database import open_engine
 
-_LOCK_KEY = int.from_bytes(b"foldline", "big")
+SCRIPTS = f"{__name__}:"
+LOCK_KEY = int.from_bytes(b"foldline", "big")
 
 
 def alembic_config(connection: Connection | None = None) -> Config:
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", f"{__name__}:")
+    config.set_main_option("script_location", SCRIPTS)
     return config
 
 
@@ -24,7 +25,7 @@ def migrate(database_url: str, revision: str = "head") -> None:
     try:
         with engine.begin() as connection:
             connection.execute(text("SET LOCAL statement_timeout = 0"))
-            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _LOCK_KEY})
+            connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": LOCK_KEY})
             # Waiting for a table's lock would queue every request behind this transaction.
             connection.execute(text("SET LOCAL lock_timeout = '30s'"))
             is_current(connection)
