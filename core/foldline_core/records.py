@@ -82,7 +82,7 @@ class VersionRecord(_Record, frozen=True, tag="version"):
     number: Number
     parent: Count
     made_from: Count
-    kind: Literal["incremental", "archive", "repair"]
+    kind: Literal["incremental", "archive", "repair", "redo"]
     status: Literal["active", "held", "superseded", "rejected"]
     from_seq: Count
     through_seq: Count

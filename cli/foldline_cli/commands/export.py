@@ -1,2 +1,89 @@
-def export() -> None:
-    raise NotImplementedError
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
+
+import typer
+
+from foldline_cli.display import harmless
+from foldline_cli.errors import CommandError
+from foldline_cli.json_files import JsonFile, encode
+
+if TYPE_CHECKING:
+    from foldline import Foldline
+
+
+def export(
+    sessions: Annotated[
+        list[str] | None, typer.Argument(metavar="ID", help="The session. With --pairs any number, or none for all.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: standard output]")
+    ] = None,
+    pairs: Annotated[
+        bool, typer.Option("--pairs", help="Write (raw span, accepted summary) pairs, to fine-tune a fast tier on.")
+    ] = False,
+    author: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --pairs, only the summaries of this model, or of `local`.")
+    ] = None,
+) -> None:
+    """Write a whole session as JSON Lines, which `foldline import` restores."""
+    from foldline_cli.remote import connect
+
+    ids = sessions or []
+    if not pairs and (len(ids) != 1 or author):
+        raise CommandError("--author needs --pairs." if author else "Give one session ID: an export holds one session.")
+    with connect() as client, _destination(output) as file:
+        if pairs:
+            _write_pairs(client, ids, author, file)
+        else:
+            client.session(ids[0]).export(file)
+
+
+@contextmanager
+def _destination(path: Path | None) -> Iterator[BinaryIO]:
+    """A file is replaced only by a whole export, and only its owner may read it."""
+    if path is None or str(path) == "-":
+        yield sys.stdout.buffer
+        return
+    try:
+        if path.exists() and not path.is_file():
+            with path.open("wb") as device:
+                yield device
+            return
+        target = path.resolve()
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".foldline-") as folder:
+            draft = Path(folder, target.name)
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                yield file
+            draft.replace(target)
+    except OSError as error:
+        raise CommandError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _write_pairs(client: "Foldline", ids: Sequence[str], author: str | None, file: BinaryIO) -> None:
+    from foldline import NotFoundError
+    from foldline_cli.pairs import examples
+    from foldline_cli.settings import load_settings
+
+    settings, written = load_settings(), Counter[str]()
+    for id in dict.fromkeys(ids) or [session.id for session in client.sessions() if session.version]:
+        with tempfile.TemporaryFile() as copy:
+            try:
+                client.session(id).export(cast(BinaryIO, copy))
+            except NotFoundError:
+                if ids:
+                    raise
+                continue  # It was deleted since it was listed.
+            copy.seek(0)
+            for by, example in examples((value for _, value in JsonFile(copy, id)), settings, author):
+                file.write(encode(example) + b"\n")
+                written[by] += 1
+    if not written:
+        whose = f" by {author}" if author else ""
+        raise CommandError(f"There are no pairs: no accepted summary{whose} was found. `foldline show ID` lists them.")
+    typer.echo(harmless(f"Pairs by author: {', '.join(f'{by} {n:,}' for by, n in written.most_common())}."), err=True)

@@ -60,13 +60,13 @@ def store(
     if ends:
         raise damaged(ends[0] + 1, "it comes after the end of the export")
 
-    for format, run in groupby(new, lambda pair: pair[1].format if isinstance(pair[1], TurnRecord) else None):
+    for format, group in groupby(new, lambda pair: pair[1].format if isinstance(pair[1], TurnRecord) else None):
+        run = list(group)
         if format:
-            turns = [(number, record) for number, record in run if isinstance(record, TurnRecord)]
-            session = _append(connection, session, turns, format)
+            session = _append(connection, session, [(n, r) for n, r in run if isinstance(r, TurnRecord)], format)
         for number, record in run:
             try:
-                session = _apply(connection, session, record, profiles)
+                session = session if isinstance(record, TurnRecord) else _apply(connection, session, record, profiles)
             except (FoldlineError, ValueError) as error:
                 raise damaged(number, error) from None
             except IntegrityError:
@@ -122,8 +122,8 @@ def _append(connection: Connection, session: Session, run: Sequence[tuple[int, T
     return sessions.get(connection, Address(session.tenant, session.id))
 
 
-def _apply(connection: Connection, session: Session, record: Record, profiles: Path | None) -> Session:
-    if (named := last_turn_named(record)) > session.last_seq or isinstance(record, TurnRecord):
+def _apply(connection: Connection, session: Session, record: Header | Derived | End, profiles: Path | None) -> Session:
+    if (named := last_turn_named(record)) > session.last_seq:
         raise ValueError(f"it names turn {named}, and only {session.last_seq} turns come before it")
     if isinstance(record, Header):
         return sessions.change(connection, session.pk, **_opening(record, profiles))

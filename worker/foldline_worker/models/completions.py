@@ -1,5 +1,6 @@
 """A chat completion, as the many servers that call themselves compatible really send it."""
 
+import json
 from typing import Any
 
 from msgspec import Struct
@@ -12,11 +13,21 @@ WINDOW_SLACK_TOKENS = 4
 WINDOW_EXCESS = 1.1
 
 
+class _Function(Struct):
+    name: str = ""
+    arguments: str | dict[str, Any] | None = None
+
+
+class _ToolCall(Struct):
+    function: _Function | None = None
+
+
 class _Message(Struct):
     content: str | list[dict[str, Any]] | None = None
     refusal: str | None = None
     reasoning: Any = None
     reasoning_content: Any = None
+    tool_calls: list[_ToolCall] | None = None
 
 
 class _Choice(Struct):
@@ -48,6 +59,12 @@ class Completion(Struct):
         if isinstance(content, str):
             return content
         return "".join(str(part.get("text", "")) for part in content if part.get("type") == "text")
+
+    @property
+    def calls(self) -> list[tuple[str, str]]:
+        """Each tool call's name, and its arguments as text."""
+        made = (call.function for call in self.choices[0].message.tool_calls or () if call.function)
+        return [(f.name, f.arguments if isinstance(f.arguments, str) else json.dumps(f.arguments or {})) for f in made]
 
     @property
     def input_tokens(self) -> int:

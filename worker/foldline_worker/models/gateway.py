@@ -1,6 +1,7 @@
 """One prompt to one OpenAI-compatible server. This is the only layer that retries, and the only importer of the SDK."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -30,6 +31,7 @@ TEMPERATURE = 0.1
 LARGEST_BODY_BYTES = 2_000_000
 # A refusal does not say how much would fit.
 WINDOW_SHRINK = 0.75
+CONVERSE_RETRIES = 4
 
 
 class _StatusError(Exception):
@@ -61,6 +63,32 @@ def complete(tier: Tier, prompt: Prompt, timeout: float, spent: list[Spend]) -> 
         raise
     server.answered()
     return text
+
+
+def converse(
+    tier: Tier, messages: Sequence[dict[str, Any]], tools: Sequence[dict[str, Any]], timeout: float
+) -> Completion:
+    """An agent's own request, for `foldline eval`. No other tier can take it over, so it waits as it is told."""
+    server, retries = server_of(tier), 0
+    while True:
+        request: dict[str, Any] = {"model": tier.model, "messages": messages, **({"tools": tools} if tools else {})}
+        dialect = server.dialect
+        try:
+            return _post(tier, request | {"temperature": 0} if dialect.temperature else request, timeout)
+        except _StatusError as refusal:
+            plainer = adapt(dialect, refusal.status, refusal.body)
+            if plainer and plainer.temperature != dialect.temperature:
+                server.dialect = plainer
+                continue
+            error = explain(refusal.status, refusal.body, refusal.headers, tier)
+        except UnavailableError as trouble:
+            error = trouble
+        except TimeoutError:
+            error = UnavailableError(f"gave no answer in {timeout:g} s. Raise FOLDLINE_MODEL_TIMEOUT_SECONDS")
+        if retries == CONVERSE_RETRIES or not (isinstance(error, UnavailableError) and error.passing):
+            raise error
+        time.sleep(min(timeout, error.wait_seconds or RETRY_PAUSE_SECONDS * 2**retries))
+        retries += 1
 
 
 def _negotiate(tier: Tier, server: Server, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:

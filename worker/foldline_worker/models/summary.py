@@ -1,6 +1,6 @@
 """The fast tier's work: the working summary and new turns give the next working summary, and facts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -25,7 +25,7 @@ from foldline_worker.models.notes import (
     show_notes,
 )
 from foldline_worker.models.transcript import Line, lines_of, session_lines, show
-from foldline_worker.prompts import as_data, build, from_data
+from foldline_worker.prompts import Prompt, as_data, build, from_data
 
 SHOWN_NOTES_TOKENS = 600
 FEWEST_NOTES = 4
@@ -46,6 +46,18 @@ class Written:
     subgoal: Goal | None
     """None when the new turns do not change it."""
     author: str
+
+
+@dataclass(frozen=True)
+class SummaryTask:
+    """One call's prompt, and the check of its answer."""
+
+    prompt: Prompt
+    shown: Sequence[Note]
+    """The earlier notes, as the prompt numbers them."""
+    limit: int
+    fact_limit: int
+    accept: Callable[[str, str], Written]
 
 
 class _Fact(Struct):
@@ -81,7 +93,8 @@ def write_summary(models: Models, memory: Memory, turns: Sequence[Turn], brief: 
 
     def read(lines: Sequence[Line], names: Sequence[TierName]) -> bool:
         nonlocal written
-        step = _write(models, names, memory, written, lines, brief)
+        task = summary_task(memory, written, lines, brief, models.window(names))
+        step = models.ask(names, task.prompt, task.accept)
         written = step or written
         return step is not None
 
@@ -89,12 +102,10 @@ def write_summary(models: Models, memory: Memory, turns: Sequence[Turn], brief: 
     return written if lines and read_in_chunks(models, FAST_FIRST, lines, read) else None
 
 
-def _write(
-    models: Models, names: Sequence[TierName], memory: Memory, so_far: Written, lines: Sequence[Line], brief: Brief
-) -> Written | None:
+def summary_task(memory: Memory, so_far: Written, lines: Sequence[Line], brief: Brief, window: int) -> SummaryTask:
     limit = note_limit(lines, FEWEST_NOTES)
     fact_limit = min(limit, MOST_FACTS)
-    shown = best_within(so_far.notes, min(SHOWN_NOTES_TOKENS, int(models.window(names) * NOTES_SHARE)))
+    shown = best_within(so_far.notes, min(SHOWN_NOTES_TOKENS, int(window * NOTES_SHARE)))
     known = sorted((fact for fact in (*memory.facts, *so_far.facts) if fact.author != LOCAL), key=lambda f: f.seq)
     facts = [as_data(f"{f.kind} | {f.owner} | {f.label} | {f.value}") for f in known[-SHOWN_FACTS:]]
     session = session_lines(memory, brief)
@@ -121,7 +132,7 @@ def _write(
         subgoal = _subgoal(answer.subgoal, sources) if answer.subgoal else None
         return Written(edit.applied_to(so_far.notes), (*so_far.facts, *new), subgoal or so_far.subgoal, author)
 
-    return models.ask(names, prompt, accept)
+    return SummaryTask(prompt, shown, limit, fact_limit, accept)
 
 
 def _fact(proposal: _Fact, sources: Sources, author: str) -> Fact | None:

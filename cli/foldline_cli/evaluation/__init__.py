@@ -1,0 +1,1 @@
+"""`foldline eval`: conversations replayed through Foldline and through what people use instead."""

@@ -1,0 +1,124 @@
+"""The conversations to replay, with what is known to be right about each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, takewhile
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from foldline_cli.errors import CommandError
+from foldline_cli.json_files import JsonFile, encode
+from foldline_cli.transcript import conversations, transcript_of
+from foldline_core import formats, intake
+from foldline_core.errors import FoldlineError, InvalidError
+from foldline_core.intake import Ending, Posted
+from foldline_core.messages import Format, Message, Text
+
+
+class Question(Struct, frozen=True):
+    question: str
+    answer: str | int | float | None = None
+    evidence: list[int] | None = None
+
+
+class GoldAction(Struct, frozen=True):
+    name: str
+    arguments: dict[str, Any] = {}
+    index: int | None = None
+
+
+class _Gold(Struct):
+    qa: list[Question] | None = None
+    pins: list[str] | None = None
+    actions: list[GoldAction] | None = None
+    tools: list[dict[str, Any]] | None = None
+
+
+class Pin(Struct, frozen=True):
+    text: str
+    after: int
+    """How many messages are posted when it is set. 0 for one that is in no message."""
+
+
+@dataclass(frozen=True)
+class Case:
+    where: str
+    format: Format
+    system: list[Message]
+    """A prompt that is given beside the messages."""
+    turns: list[Posted]
+    groups: list[range]
+    questions: list[Question]
+    pins: list[Pin]
+    actions: list[GoldAction]
+    tools: list[dict[str, Any]]
+
+    @cached_property
+    def steps(self) -> list[range]:
+        """The groups that the agent began after reading a context."""
+        asked = next((i for i, turn in enumerate(self.turns) if turn.kind != "system"), len(self.turns))
+        return [group for group in self.groups if group.start > asked and self.turns[group.start].kind == "reply"]
+
+    @cached_property
+    def runs_code_blocks(self) -> bool:
+        """The agent has no tool calls: it writes a command in its reply, and the output comes as a user message."""
+        outputs = [turn.message for turn in self.turns if turn.kind == "output"]
+        return bool(outputs) and not any(message.results for message in outputs)
+
+    @cached_property
+    def prompt_turns(self) -> int:
+        return sum(1 for _ in takewhile(lambda turn: turn.kind == "system", self.turns))
+
+    @cached_property
+    def prompt(self) -> list[Message]:
+        """What a program without Foldline always sends. That is where it would put a pin of its own."""
+        own = [Message("system", (Text(pin.text),)) for pin in self.pins if not pin.after]
+        return [*(self.system or (turn.message for turn in self.turns[: self.prompt_turns])), *own]
+
+
+def read_cases(file: JsonFile, format: Format | None, limit: int | None) -> list[Case]:
+    cases = []
+    for where, fields in islice(conversations(file), limit):
+        try:
+            cases.append(_case(where, msgspec.json.decode(encode(fields)), format))
+        except (FoldlineError, msgspec.DecodeError, RecursionError) as error:
+            raise CommandError(f"{where}: {str(error).replace('`$.', '`').removesuffix('.')}.") from error
+    return cases
+
+
+def _case(where: str, fields: dict[str, Any], asked_format: Format | None) -> Case:
+    transcript = transcript_of(fields, where)
+    format = asked_format or transcript.format or "openai"
+    turns = intake.accept(transcript.messages, format)
+    system = [formats.read(raw, format) for raw in formats.read_system(transcript.system or "", format)]
+    gold = msgspec.convert(fields, _Gold, strict=False)
+    questions, actions = gold.qa or [], gold.actions or []
+    indexes = [(f"qa[{i}].evidence", index) for i, qa in enumerate(questions) for index in qa.evidence or ()]
+    indexes += [(f"actions[{i}].index", action.index) for i, action in enumerate(actions) if action.index is not None]
+    for field, index in indexes:
+        if not 0 <= index < len(turns):
+            raise InvalidError("bad_case", f"{field}: there is no message {index}. They are 0 to {len(turns) - 1}")
+    pins = [_pin(text.strip(), turns) for text in gold.pins or () if text.strip()]
+    return Case(where, format, system, turns, _groups(turns), questions, pins, actions, gold.tools or [])
+
+
+def _pin(text: str, turns: list[Posted]) -> Pin:
+    return Pin(text, next((i for i, turn in enumerate(turns, 1) if text in text_of(turn.message)), 0))
+
+
+def _groups(turns: list[Posted]) -> list[range]:
+    starts = []
+    ending: Ending = ""
+    for i, turn in enumerate(turns):
+        if intake.opens_group(ending, turn.message, turn.kind):
+            starts.append(i)
+        ending = turn.ending
+    return [range(start, stop) for start, stop in zip(starts, [*starts[1:], len(turns)], strict=True)]
+
+
+def text_of(message: Message) -> str:
+    """All that a model reads in it."""
+    calls = (f"{call.name} {call.arguments}" for call in message.calls)
+    return "\n".join(filter(None, [message.text, *calls, *(result.text for result in message.results)]))

@@ -1,0 +1,75 @@
+"""Foldline itself: a scratch session on the server, fed as an agent would feed it."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, Self, cast
+
+from foldline import Foldline, FoldlineError
+from foldline.types import Policy
+from foldline_cli.errors import CommandError
+from foldline_cli.evaluation.cases import Case
+from foldline_core import formats
+from foldline_core.messages import Message
+
+WAIT_SECONDS = 1
+PATIENCE_SECONDS = 300
+QUERY_CHARS = 2_000
+
+
+class StoppedError(Exception):
+    """The run was interrupted, or another conversation failed."""
+
+
+class Scratch:
+    """The session lasts as long as the `with` block."""
+
+    def __init__(self, client: Foldline, id: str, case: Case, policy: dict[str, Any], stop: threading.Event) -> None:
+        self._session, self._case, self._policy, self._stop = client.session(id, format=case.format), case, policy, stop
+        self._posted, self._pins = 0, list(case.pins)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.delete()
+
+    def post(self, upto: int) -> None:
+        """The messages before `upto`, and the pins that they hold."""
+        if not self._posted:
+            self._session.configure(**cast(Policy, self._policy))
+        if new := self._case.turns[self._posted : upto]:
+            system = None if self._posted else [message.raw for message in self._case.system] or None
+            self._session.post([turn.message.raw for turn in new], system=system)
+        for pin in self._pins:
+            if pin.after <= upto:
+                self._session.pin(pin.text)
+        self._posted, self._pins = upto, [pin for pin in self._pins if pin.after > upto]
+
+    def settle(self) -> None:
+        """An agent's own model takes seconds a step, and the workers catch up meanwhile."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self._stop.is_set():
+            if not (state := self._session.info(wait=WAIT_SECONDS)).pending:
+                return
+            if time.monotonic() > deadline:
+                cause = state.last_error or "Check that they are running."
+                raise CommandError(f"The workers did not finish a step's work in {PATIENCE_SECONDS} s. {cause}")
+        raise StoppedError
+
+    def context(self, query: str = "") -> Sequence[Message]:
+        """Where the budget cannot hold the prompt and the newest exchange, the smallest context there is."""
+        try:
+            served = self._session.context(query=query[:QUERY_CHARS] or None)
+        except FoldlineError as error:
+            if error.code != "budget_too_small":
+                raise
+            served = self._session.context(budget=error.extra["min_budget"])
+        system = formats.read_system(served.system or "", self._case.format)
+        return [formats.read(raw, self._case.format) for raw in [*system, *served.messages]]
+
+    def model_cost(self) -> float:
+        return sum(spend.cost for spend in self._session.stats().model_spend.values())
+
+    def last_error(self) -> str | None:
+        return self._session.info().last_error

@@ -1,0 +1,80 @@
+"""JSON and JSON Lines files, as people save them."""
+
+import io
+import json
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from foldline_cli.errors import CommandError
+
+_NOT_SPACE = re.compile(r"\S")
+
+
+class JsonFile:
+    """The values of a file, one after another. JSON Lines are streamed, and every iteration starts afresh."""
+
+    def __init__(self, data: IO[bytes], name: str) -> None:
+        self.name = name
+        encoding = json.detect_encoding(data.read(4))
+        self._text = io.TextIOWrapper(data, encoding)
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        """Each value with the line that it starts on."""
+        self._text.seek(0)
+        number = 0
+        try:
+            for number, line in enumerate(iter(self._text.readline, ""), 1):
+                if not line.strip():
+                    continue
+                try:
+                    value = json.loads(line)
+                except json.JSONDecodeError:
+                    yield from _values(line + self._text.read(), number)
+                else:
+                    yield number, value
+        except UnicodeError as error:
+            raise CommandError(f"{self.name} is not UTF-8. Save it as UTF-8.") from error
+        except json.JSONDecodeError as error:
+            place = f"line {number + error.lineno - 1}, column {error.colno}"
+            raise CommandError(f"{self.name} is not JSON at {place}: {error.msg.removesuffix(' at')}.") from error
+        except (RecursionError, ValueError) as error:
+            raise CommandError(f"{self.name} cannot be read from line {number} on: {error}.") from error
+
+
+def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:
+    decoder, start, end = json.JSONDecoder(), 0, 0
+    while found := _NOT_SPACE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        value, end = decoder.raw_decode(text, start)
+        yield line, value
+
+
+@contextmanager
+def open_json(path: Path) -> Iterator[JsonFile]:
+    """`-` is standard input."""
+    piped = str(path) == "-"
+    try:
+        source = sys.stdin.buffer if piped else path.open("rb")
+    except OSError as error:
+        raise CommandError(f"Cannot read {path}: {error.strerror}.") from error
+    name = "Standard input" if piped else str(path)
+    with source:
+        if source.seekable():
+            yield JsonFile(source, name)
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(source, copy)
+            copy.seek(0)
+            yield JsonFile(copy, name)
+
+
+def encode(value: Any) -> bytes:
+    """Half an emoji becomes U+FFFD, as it does in the API."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()

@@ -1,0 +1,48 @@
+"""An export as chat fine-tuning examples."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from foldline_core import intake
+from foldline_core.memory.snapshot import Memory
+from foldline_core.policy import Policy
+from foldline_core.profiles import find_profile
+from foldline_core.records import Header, TurnRecord, VersionRecord, read_record
+from foldline_core.settings import Settings
+from foldline_core.tokens import counter, message_tokens
+from foldline_core.turns import Turn
+from foldline_worker.brief import Brief
+from foldline_worker.jobs.index import digests_of
+from foldline_worker.models.pairs import Step, pairs_of
+
+
+def examples(export: Iterable[Any], settings: Settings, author: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each with the author of its version. Only active versions count: none that was held, rejected or repaired."""
+    turns: list[Turn] = []
+    policy, head = Policy(), Memory()
+    for number, value in enumerate(export, 1):
+        match record := read_record(value, number):
+            case Header():
+                policy = Policy.model_validate(record.policy)
+            case TurnRecord():
+                (posted,) = intake.accept([record.message], record.format)
+                tokens = message_tokens(posted.message, counter(policy.tokenizer))
+                turns.append(Turn(record.seq, posted.kind, posted.message, tokens, posted.created_at))
+            case VersionRecord(status="active"):
+                if author in (None, record.author):
+                    brief = Brief(policy, find_profile(policy.profile, settings.profiles_dir))
+                    span = _digested(turns, head.through_seq, record.through_seq)
+                    step = Step(head, span, record.memory, record.learned)
+                    for prompt, answer in pairs_of(step, brief, settings.fast_window):
+                        said = {"system": prompt.system, "user": prompt.user, "assistant": answer}
+                        yield record.author, {"messages": [{"role": r, "content": text} for r, text in said.items()]}
+                head = record.memory
+
+
+def _digested(turns: list[Turn], after: int, through: int) -> list[Turn]:
+    """A digest is made with the request before it in view."""
+    request = next((turns[i : i + 1] for i in reversed(range(after)) if turns[i].kind == "request"), [])
+    made = dict(digests_of([*request, *turns[after:through]], after + 1))
+    return [replace(turn, digests=made.get(turn.seq, {})) for turn in turns[after:through]]

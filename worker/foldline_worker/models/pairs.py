@@ -1,0 +1,98 @@
+"""An accepted version as examples for training a fast tier: its prompts, with the answers that lead to it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
+from foldline_core.terms import terms
+from foldline_core.turns import Turn
+from foldline_worker.brief import Brief
+from foldline_worker.models.chunks import turn_tokens
+from foldline_worker.models.failures import RejectedError
+from foldline_worker.models.notes import WEIGHTS
+from foldline_worker.models.summary import SummaryTask, Written, summary_task
+from foldline_worker.models.transcript import head, lines_of
+from foldline_worker.prompts import Prompt, as_data
+
+REPLACING_SHARE = 0.3
+"""Of the terms of a note that is gone, how many the note that replaced it has."""
+
+
+class Pair(NamedTuple):
+    prompt: Prompt
+    answer: str
+
+
+class Step(NamedTuple):
+    """From one memory to the next."""
+
+    old: Memory
+    turns: Sequence[Turn]
+    new: Memory
+    learned: Sequence[Fact]
+
+
+def pairs_of(step: Step, brief: Brief, window: int) -> Iterator[Pair]:
+    """One for each chunk that a model with this window would read. Each answer passes the fast tier's own checks."""
+    lines, so_far = lines_of(step.turns), Written(step.old.working, (), None, LOCAL)
+    had, has = set(step.old.notes), set(step.new.notes)
+    added, gone = [note for note in step.new.notes if note not in had], had - has
+    while lines:
+        chunk = lines[: head(lines, turn_tokens(window) * 5 // 4)]
+        lines = lines[len(chunk) :]
+        task = summary_task(step.old, so_far, chunk, brief, window)
+        seqs = {line.seq for line in chunk}
+        # A note may also cite the turn of an earlier note that it corrects.
+        cited = seqs | {note.seq for note in task.shown if note in gone}
+        answer = _answer(task, step, seqs, [note for note in added if note.seq in cited], gone)
+        text = msgspec.json.encode(answer).decode()
+        try:
+            so_far = task.accept(text, LOCAL)
+        except RejectedError:
+            continue
+        added = [note for note in added if note.seq not in cited]
+        yield Pair(task.prompt, text)
+
+
+def _answer(task: SummaryTask, step: Step, seqs: set[int], added: Sequence[Note], gone: set[Note]) -> dict[str, Any]:
+    best = sorted(added, key=lambda note: note.weight, reverse=True)[: task.limit]
+    notes = [note for note in added if note in best]
+    successors = {number: _successor(old, notes) for number, old in enumerate(task.shown, 1) if old in gone}
+    facts = [fact for fact in step.learned if fact.author != LOCAL and fact.seq in seqs][: task.fact_limit]
+    goal = step.new.subgoal
+    return {
+        "notes": [
+            {
+                "section": note.section,
+                "turn": note.seq,
+                "text": as_data(f"{note.speaker}: {note.text}" if note.speaker and note.author == LOCAL else note.text),
+                "weight": min(WEIGHTS, key=lambda level: abs(WEIGHTS[level] - note.weight)),
+                "replaces": [number for number, successor in successors.items() if successor is note],
+            }
+            for note in notes
+        ],
+        "facts": [
+            {
+                "kind": fact.kind,
+                "turn": fact.seq,
+                "entity": as_data(fact.owner),
+                "entity_kind": as_data(fact.owner_kind),
+                "label": as_data(fact.label),
+                "value": as_data(fact.value),
+            }
+            for fact in facts
+        ],
+        "subgoal": {"turn": goal.seq, "text": as_data(goal.text), "conflicts": goal.conflicts}
+        if goal and goal.seq in seqs
+        else None,
+    }
+
+
+def _successor(old: Note, notes: Sequence[Note]) -> Note | None:
+    """A version does not say which note replaced which, and some go only for want of room: shared words decide."""
+    said = set(terms(old.text))
+    shares = {note: len(said & set(terms(note.text))) / max(1, len(said)) for note in notes if note.author != LOCAL}
+    closest = max(shares, key=shares.__getitem__, default=None)
+    return closest if closest and shares[closest] >= REPLACING_SHARE else None
