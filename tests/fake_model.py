@@ -35,6 +35,7 @@ TEXTS = {
 }
 MODES = {
     "faithful",
+    "slow",  # answers once the mode changes
     "hang",  # until the mode changes
     "trickle",  # blank lines until the mode changes
     "down",  # drops the connection
@@ -86,6 +87,7 @@ class FakeModel:
         self.requests: list[Request] = []
         self.in_flight = self.most_in_flight = 0
         self._behaviours: dict[str, tuple[Behaviour, int | None]] = {}
+        self._scripts: dict[tuple[str, str], str] = {}
         self._changed = threading.Condition()
         self._stopped = False
         self._server = _Server(("127.0.0.1", port), _Handler)
@@ -113,8 +115,13 @@ class FakeModel:
         with self._changed:
             if model == "*":
                 self._behaviours.clear()
+                self._scripts.clear()
             self._behaviours[model] = (Behaviour(mode, **details), times)
             self._changed.notify_all()
+
+    def script(self, model, task, text):
+        """`model` answers one task with exactly `text`, until every model is set anew."""
+        self._scripts[model, task] = text
 
     def calls(self, model=None, task=None):
         return [r for r in list(self.requests) if model in (None, r.model) and task in (None, r.task)]
@@ -181,7 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path != "/v1/chat/completions":
             return self._error(404, "not_found", "No such route.")
         with fake._serving(body, {name.lower(): value for name, value in self.headers.items()}) as (request, how):
-            if how.mode == "hang":
+            if how.mode in ("hang", "slow"):
                 fake._wait(None, request.model, how)
             elif how.mode == "trickle":
                 self.wfile.write(b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\n\r\n")
@@ -206,7 +213,8 @@ class _Handler(BaseHTTPRequestHandler):
         if how.window and read > how.window and how.mode != "silent_cut":
             return self._error(400, "context_length_exceeded", f"The maximum context length is {how.window} tokens.")
 
-        text = how.text or json.dumps(answer(request.task, request.prompt, how.mode, number), ensure_ascii=False)
+        text = how.text or self.server.fake._scripts.get((request.model, request.task))
+        text = text or json.dumps(answer(request.task, request.prompt, how.mode, number), ensure_ascii=False)
         message, finish = {"role": "assistant", "content": TEXTS.get(how.mode, text)}, "stop"
         hidden = HIDDEN_TOKENS if how.mode.endswith("reasoning") else 0
         cap = body.get("max_tokens") or body["max_completion_tokens"]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from foldline_core.memory.snapshot import Fact, Memory, Note
-from foldline_worker.models.ladder import Models
+from foldline_worker.models.ladder import CAP_ERROR, Models
 from foldline_worker.models.summary import write_summary
 from tests.models.talk import TRIP, assistant, brief_of, settings_of, tool_use, turns_of, user
 
@@ -36,7 +36,8 @@ def test_a_bad_answer_escalates_to_strong_and_then_to_local(fake, mode):
     fake.set("*", mode)
     written, models = summarize(fake)
     assert written is None
-    assert models.error.startswith("The strong model strong ")
+    assert models.error.startswith("The fast model fast ")
+    assert "The strong model strong " in models.error
     assert not any(text in models.error for text in ("GARBAGE", "ZX99417Q", "Oslo"))
 
 
@@ -139,7 +140,7 @@ def test_turns_of_any_size_fit_the_smallest_window(fake):
     assert max(request.input_tokens + request.body["max_tokens"] for request in fake.requests) <= 2_000
 
 
-@pytest.mark.parametrize("options", [{"allowed": False}, {"allowance": 100}])
-def test_nothing_is_sent_beyond_what_is_allowed(fake, options):
+@pytest.mark.parametrize(("options", "error"), [({"allowed": False}, None), ({"allowance": 100}, CAP_ERROR)])
+def test_nothing_is_sent_beyond_what_is_allowed(fake, options, error):
     written, models = summarize(fake, **options)
-    assert (written, models.error, fake.requests) == (None, None, [])
+    assert (written, models.error, fake.requests) == (None, error, [])

@@ -1,5 +1,6 @@
-"""When a fold is due, and how far it may go."""
+"""When a fold or an audit is due, and how far it may go."""
 
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -13,6 +14,10 @@ KEEP_SHARE = 0.3
 """The most that the newest rounds may take and still stay out of the summary."""
 TRIGGER_SHARE = 0.15
 
+QUIET = timedelta(minutes=10)
+"""After so long with no new turn, what is folded is audited however little it is."""
+RETRY_PAUSES = (timedelta(seconds=2), timedelta(minutes=10))
+
 
 class Backlog(NamedTuple):
     """The whole groups between the fold line and the rounds that stay verbatim."""
@@ -25,9 +30,22 @@ class Backlog(NamedTuple):
     """Some of them were already waiting when the caller asked to compact."""
 
 
+class Extent(NamedTuple):
+    tokens: int
+    rounds: int
+
+
+def extent(connection: Connection, session: Session, after: int, last: int) -> Extent:
+    """Of the turns after `after`, up to `last`."""
+    if last <= after:
+        return Extent(0, 0)
+    (start,), (end,) = (turns.outline(connection, session.pk, seq, seq) for seq in (after + 1, last))
+    return Extent(end.total_tokens - start.total_tokens + start.tokens, end.round - start.round + 1)
+
+
 def backlog(connection: Connection, session: Session, brief: Brief) -> Backlog:
     line = max(session.through_seq, session.prompt_turns)
-    free = max(1, brief.policy.room() - prompts.current(connection, session).tokens)
+    free = _free_room(connection, session, brief)
     first_kept = turns.first_within(
         connection,
         session,
@@ -50,10 +68,51 @@ def backlog(connection: Connection, session: Session, brief: Brief) -> Backlog:
 def is_due(waiting: Backlog, session: Session, brief: Brief) -> bool:
     if session.held or not waiting.tokens:
         return False
-    policy, profile = brief.policy, brief.profile
-    most_tokens = policy.trigger_tokens or min(profile.trigger_tokens, int(waiting.free_room * TRIGGER_SHARE))
+    trigger = _trigger(brief, waiting.free_room)
+    return waiting.compacted or waiting.tokens >= trigger.tokens or waiting.rounds >= trigger.rounds
+
+
+def may_be_due(connection: Connection, session: Session, brief: Brief) -> bool:
+    """Far cheaper than `backlog`, and never False where `is_due` is True."""
+    line = max(session.through_seq, session.prompt_turns)
+    if session.held or session.last_seq <= line + 1:
+        return False
+    (start,) = turns.outline(connection, session.pk, line + 1, line + 1)
+    tokens = session.total_tokens - start.total_tokens + start.tokens
+    free = _free_room(connection, session, brief)
+    trigger = _trigger(brief, free)
     return (
-        waiting.compacted
-        or waiting.tokens >= most_tokens
-        or waiting.rounds >= (policy.trigger_rounds or profile.trigger_rounds)
+        session.compact_through > line
+        or tokens >= min(trigger.tokens, int(free * KEEP_SHARE))
+        or session.rounds - start.round + 1 >= brief.policy.keep_rounds + trigger.rounds
     )
+
+
+def _free_room(connection: Connection, session: Session, brief: Brief) -> int:
+    return max(1, brief.policy.room() - prompts.current(connection, session).tokens)
+
+
+def _trigger(brief: Brief, free_room: int) -> Extent:
+    policy, profile = brief.policy, brief.profile
+    tokens = policy.trigger_tokens or min(profile.trigger_tokens, int(free_room * TRIGGER_SHARE))
+    return Extent(tokens, policy.trigger_rounds or profile.trigger_rounds)
+
+
+def idle(session: Session) -> timedelta:
+    return datetime.now(UTC) - session.active_at
+
+
+def retry_pause(session: Session) -> timedelta:
+    """Before a model that is down is tried again. It grows, or a long outage would keep every old session polling."""
+    shortest, longest = RETRY_PAUSES
+    return max(shortest, min(longest, idle(session) / 4))
+
+
+def audit_is_forced(session: Session, line: int) -> bool:
+    """Of the folded turns after `line`: the caller has compacted them, or no more are coming for now."""
+    return line < session.through_seq and (line < session.compact_through or idle(session) >= QUIET)
+
+
+def audit_is_due(connection: Connection, session: Session, line: int) -> bool:
+    rounds = extent(connection, session, line, session.through_seq).rounds
+    return rounds >= session.policy.audit_rounds or audit_is_forced(session, line)

@@ -9,7 +9,7 @@ from sqlalchemy.dialects.postgresql import insert
 from foldline_core.savings import Read, Readings, TierSpend
 from foldline_core.spend import Spend
 from foldline_core.store.sessions import Session
-from foldline_core.store.tables import readings, session_spend, sessions, tenant_spend
+from foldline_core.store.tables import folds, readings, session_spend, sessions, tenant_spend
 
 
 def _alive(connection: Connection, pks: Collection[int]) -> Sequence[int]:
@@ -32,6 +32,12 @@ def read_totals(connection: Connection, pks: Sequence[int], *, lock: bool = Fals
     rows = connection.execute(query.with_for_update() if lock else query)
     found = {row[0]: Readings._make((*row[1:-1], Read._make(row.latest) if row.latest else None)) for row in rows}
     return {pk: found.get(pk, Readings()) for pk in pks}
+
+
+def smallest_room(connection: Connection, pk: int) -> int | None:
+    """That any reader has asked for."""
+    room: int | None = connection.scalar(select(func.min(folds.c.room)).where(folds.c.session == pk))
+    return room
 
 
 def add_spend(connection: Connection, session: Session, spent: Sequence[Spend]) -> None:

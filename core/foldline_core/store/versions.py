@@ -9,11 +9,11 @@ from sqlalchemy import Connection, bindparam, insert, select, update
 
 from foldline_core.errors import ConflictError, NotFoundError
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
-from foldline_core.store import sessions
+from foldline_core.store import audits, sessions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import facts, versions
 
-VersionKind = Literal["incremental", "archive", "repair"]
+VersionKind = Literal["incremental", "archive", "repair", "redo"]
 Status = Literal["active", "held", "superseded", "rejected"]
 
 
@@ -49,6 +49,7 @@ class Draft:
 
 
 _OWN = versions.c.session == bindparam("pk")
+_REJECTED = versions.c.status == "rejected"
 _SELECT = select(*(versions.c[name] for name in Version._fields)).where(_OWN)
 _MEMORY = select(versions.c.memory).where(_OWN, versions.c.number == bindparam("version"))
 
@@ -84,8 +85,14 @@ def head_at(connection: Connection, pk: int, seq: int) -> int:
 
 
 def rejected_after_head(connection: Connection, session: Session) -> list[Version]:
-    query = _SELECT.where(versions.c.number > session.version, versions.c.status == "rejected")
+    """The folds that a reviewer turned down since the head was made."""
+    query = _SELECT.where(versions.c.number > session.version, _REJECTED, versions.c.kind == "incremental")
     return [Version._make(row) for row in connection.execute(query, {"pk": session.pk})]
+
+
+def last_rejected(connection: Connection, pk: int, kind: VersionKind) -> Memory:
+    query = select(versions.c.memory).where(_OWN, _REJECTED, versions.c.kind == kind)
+    return connection.scalar(query.order_by(versions.c.number.desc()).limit(1), {"pk": pk}) or Memory()
 
 
 def record(connection: Connection, pk: int, *, newest: int) -> list[Fact]:
@@ -160,6 +167,7 @@ def decide(connection: Connection, session: Session, number: int, *, approve: bo
     if approve:
         _advance(connection, session, number, version.kind, version.through_seq)
     else:
+        audits.drop_stopgaps(connection, session.pk, after=session.through_seq)
         sessions.change(connection, session.pk, held=0)
 
 
@@ -174,13 +182,16 @@ def roll_back(connection: Connection, session: Session, number: int) -> Session:
         through_seq = version.through_seq
     later = (versions.c.session == session.pk, versions.c.number > number, versions.c.status.in_(("active", "held")))
     connection.execute(update(versions).where(*later).values(status="superseded"))
+    audits.drop_stopgaps(connection, session.pk, after=through_seq)
+    if not number:
+        audits.forget_passages(connection, session.pk)
     return sessions.change(
         connection,
         session.pk,
         version=number,
         held=0,
         through_seq=through_seq,
-        audited_through=min(session.audited_through, through_seq),
+        audited_through=min(audits.sound_through(connection, session, number), through_seq),
         compact_through=0,
         epoch=session.epoch + 1,
     )

@@ -1,20 +1,23 @@
 """The fold job: the head version and the next turns give a new version."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
-from foldline_core.store import topics, turns, versions
-from foldline_core.store.sessions import Session
+from foldline_core.store import audits, turns, versions
+from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.turns import Turn
-from foldline_worker import local, schedule
+from foldline_worker import economy, local, schedule
 from foldline_worker.brief import Brief
-from foldline_worker.jobs.publishing import Finished, draft, settle_spend
+from foldline_worker.jobs.endings import Finished, finished_topics, open_starts
+from foldline_worker.jobs.publishing import Change, publish
+from foldline_worker.jobs.redo import redo
 from foldline_worker.jobs.spans import next_span
+from foldline_worker.jobs.spending import open_models, settle_spend
 from foldline_worker.models.ladder import Models
+from foldline_worker.models.notes import Edit
 from foldline_worker.models.summary import Written, chunk_tokens, write_summary
 from foldline_worker.runner import DONE, MORE, Next, Work
 
@@ -28,47 +31,70 @@ def step(work: Work) -> Next:
         return DONE
     with work.engine.connect() as connection:
         waiting = schedule.backlog(connection, session, brief)
-        rejected = versions.rejected_after_head(connection, session) if brief.policy.review else []
         # What a reviewer turned down is not offered again: the local tier follows a model, and new turns follow it.
-        models = Models(work.settings, allowed=not rejected)
-        due = schedule.is_due(waiting, session, brief)
-        most_tokens = chunk_tokens(work.settings) if models.available else LOCAL_STEP_TOKENS
-        first, last = session.through_seq + 1, waiting.last if due else session.through_seq
-        span = next_span(connection, session, first, last, most_turns=STEP_TURNS, most_tokens=most_tokens)
+        rejected = versions.rejected_after_head(connection, session) if brief.policy.review else []
         if any(version.author == LOCAL and version.through_seq >= waiting.last for version in rejected):
             return DONE
+        models = Models(work.settings, allowed=False) if rejected else open_models(connection, work, "fast")
+        due = schedule.is_due(waiting, session, brief)
+        due = due and (not models.offered or economy.fold_pays(connection, session, waiting))
+        stopgap = audits.stopgap(connection, session) if work.settings.tier("strong") else range(0)
+        most_tokens = chunk_tokens(work.settings) if models.available else LOCAL_STEP_TOKENS
+        span, again = (
+            next_span(connection, session, first, last, most_turns=STEP_TURNS, most_tokens=most_tokens)
+            for first, last in (
+                (session.through_seq + 1, waiting.last if due else session.through_seq),
+                (stopgap.start, stopgap.stop - 1),
+            )
+        )
+
+    # A model reads in order, so it takes no new turns before it has caught up. They do not wait for that.
+    if stopgap and models.available and (not span or again == stopgap):
+        if redo(work, models, again):
+            return MORE
+        models = Models(work.settings, allowed=False)
+        is_waiting = True
+    else:
+        is_waiting = bool(stopgap) and models.offered
+    is_waiting |= _fold(work, models, span, is_behind=bool(stopgap))
+    if span and (span.stop <= waiting.last or (is_waiting and models.available)):
+        return MORE
+    return Next(again_in=schedule.retry_pause(session)) if is_waiting else DONE
+
+
+def _fold(work: Work, models: Models, span: range, *, is_behind: bool) -> bool:
+    """True if the local tier only stood in, and a model is to redo the span."""
+    session, brief = work.session, work.brief
+    with work.engine.connect() as connection:
         old = versions.memory(connection, session.pk, session.version)
-        finished = _finished_topics(connection, session, old, span.stop - 1)
+        starts = open_starts(connection, session.pk, old)
         new = turns.load(connection, session, span)
-    if not new and not finished:
-        return DONE
-
-    written = write_summary(models, old, new, brief) if new and models.available else None
+    written = write_summary(models, old, new, brief) if new and models.offered and not is_behind else None
     settle_spend(work, models)
-    memory, learned = _by_model(old, new, finished, written, brief) if written else _locally(old, new, finished, brief)
-    author = written.author if written else LOCAL
-    made = draft("incremental", old, local.bound(memory, brief), brief, models, author=author, learned=learned)
-    with work.engine.begin() as connection:
-        versions.publish(connection, session, made)
-    return MORE if span.stop <= last else DONE
+    stands_in = bool(new) and not written and (is_behind or models.outage)
+
+    def change(memory: Memory) -> Change | None:
+        if memory.through_seq != old.through_seq:
+            raise OvertakenError
+        finished = finished_topics(memory, starts, span.stop - 1, sure_only=written is not None)
+        if written:
+            return _by_model(memory, new, finished, _edit(old, written), written, brief)
+        return _locally(memory, new, finished, brief) if new or (finished and not models.offered) else None
+
+    def follow_up(connection: Connection, now: Session, version: int) -> None:
+        if stands_in:
+            audits.add_stopgap(connection, now.pk, span)
+        # The strong queue's jobs also stop for a held version, and go on from here.
+        if version or (now.version and (brief.policy.review or now.compact_through == now.last_seq)):
+            work.owe(connection, "audit")
+            if models.offered:
+                work.owe(connection, "archive")
+
+    publish(work, models, change, follow_up)
+    return stands_in and models.offered
 
 
-def _finished_topics(connection: Connection, session: Session, memory: Memory, through: int) -> list[Finished]:
-    """Those not yet archived whose end is known from the turns up to `through` alone."""
-    first = memory.topics[-1].last + 1 if memory.topics else 1
-    starts = topics.since(connection, session.pk, first, limit=STEP_TURNS + 1)
-    finished = []
-    for start, following in pairwise(starts):
-        if following.seen_through > through:
-            break
-        finished.append(Finished(first, following.first - 1, start.title))
-        first = following.first
-    return finished
-
-
-def _locally(
-    memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief
-) -> tuple[Memory, list[Fact]]:
+def _locally(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief) -> Change:
     """Topic by topic, so that one does not crowd another out of the working summary before it is archived."""
     learned: list[Fact] = []
     for topic in (*finished, None):
@@ -79,15 +105,20 @@ def _locally(
             learned += found
         if topic:
             memory = local.close_topic(memory, *topic)
-    return memory, learned
+    return Change("incremental" if new else "archive", memory, LOCAL, learned)
+
+
+def _edit(old: Memory, written: Written) -> Edit:
+    """What the model did to the notes that it saw. The rest may have been repaired or archived meanwhile."""
+    before, after = set(old.working), set(written.notes)
+    return Edit(tuple(n for n in written.notes if n not in before), tuple(n for n in old.working if n not in after))
 
 
 def _by_model(
-    memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], written: Written, brief: Brief
-) -> tuple[Memory, list[Fact]]:
-    memory, learned = local.learn(memory, new, brief)
-    memory = replace(memory, working=written.notes, subgoal=written.subgoal or memory.subgoal)
-    memory = local.merge_facts(memory, written.facts)
+    memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], edit: Edit, written: Written, brief: Brief
+) -> Change:
+    memory, learned = local.learn(replace(memory, working=edit.applied_to(memory.working)), new, brief)
+    memory = local.merge_facts(replace(memory, subgoal=written.subgoal or memory.subgoal), written.facts)
     for topic in finished:
         memory = local.close_topic(memory, *topic)
-    return memory, [*learned, *written.facts]
+    return Change("incremental", memory, written.author, [*learned, *written.facts])

@@ -1,54 +1,79 @@
 """What every job does on the way to a new version."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from sqlalchemy import Connection
+
 from foldline_core.memory.render import render_memory
-from foldline_core.memory.snapshot import Fact, Memory
-from foldline_core.store import sessions, usage
+from foldline_core.memory.snapshot import LOCAL, Fact, Memory
+from foldline_core.store import sessions, versions
+from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.versions import Draft, VersionKind
 from foldline_core.tokens import counter
+from foldline_worker import local
 from foldline_worker.brief import Brief
+from foldline_worker.local.releases import release
 from foldline_worker.models.ladder import Models
 from foldline_worker.review import sensitive_changes
 from foldline_worker.runner import Work
 
-
-class Finished(NamedTuple):
-    """A topic that has ended."""
-
-    first: int
-    last: int
-    title: str
+ATTEMPTS = 50
 
 
-def settle_spend(work: Work, models: Models) -> None:
-    """In a transaction of its own: the calls were paid for even if their version is never published."""
-    if models.spent or models.error:
-        with work.engine.begin() as connection:
-            sessions.set_error(connection, work.session.pk, models.error)
-            usage.add_spend(connection, work.session, models.spent)
+class Change(NamedTuple):
+    kind: VersionKind
+    memory: Memory
+    """Of any size: it is cut to the ceiling here."""
+    author: str = LOCAL
+    learned: Sequence[Fact] = ()
+    retracted: Sequence[Fact] = ()
 
 
-def draft(
-    kind: VersionKind,
-    old: Memory,
-    new: Memory,
-    brief: Brief,
+def publish(
+    work: Work,
     models: Models,
-    *,
-    author: str,
-    learned: Sequence[Fact] = (),
-    retracted: Sequence[Fact] = (),
-) -> Draft:
+    change: Callable[[Memory], Change | None],
+    then: Callable[[Connection, Session, int], None] = lambda *_: None,
+) -> None:
+    """Applies `change` to the newest head, again if another job moves it first, so that no paid answer is lost.
+
+    `then` runs in the same transaction, with the locked session as it was and the new version's number, 0 for none.
+    """
+    for _ in range(ATTEMPTS):
+        with work.engine.begin() as connection:
+            head = sessions.hold(connection, work.session)
+            old = versions.memory(connection, head.pk, head.version)
+        made = change(old)
+        draft = made and _draft(old, made, work.brief, models)
+        with work.engine.begin() as connection:
+            now = sessions.hold(connection, head, lock=True)
+            if draft and now.version != head.version:
+                continue
+            then(connection, now, versions.publish(connection, now, draft).versions_made if draft else 0)
+            return
+    raise OvertakenError
+
+
+def _draft(old: Memory, change: Change, brief: Brief, models: Models) -> Draft | None:
+    new = _bounded(change.memory, brief)
+    if new == old:
+        return None
     return Draft(
-        kind,
+        change.kind,
         new,
         render_memory(new, None, counter()),
-        author,
-        sum(spend.input_tokens for spend in models.spent),
-        sum(spend.output_tokens for spend in models.spent),
-        learned,
-        retracted,
+        change.author,
+        models.input_tokens,
+        models.output_tokens,
+        change.learned,
+        change.retracted,
         sensitive_changes(old, new) if brief.policy.review else (),
     )
+
+
+def _bounded(memory: Memory, brief: Brief) -> Memory:
+    """A model's decision that goes for want of room is released, or the strong tier's audit would call it lost."""
+    kept = local.bound(memory, brief)
+    decisions = {note for note in memory.notes if note.section == "done" and note.author != LOCAL}
+    return release(kept, (note.seq for note in decisions.difference(kept.notes))) if decisions else kept

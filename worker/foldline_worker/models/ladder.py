@@ -7,7 +7,7 @@ import msgspec
 
 from foldline_core.settings import Settings, Tier, TierName
 from foldline_core.spend import Spend
-from foldline_worker.models.failures import ModelError, RejectedError, TooLongError
+from foldline_worker.models.failures import ModelError, RejectedError, TooLongError, UnavailableError
 from foldline_worker.models.gateway import complete
 from foldline_worker.models.servers import server_of
 from foldline_worker.prompts import Prompt
@@ -16,12 +16,16 @@ T = TypeVar("T")
 
 FAST_FIRST: tuple[TierName, ...] = ("fast", "strong")
 STRONG_ONLY: tuple[TierName, ...] = ("strong",)
+CAP_ERROR = (
+    "The daily cap on model tokens is reached, so the local tier does the work until midnight UTC."
+    " To go on sooner, raise FOLDLINE_DAILY_TOKEN_CAP."
+)
 
 
 class Models:
     """The models as one job step sees them, and what that step spent.
 
-    `allowed=False` keeps the step on the local tier. `allowance` is the most input tokens that it may send.
+    `allowed=False` keeps the step on the local tier. `allowance` is what the daily cap leaves it, in tokens.
     """
 
     def __init__(self, settings: Settings, *, allowed: bool = True, allowance: int | None = None) -> None:
@@ -29,6 +33,22 @@ class Models:
         self.spent: list[Spend] = []
         self.error: str | None = None
         """The last failure, in words. It stays when a higher tier then succeeds."""
+        self.outage = False
+        """The last prompt found every tier down, so it is worth asking again later."""
+        self.capped = False
+
+    @property
+    def input_tokens(self) -> int:
+        return sum(spend.input_tokens for spend in self.spent)
+
+    @property
+    def output_tokens(self) -> int:
+        return sum(spend.output_tokens for spend in self.spent)
+
+    @property
+    def offered(self) -> bool:
+        """A model is set and may be used."""
+        return bool(self._tiers(FAST_FIRST))
 
     @property
     def available(self) -> bool:
@@ -47,8 +67,11 @@ class Models:
 
         Raises TooLongError, so that the caller can try with less before a dearer tier is paid.
         """
+        failures: list[ModelError] = []
+        earlier, self.outage = "", False
         for tier in self._tiers(names):
             if not self._affords(prompt):
+                self.error, self.capped = CAP_ERROR, True
                 return None
             try:
                 answer = complete(tier, prompt, self._settings.model_timeout_seconds, self.spent)
@@ -58,14 +81,17 @@ class Models:
                     self.spent[-1] = msgspec.structs.replace(self.spent[-1], failed=True)
                     raise
             except ModelError as error:
-                self.error = f"The {tier.name} model {tier.model} {error}."
+                self.error = f"{earlier}The {tier.name} model {tier.model} {error}."
                 if isinstance(error, TooLongError):
                     raise
+                earlier = f"{self.error} "
+                failures.append(error)
+        self.outage = bool(failures) and all(isinstance(failure, UnavailableError) for failure in failures)
         return None
 
     def _affords(self, prompt: Prompt) -> bool:
-        sent = sum(spend.input_tokens for spend in self.spent)
-        return self._allowance is None or sent + prompt.tokens <= self._allowance
+        spent = self.input_tokens + self.output_tokens
+        return self._allowance is None or spent + prompt.tokens + prompt.answer_tokens <= self._allowance
 
     def _tiers(self, names: Sequence[TierName]) -> list[Tier]:
         """Each model once: with no strong model of its own, a second try would be the same model's."""

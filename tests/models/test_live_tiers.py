@@ -1,0 +1,160 @@
+"""The tiers on real workers: who does the work, what they are sent, and what a failing model costs."""
+
+import pytest
+
+from tests.models.errands import errands
+from tests.models.fake_answers import PLANTED_ID
+from tests.models.live import EAGER, audits, latest, notes, served, spent, talk, versions
+from tests.models.talk import assistant, user
+from tests.stack import eventually
+
+
+def test_the_fast_model_folds_and_each_token_is_on_record(live):
+    session = live.session(**EAGER)
+    state = talk(session, errands(8))
+    made = versions(session)
+    assert [(v["kind"], v["author"], v["through_seq"]) for v in made] == [
+        ("incremental", "fast", n) for n in (6, 10, 14)
+    ]
+    calls = live.fake.calls("fast", "summary")
+    assert [(v["input_tokens"], v["output_tokens"]) for v in made] == [(c.input_tokens, c.output_tokens) for c in calls]
+    assert spent(session) == sum(call.input_tokens for call in live.fake.calls())
+    assert (state["last_error"], live.fake.calls("strong")) == (None, [])
+
+
+@pytest.mark.parametrize("mode", ["garbage", "empty", "cut_off", "only_think", "plants"])
+def test_a_bad_answer_escalates_and_is_never_stored(live, mode):
+    session, messages = live.session(**EAGER), errands(8)
+    live.fake.set("fast", mode)
+    assert talk(session, messages[:8])["last_error"].startswith("The fast model fast gave an answer that was rejected")
+    live.fake.set("*", mode)
+    assert "The strong model strong gave an answer" in talk(session, messages[8:12])["last_error"]
+    live.fake.set()
+    assert talk(session, messages[12:])["last_error"] is None
+    made = versions(session)
+    assert [version["author"] for version in made] == ["strong", "local", "fast"]
+    assert not any(text in version["text"] for version in made for text in ("GARBAGE", PLANTED_ID))
+    assert spent(session, "failures") == 3
+
+
+def test_requests_go_on_while_a_model_is_still_answering(live):
+    session, messages = live.session(**EAGER, budget=400), errands(16)
+    live.fake.set("*", "slow")
+    session.post(messages[:8])
+    eventually(lambda: live.fake.in_flight)
+    for message in messages[8:]:
+        session.post([message])
+        context = session.context()
+        assert context["tokens"] <= 400
+    assert (context["version"], context["last_seq"], len(live.fake.requests)) == (0, 32, 1)
+    live.fake.set()
+    session.settle()
+    assert {version["author"] for version in versions(session, "incremental")} == {"fast"}
+
+
+def test_every_summarizer_is_told_the_anchors_and_instructions_and_no_secret(live):
+    key = "sk-proj-" + "Zq7Lm2Xc9Rt4" * 4
+    session = live.session(anchors={"customer": "C-20417"}, instructions="Keep every measurement.", profile="support")
+    messages = errands(30)
+    messages[4:4] = [user(f"Log in to the shop for me. The API key is {key} for now."), assistant("I am logged in.")]
+    session.post(messages)
+    session.compact()
+    for task in ("summary", "reading"):
+        prompts = [call.prompt for call in live.fake.calls(task=task)]
+        assert any("Log in to the shop" in prompt for prompt in prompts)
+        for told in ("customer: C-20417", "Keep every measurement.", "the customer's problem"):
+            assert all(told in prompt for prompt in prompts)
+    assert not any(key[8:] in text for text in (*(c.prompt for c in live.fake.calls()), str(latest(session))))
+    assert key in str(session.get("/turns"))
+
+
+def test_a_short_chat_costs_no_call_and_the_work_is_done_by_the_deadline(live):
+    first_folded_at = {}
+    for urgency in ("interactive", "normal", "critical"):
+        session, messages = live.session(budget=2_000, urgency=urgency), errands(40)
+        session.post(messages[:30])
+        for at in range(30, len(messages), 2):
+            if (state := talk(session, messages[at : at + 2]))["version"]:
+                break
+            assert spent(session, "calls") == 0
+        assert latest(session)["author"] in ("fast", "strong")
+        first_folded_at[urgency] = state["tokens"] / 2_000
+    assert first_folded_at == pytest.approx({"interactive": 0.62, "normal": 0.82, "critical": 0.92}, abs=0.021)
+
+
+@pytest.mark.parametrize("reason", ["compact", "free model", "small reads"])
+def test_what_makes_a_model_work_on_a_short_chat(live, reason):
+    session, messages = live.session(), errands(16)
+    assert talk(session, messages[:30], 30)["version"] == 0
+    if reason == "compact":
+        session.compact()
+    elif reason == "free model":
+        session.put(prices={"fast_input": 0, "fast_output": 0})
+    else:
+        session.context(budget=600)
+    talk(session, messages[30:])
+    assert versions(session)[0]["author"] == "fast"
+
+
+@pytest.mark.parametrize(("budget", "rounds"), [(2_000, 200), (400, 200)])
+def test_models_read_at_most_five_times_what_was_posted(live, budget, rounds):
+    session = live.session(budget=budget)
+    state = talk(session, errands(rounds), 10)
+    assert live.fake.calls("fast", "summary")
+    assert live.fake.calls("strong", "reading")
+    assert spent(session) <= 5 * state["tokens"]
+    assert latest(session)["through_seq"] >= state["last_seq"] - 60
+
+
+def test_the_daily_cap_hands_the_work_to_the_local_tier(live):
+    session, messages = live.session(**EAGER), errands(8)
+    talk(session, messages[:8])
+    live.sql("UPDATE tenant_spend SET input_tokens = input_tokens + %s WHERE tier = 'fast'", live.CAP)
+    try:
+        assert "FOLDLINE_DAILY_TOKEN_CAP" in talk(session, messages[8:12])["last_error"]
+        assert len(live.fake.requests) == 1
+    finally:
+        live.sql("UPDATE tenant_spend SET day = day - 1")
+    assert talk(session, messages[12:])["last_error"] is None
+    assert [version["author"] for version in versions(session)] == ["fast", "local", "fast"]
+
+
+def test_check_says_which_model_is_wrong(live):
+    live.fake.set("strong", "bad_key")
+    checked = live.stack.cli("check")
+    verdicts = {line.split()[1]: line for line in checked.stdout.splitlines()}
+    assert checked.returncode == 1
+    assert [name for name, line in verdicts.items() if line.startswith("ok")] == [
+        "database",
+        "schema",
+        "broker",
+        "fast",
+    ]
+    assert "FOLDLINE_STRONG_API_KEY" in verdicts["strong"]
+    assert "fake-key" not in checked.stdout + checked.stderr
+
+
+@pytest.mark.parametrize(("mode", "words"), [("down", "cannot be reached"), ("429", "rate"), ("500", "500")])
+def test_what_fell_back_in_an_outage_is_redone_afterwards(live, mode, words):
+    session, messages = live.session(**EAGER, budget=400), errands(10)
+    talk(session, messages[:8])
+    live.fake.set("*", mode)
+    assert words in talk(session, messages[8:16])["last_error"]
+    assert [version["author"] for version in versions(session)] == ["fast", "local", "local"]
+    assert "dishwasher" in served(session) or "kitchen" in served(session)
+    live.fake.set()
+    (redone,) = eventually(lambda: versions(session, "redo"))
+    assert (redone["author"], redone["through_seq"]) == ("fast", 14)
+    assert {note["author"] for note in notes(session) if note["seq"] > 6} == {"fast"}
+    assert talk(session, messages[16:])["last_error"] is None
+    assert latest(session)["author"] == "fast"
+    assert not any(audit["serious"] for audit in audits(session))
+
+
+def test_no_quota_is_not_asked_again_and_again(live):
+    """Last in its module, since the workers then leave both models alone for a while."""
+    session = live.session(**EAGER)
+    live.fake.set("*", "no_quota")
+    assert "quota" in talk(session, errands(10))["last_error"]
+    assert {version["author"] for version in versions(session)} == {"local"}
+    assert len(live.fake.requests) == 2

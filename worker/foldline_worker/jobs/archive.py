@@ -1,0 +1,125 @@
+"""The archive job: a model confirms doubtful topic shifts, and the strong tier writes finished topics from raw turns.
+
+Until then, and with no model, a finished topic's archive is what the working summary held of it.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from foldline_core.memory.snapshot import LOCAL, Memory, Topic
+from foldline_core.passages import Passage, standing
+from foldline_core.store import audits, sessions, topics, turns, versions
+from foldline_core.store.sessions import Session
+from foldline_worker import economy, local, schedule
+from foldline_worker.jobs.corrections import Corrections, corrections
+from foldline_worker.jobs.endings import finished_topics, open_from, open_starts
+from foldline_worker.jobs.publishing import Change, publish
+from foldline_worker.jobs.record import read_on
+from foldline_worker.jobs.spending import open_models, settle_spend
+from foldline_worker.local.learning import still_true
+from foldline_worker.models.doubts import judge_shifts, surroundings
+from foldline_worker.models.ladder import STRONG_ONLY, Models
+from foldline_worker.runner import DONE, MORE, Next, Work
+
+STEP_DOUBTS = 20
+
+
+def step(work: Work) -> Next:
+    session = work.session
+    if session.held or not session.version:
+        return DONE
+    with work.engine.connect() as connection:
+        models = open_models(connection, work, "strong")
+        memory = versions.memory(connection, session.pk, session.version)
+        starts = open_starts(connection, session.pk, memory)
+        doubts = [start.first for start in starts if start.doubtful and start.first > open_from(memory)]
+        finished = finished_topics(memory, starts, session.through_seq, sure_only=True)
+        end = finished[-1].last if finished else open_from(memory) - 1
+        line = audits.read_through(connection, session.pk)
+        must_read = models.offered and _must_read(connection, session, line, end)
+
+    more = False
+    try:
+        if doubts and doubts[0] <= session.through_seq and models.available:
+            more = _settle_doubts(work, models, doubts[:STEP_DOUBTS])
+        elif must_read and models.ready(STRONG_ONLY):
+            reached = read_on(work, models, memory, end)
+            more, must_read = line < reached < end, reached < end
+    finally:
+        settle_spend(work, models)
+    if more:
+        return MORE
+    _write_archives(work, models, memory)
+    return Next(again_in=schedule.retry_pause(session)) if must_read else DONE
+
+
+def _must_read(connection: Connection, session: Session, line: int, end: int) -> bool:
+    """Not if an audit is about to read the same turns: it hands over to this job when it has."""
+    if line >= end or schedule.audit_is_due(connection, session, audits.compared_through(connection, session)):
+        return False
+    return economy.batch_pays(schedule.extent(connection, session, line, end).tokens, "strong", session.policy)
+
+
+def _settle_doubts(work: Work, models: Models, doubts: Sequence[int]) -> bool:
+    """Where the answers are rejected, the detector's verdict stands. False if no model answered."""
+    session = work.session
+    with work.engine.connect() as connection:
+        near = turns.load(connection, session, {seq for doubt in doubts for seq in surroundings(doubt)}, whole_up_to=0)
+    verdicts = judge_shifts(models, doubts, {turn.seq: turn for turn in near}) or {}
+    if not verdicts and (models.outage or models.capped):
+        return False
+    with work.engine.begin() as connection:
+        now = sessions.hold(connection, session, lock=True)
+        head = versions.memory(connection, now.pk, now.held or now.version)
+        for start in open_starts(connection, now.pk, head):
+            if start.first in doubts and start.first > open_from(head):
+                topics.settle(connection, now.pk, start.first, starts=verdicts.get(start.first, start.starts))
+    return True
+
+
+def _write_archives(work: Work, models: Models, seen: Memory) -> None:
+    session = work.session
+    with work.engine.connect() as connection:
+        starts = open_starts(connection, session.pk, seen)
+
+        def closed(memory: Memory) -> Memory:
+            for topic in finished_topics(memory, starts, memory.through_seq, sure_only=True):
+                memory = local.close_topic(memory, *topic)
+            return memory
+
+        # What a reviewer turned down is not offered again.
+        refused = versions.last_rejected(connection, session.pk, "archive") if session.policy.review else Memory()
+        after = max((topic.last for topic in refused.topics if topic.author != LOCAL), default=0)
+        line = audits.read_through(connection, session.pk)
+        waiting = [topic for topic in closed(seen).topics if topic.author == LOCAL and after < topic.last <= line]
+        read = {(t.first, t.last): audits.passages_over(connection, session.pk, t.first, t.last) for t in waiting}
+        if not any(passage.notes for passages in read.values() for passage in passages):
+            return
+        superseded = corrections(connection, session.pk)
+    publish(work, models, lambda memory: _archived(closed(memory), read, superseded))
+
+
+def _archived(memory: Memory, read: Mapping[tuple[int, int], Sequence[Passage]], stale: Corrections) -> Change | None:
+    archives = tuple(_archive(topic, read.get((topic.first, topic.last), ()), memory, stale) for topic in memory.topics)
+    authors = [new.author for old, new in zip(memory.topics, archives, strict=True) if new != old]
+    return Change("archive", replace(memory, topics=archives), authors[0]) if authors else None
+
+
+def _archive(topic: Topic, passages: Sequence[Passage], memory: Memory, stale: Corrections) -> Topic:
+    span = range(topic.first, topic.last + 1)
+    record = [note for note in standing(passages) if note.seq in span]
+    if not record:
+        return topic
+    # Standing rules and open tasks were carried over into the working summary, and live on there.
+    carried = {(note.seq, note.section) for note in memory.working}
+    notes = [note for note in still_true(record, stale) if (note.seq, note.section) not in carried]
+    ruled = {note.seq for note in notes if note.section == "preferences"}
+    for note in topic.notes:
+        is_unread = not any(passage.notes and passage.first <= note.seq <= passage.last for passage in passages)
+        if is_unread or (note.section == "preferences" and note.seq not in ruled):
+            notes.append(note)
+    titles = (passage.title for passage in passages if passage.title and passage.first in span and topic.count == 1)
+    ordered = tuple(sorted(notes, key=lambda note: note.seq))
+    return replace(topic, title=next(titles, topic.title), notes=ordered, author=record[0].author)

@@ -1,0 +1,56 @@
+"""A model's second go at turns that the local tier folded during an outage."""
+
+from msgspec.structs import replace
+from sqlalchemy import Connection
+
+from foldline_core.memory.findings import Finding
+from foldline_core.memory.snapshot import LOCAL, Memory, Note
+from foldline_core.store import audits, sessions, turns, versions
+from foldline_core.store.sessions import OvertakenError, Session
+from foldline_worker import local
+from foldline_worker.jobs.corrections import Corrections, corrections
+from foldline_worker.jobs.publishing import Change, publish
+from foldline_worker.jobs.spending import settle_spend
+from foldline_worker.local.audit import repair
+from foldline_worker.local.learning import still_true
+from foldline_worker.models.ladder import Models
+from foldline_worker.models.summary import Written, write_summary
+from foldline_worker.runner import Work
+
+
+def redo(work: Work, models: Models, span: range) -> bool:
+    """False if the span still waits. One whose answers were all rejected stays as the local tier left it."""
+    session = work.session
+    with work.engine.connect() as connection:
+        head = versions.memory(connection, session.pk, session.version)
+        raw = turns.load(connection, session, span)
+        superseded = corrections(connection, session.pk)
+    before = replace(head, working=tuple(note for note in head.working if note.seq < span.start))
+    written = write_summary(models, before, raw, work.brief)
+    settle_spend(work, models)
+    if not written and (models.outage or models.capped):
+        return False
+
+    def record(connection: Connection, now: Session, version: int) -> None:
+        if span.start not in audits.stopgap(connection, now):
+            raise OvertakenError
+        audits.end_stopgaps(connection, now.pk, through=span.stop - 1)
+        if version:
+            sessions.change(connection, now.pk, audited_through=min(now.audited_through, span.start - 1))
+            work.owe(connection, "audit")
+
+    publish(work, models, lambda memory: written and _redone(memory, before, written, span, superseded), record)
+    return True
+
+
+def _redone(memory: Memory, before: Memory, written: Written, span: range, superseded: Corrections) -> Change:
+    def is_archived(note: Note) -> bool:
+        return any(topic.author != LOCAL and topic.first <= note.seq <= topic.last for topic in memory.topics)
+
+    gone = [note for note in memory.notes if note.seq in span and note.author == LOCAL]
+    gone += (note for note in before.working if note not in written.notes)
+    added = still_true((n for n in written.notes if n not in before.working and not is_archived(n)), superseded)
+    edits = [Finding("unsupported", False, "", note.seq, remove_note=note) for note in gone]
+    edits += (Finding("missing", False, "", note.seq, add_note=note) for note in added)
+    redone = local.merge_facts(repair(memory, edits), written.facts)
+    return Change("redo", redone, written.author, written.facts)

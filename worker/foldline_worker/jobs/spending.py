@@ -1,0 +1,31 @@
+"""The models that a step may use, and the account of what it spent on them."""
+
+from sqlalchemy import Connection
+
+from foldline_core.settings import TierName
+from foldline_core.store import sessions, usage
+from foldline_worker import economy
+from foldline_worker.models.ladder import CAP_ERROR, Models
+from foldline_worker.runner import Work
+
+
+def open_models(connection: Connection, work: Work, tier: TierName) -> Models:
+    """`tier` is the one whose work the step does."""
+    settings, session = work.settings, work.session
+    if settings.tier("strong") is None or economy.is_overspent(connection, session, tier):
+        return Models(settings, allowed=False)
+    cap = settings.daily_token_cap
+    return Models(settings, allowance=None if cap is None else cap - usage.tokens_today(connection, session.tenant))
+
+
+def settle_spend(work: Work, models: Models) -> None:
+    """Once a step, in a transaction of its own: the calls were paid for even if their version is never published."""
+    if not (models.spent or models.error):
+        return
+    # One tier's success says nothing about the other's trouble.
+    mended = (CAP_ERROR, *(f"The {spend.tier} model " for spend in models.spent))
+    with work.engine.begin() as connection:
+        now = sessions.by_pk(connection, work.session.pk)
+        if now and (models.error or (now.last_error or "").startswith(mended)):
+            sessions.set_error(connection, now.pk, models.error)
+        usage.add_spend(connection, work.session, models.spent)
