@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from foldline_core import formats
 from foldline_core.digests.digest import Digest
 from foldline_core.digests.fit import clip, clip_arguments, fit_digest, stub
+from foldline_core.formats.notices import with_notice
 from foldline_core.messages import Call, Media, Message, Opaque, Part, Reasoning, Result, Text
 from foldline_core.tokens import Count, message_tokens, part_tokens
 from foldline_core.turns import Turn
@@ -76,11 +77,12 @@ def shorten(turn: Turn, allowance: int, count: Count) -> Message | None:
     for i, part in texts.items():
         if costs[i] > cap or (turn.clipped and i in turn.digests):
             text = _fit(part, turn, turn.digests.get(i), cap, count)
-            if turn.clipped or count(text) < costs[i]:
+            if turn.clipped or count(text) < count(_text(part)):
                 changes[i] = text
-    if extras and (changes or (changes := _annotate(texts, notice))):
-        changes |= dict.fromkeys(extras)
-    return formats.edit(message, changes) if changes else message
+    if extras and not changes:
+        changes = _annotate(texts, notice)
+    shortened = formats.edit(message, changes | dict.fromkeys(extras))
+    return with_notice(shortened, notice) if extras and not changes else shortened
 
 
 def _fit(part: Text | Result | Call, turn: Turn, digest: Digest | None, allowance: int, count: Count) -> str:

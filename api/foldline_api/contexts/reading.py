@@ -6,7 +6,6 @@ from sqlalchemy import Connection, Engine
 
 from foldline_api.contexts.standing import Standing, still_stands
 from foldline_core.context.folding import make_fold
-from foldline_core.context.plan import Prompt
 from foldline_core.context.serve import Style
 from foldline_core.context.window import ROOMS_LOADED
 from foldline_core.shorten import BIG_TURN_TOKENS
@@ -33,9 +32,10 @@ def read(engine: Engine, seen: Session, room: int, style: Style, look: Look | No
         at = look.at if look else None
         last_seq = at or session.last_seq
         prompt = prompts.current(connection, session, at)
+        posted = _total_at(connection, session, last_seq)
         stored = folds.latest(connection, session.pk, room, last_seq)
         if stored and (still_stands(stored, session) if look is None else look.version is None):
-            standing = _resume(connection, session, room, style, prompt, stored, last_seq)
+            standing = _resume(connection, Standing(session, room, style, prompt, stored, {}, last_seq, posted))
             if standing and standing.fits():
                 return standing
         if look and look.version is not None:
@@ -47,7 +47,7 @@ def read(engine: Engine, seen: Session, room: int, style: Style, look: Look | No
     fold = make_fold(found, room, style)
     loaded = {turn.seq: turn for turn in (*found.earlier, *found.recent)}
     kept = {seq: loaded[seq] for seq in fold.verbatim_seqs()}
-    standing = Standing(session, room, style, prompt, StoredFold(0, session.revision, fold), kept, last_seq)
+    standing = Standing(session, room, style, prompt, StoredFold(0, session.revision, fold), kept, last_seq, posted)
     if look:
         return standing
     with engine.begin() as connection:
@@ -55,16 +55,17 @@ def read(engine: Engine, seen: Session, room: int, style: Style, look: Look | No
     return replace(standing, stored=stored, session=session._replace(folds_made=stored.number))
 
 
-def _resume(
-    connection: Connection, session: Session, room: int, style: Style, prompt: Prompt, stored: StoredFold, last_seq: int
-) -> Standing | None:
-    fold = stored.fold
-    totals = [
-        sum(turn.total_tokens for turn in turns.outline(connection, session.pk, seq, seq))
-        for seq in (max(fold.at_seq, prompt.turns), last_seq)
-    ]
-    if totals[1] - totals[0] > max(room * ROOMS_LOADED, BIG_TURN_TOKENS):
+def _resume(connection: Connection, bare: Standing) -> Standing | None:
+    """With its turns loaded, unless they are plainly too many."""
+    fold, prompt = bare.stored.fold, bare.prompt
+    grown = bare.posted_tokens - _total_at(connection, bare.session, max(fold.at_seq, prompt.turns))
+    if grown > max(bare.room * ROOMS_LOADED, BIG_TURN_TOKENS):
         return None
-    seqs = [seq for seq in (*fold.verbatim_seqs(), *range(fold.at_seq + 1, last_seq + 1)) if seq > prompt.turns]
-    loaded = turns.load(connection, session, seqs, digested=False)
-    return Standing(session, room, style, prompt, stored, {turn.seq: turn for turn in loaded}, last_seq)
+    seqs = [seq for seq in (*fold.verbatim_seqs(), *range(fold.at_seq + 1, bare.last_seq + 1)) if seq > prompt.turns]
+    return replace(bare, turns={turn.seq: turn for turn in turns.load(connection, bare.session, seqs, digested=False)})
+
+
+def _total_at(connection: Connection, session: Session, seq: int) -> int:
+    if seq == session.last_seq:
+        return session.total_tokens
+    return sum(turn.total_tokens for turn in turns.outline(connection, session.pk, seq, seq))

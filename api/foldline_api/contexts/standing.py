@@ -30,6 +30,13 @@ class Standing:
     stored: StoredFold
     turns: Mapping[int, Turn]
     last_seq: int
+    posted_tokens: int
+    """Of the turns up to `last_seq`."""
+
+    @property
+    def full_tokens(self) -> int:
+        """What the whole history would take."""
+        return self.posted_tokens + (0 if self.prompt.turns else self.prompt.tokens)
 
     @cached_property
     def context(self) -> Context:
@@ -44,7 +51,9 @@ class Standing:
 
     def grown(self, session: Session, new: Sequence[Turn]) -> "Standing":
         turns = {**self.turns, **{turn.seq: turn for turn in new}}
-        return replace(self, session=session, turns=turns, last_seq=session.last_seq)
+        return replace(
+            self, session=session, turns=turns, last_seq=session.last_seq, posted_tokens=session.total_tokens
+        )
 
     def holds_for(self, now: Session) -> bool:
         """Nothing but new turns has happened to the session that could change this context."""

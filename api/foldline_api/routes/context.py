@@ -54,6 +54,7 @@ class ContextOut(BaseModel):
     system: str | list[dict[str, Any]] | None = Field(None, description="Only for `anthropic`, if there is a prompt.")
     format: Format
     tokens: int
+    full_tokens: int = Field(description="What the whole history would take.")
     budget: int
     version: int = Field(description="The summary in this context; 0 for none.")
     fold: int = Field(description="While this number stays, each context starts with the one before.")
@@ -152,7 +153,7 @@ async def _standing(runtime: Runtime, session: Session, room: int, style: Style,
 
 def _count(runtime: Runtime, standing: Standing, context: Context) -> None:
     session, prompt = standing.session, standing.prompt
-    full = session.total_tokens + (0 if prompt.turns else prompt.tokens)
+    full = standing.full_tokens
     served = Read(standing.stored.number, session.prompt, prompt.tokens, standing.context.tokens, context.tokens, full)
     runtime.reads.add(session.pk, served)
 
@@ -163,6 +164,7 @@ def _respond(standing: Standing, context: Context, state: Progress, budget: int)
         **({} if context.system is None else {"system": context.system}),
         "format": standing.style.format,
         "tokens": context.tokens,
+        "full_tokens": standing.full_tokens,
         "budget": budget,
         "version": standing.stored.fold.version,
         "fold": standing.stored.number,

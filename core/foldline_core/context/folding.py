@@ -1,6 +1,7 @@
 """Making a new fold: sharing a room between the newest exchange, the memory and the recent turns."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -21,7 +22,9 @@ FILL_SHARE = 0.55
 """What a new fold fills. The rest is room to grow, during which the prefix stays cached."""
 SMALL_FOLD_TOKENS = 1_400
 """Up to here a fold fills more: providers cache little or nothing so short, and forgetting costs more than a miss."""
+SMALL_FILL_SHARE = 0.9
 FULL_SHARE = 0.9
+"""What a fold fills if it has to shorten the newest group."""
 OMIT_ABOVE_SHARE = 0.8
 """A fold would rather be this full than omit turns, since an omission ends it as soon as the workers catch up."""
 PAST_SHARE = 0.35
@@ -111,7 +114,7 @@ class _Folder:
         self._fit_exchange(free, free - heading - min(wanted + total(recent), int(free * PAST_FLOOR_SHARE)))
 
         left = free - heading - total(self.exchange)
-        target = max(int(free * FILL_SHARE), min(int(free * FULL_SHARE), SMALL_FOLD_TOKENS))
+        target = max(int(free * FILL_SHARE), min(int(free * SMALL_FILL_SHARE), SMALL_FOLD_TOKENS))
         past = min(left, max(target - (free - left), int(free * PAST_SHARE)))
         systems = self._later_systems(min(past, int(free * SYSTEM_SHARE)))
         past, left = past - total(systems), left - total(systems)
@@ -152,7 +155,9 @@ class _Folder:
         shown = "\n".join(part.arguments if isinstance(part, Call) else part.text for part in parts)
         goal = self.memory.goal
         goal_is_served = goal is not None and any(slot.turn.seq == goal.seq for slot in slots)
-        return render_memory(self.memory, allowance, self.count, shown=shown, skip_goal=goal_is_served)
+        render = partial(render_memory, self.memory, count=self.count, shown=shown, skip_goal=goal_is_served)
+        whole = render(None)
+        return whole if allowance is None or self.count(whole) <= allowance else render(allowance)
 
     def _heading_tokens(self, served: Sequence[Group]) -> int:
         """The memory message less what the workers remember, with every pin in it that a later step could fold."""

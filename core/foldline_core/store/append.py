@@ -71,7 +71,7 @@ _ROWS = (
 _INSERT = insert(turns).from_select(
     [turns.c.session, *_GIVEN], select(_ADVANCE.c.pk, *_ROWS.c).join_from(_ADVANCE, _ROWS, true())
 )
-_OWED = jobs._OWE.from_select(
+_OWED = jobs.OWE.from_select(
     ["session", "kind"], select(_ADVANCE.c.pk, literal("index")).where(bindparam("owes", type_=Boolean))
 ).cte("owed")
 _APPEND = select(_ADVANCE.c.pk, select(_OWED).scalar_subquery().label("wake")).add_cte(_INSERT.cte("inserted"))

@@ -64,7 +64,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         topics_through=min(session.topics_through, last, (unsure or first) - 1),
         audited_through=min(session.audited_through, through_seq),
         compact_through=0,
-        active_at=func.now(),
+        active_at=connection.scalar(select(func.now())),
     )
     return jobs.owe(connection, pk, "index")
 

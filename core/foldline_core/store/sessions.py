@@ -72,6 +72,9 @@ _parse_policy = lru_cache(maxsize=1024)(Policy.model_validate_json)
 _BY_ADDRESS = select(sessions).where(sessions.c.tenant == bindparam("tenant"), sessions.c.id == bindparam("id"))
 _BY_PK = select(sessions).where(sessions.c.pk == bindparam("pk"))
 _LOCK = _BY_ADDRESS.with_for_update(key_share=True)
+_HOLD = {lock: _BY_PK.with_for_update(read=not lock, key_share=True) for lock in (False, True)}
+_CHANGE = update(sessions).where(sessions.c.pk == bindparam("changed")).returning(sessions)
+_END_FOLDS = _CHANGE.values(revision=sessions.c.revision + 1)
 
 
 def missing(address: Address) -> NotFoundError:
@@ -105,20 +108,20 @@ def lock_out_workers(connection: Connection, address: Address) -> Session:
 
 def hold(connection: Connection, seen: Session, *, lock: bool = False) -> Session:
     """The row as it is now, safe from rewind and delete until commit; with `lock`, from any other change too."""
-    row = connection.execute(_BY_PK.with_for_update(read=not lock, key_share=True), {"pk": seen.pk}).first()
+    row = connection.execute(_HOLD[lock], {"pk": seen.pk}).first()
     if row is None or row.epoch != seen.epoch:
         raise OvertakenError
     return Session._make(row)
 
 
 def change(connection: Connection, pk: int, **values: Any) -> Session:
-    changed = update(sessions).where(sessions.c.pk == pk).values(values).returning(sessions)
-    return Session._make(connection.execute(changed).one())
+    """`values` are plain values, not SQL."""
+    return Session._make(connection.execute(_CHANGE, {"changed": pk, **values}).one())
 
 
 def end_folds(connection: Connection, pk: int, **values: Any) -> Session:
     """Make the next read fold afresh."""
-    return change(connection, pk, revision=sessions.c.revision + 1, **values)
+    return Session._make(connection.execute(_END_FOLDS, {"changed": pk, **values}).one())
 
 
 def set_error(connection: Connection, pk: int, error: str | None) -> None:

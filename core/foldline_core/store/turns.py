@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Integer, Select, any_, bindparam, case, func, insert, select
+from sqlalchemy import Connection, Integer, Select, any_, bindparam, case, func, insert, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from foldline_core import formats
@@ -29,6 +30,14 @@ class Original(NamedTuple):
 _OWN = turns.c.session == bindparam("session")
 _SPAN = turns.c.seq.between(bindparam("first"), bindparam("last"))
 _OUTLINE = select(*(turns.c[name] for name in Outline._fields)).where(_OWN)
+_OUTLINE_SPAN = _OUTLINE.where(_SPAN).order_by(turns.c.seq)
+_NEXT_OPENING = select(func.min(turns.c.seq)).where(_OWN, turns.c.seq > bindparam("at"), turns.c.opens)
+_GROUP_START = select(func.max(turns.c.seq)).where(_OWN, turns.c.seq <= bindparam("at"), turns.c.opens)
+_NEWEST_TOO_OLD = select(func.max(turns.c.seq)).where(
+    _OWN,
+    _SPAN,
+    (turns.c.round < bindparam("from_round")) | (turns.c.total_tokens - turns.c.tokens < bindparam("from_total")),
+)
 _CLIPPED = turns.c.clip.is_not(None) & (
     (turns.c.tokens > bindparam("whole_up_to")) | (turns.c.seq < bindparam("whole_from"))
 )
@@ -87,29 +96,33 @@ def _turn(row: Sequence[Any], session: Session) -> Turn:
     return Turn(seq, kind, message, tokens, created_at, (stored and stored[0]) or {}, clipped, opens)
 
 
-def _outlines(connection: Connection, query: Select[Any], pk: int) -> list[Outline]:
-    return [Outline._make(row) for row in connection.execute(query, {"session": pk})]
-
-
 def outline(connection: Connection, pk: int, first: int, last: int) -> list[Outline]:
-    return _outlines(connection, _OUTLINE.where(turns.c.seq.between(first, last)).order_by(turns.c.seq), pk)
+    rows = connection.execute(_OUTLINE_SPAN, {"session": pk, "first": first, "last": last})
+    return [Outline._make(row) for row in rows]
 
 
 def of_kind(
     connection: Connection, pk: int, kind: Kind, first: int, last: int, *, limit: int, newest: bool = True
 ) -> list[Outline]:
     """The newest, or the oldest, turns of a kind within a span."""
+    if first > last:
+        return []
+    rows = connection.execute(_of_kind(kind, newest), {"session": pk, "first": first, "last": last, "most": limit})
+    return [Outline._make(row) for row in rows]
+
+
+@cache
+def _of_kind(kind: Kind, newest: bool) -> Select[Any]:
     # The kind is written into the statement so that a prepared plan can use the partial index.
     is_kind = turns.c.kind == bindparam("kind", kind, literal_execute=True)
-    order: ColumnElement[int] = turns.c.seq.desc() if newest else turns.c.seq.asc()
-    query = _OUTLINE.where(is_kind, turns.c.seq.between(first, last)).order_by(order).limit(limit)
-    return _outlines(connection, query, pk)
+    return (
+        _OUTLINE.where(is_kind, _SPAN).order_by(turns.c.seq.desc() if newest else turns.c.seq).limit(bindparam("most"))
+    )
 
 
 def next_opening(connection: Connection, pk: int, after: int) -> int | None:
     """The first turn of the next group."""
-    query = select(func.min(turns.c.seq)).where(turns.c.session == pk, turns.c.seq > after, turns.c.opens)
-    opening: int | None = connection.scalar(query)
+    opening: int | None = connection.scalar(_NEXT_OPENING, {"session": pk, "at": after})
     return opening
 
 
@@ -118,17 +131,15 @@ def first_within(connection: Connection, session: Session, *, after: int, from_r
 
     The newest group is among them whatever it costs.
     """
-    too_old = (turns.c.round < from_round) | (turns.c.total_tokens - turns.c.tokens < from_total)
-    span = (turns.c.session == session.pk, turns.c.seq > after, turns.c.seq <= session.last_seq)
-    old = connection.scalar(select(turns.c.seq).where(*span, too_old).order_by(turns.c.seq.desc()).limit(1))
+    span = {"session": session.pk, "first": after + 1, "last": session.last_seq}
+    old = connection.scalar(_NEWEST_TOO_OLD, {**span, "from_round": from_round, "from_total": from_total})
     if old is None:
         return after + 1
     return min(next_opening(connection, session.pk, old) or session.last_seq, session.last_seq)
 
 
 def group_start(connection: Connection, pk: int, seq: int) -> int:
-    query = select(func.max(turns.c.seq)).where(turns.c.session == pk, turns.c.seq <= seq, turns.c.opens)
-    return connection.scalar(query) or 1
+    return connection.scalar(_GROUP_START, {"session": pk, "at": seq}) or 1
 
 
 def originals(

@@ -7,6 +7,7 @@ from foldline_core.digests.make import make_digest
 from foldline_core.messages import Call, Result, Text
 from foldline_core.recall.chunks import prepare_chunks
 from foldline_core.store import search, sessions, topics, turns
+from foldline_core.store.database import without_transaction
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
 from foldline_core.turns import Turn
@@ -18,12 +19,13 @@ from foldline_worker.topics.titles import title
 
 STEP_TURNS = 250
 STEP_TOKENS = 100_000
-REQUEST_CHARS = 2_000
+REQUEST_CHARS = 8_000
+COMMAND_CHARS = 300
 
 
 def step(work: Work) -> Next:
     session = work.session
-    with work.engine.connect() as connection:
+    with without_transaction(work.engine) as connection:
         first = session.indexed_through + 1
         span = next_span(connection, session, first, session.last_seq, most_turns=STEP_TURNS, most_tokens=STEP_TOKENS)
         last = span.stop - 1
@@ -36,7 +38,7 @@ def step(work: Work) -> Next:
         topic_start = topics.open_at(connection, session.pk, judged.start - 1)
 
     new = [turn for turn in seen if turn.seq >= first]
-    digests = list(_digests([*before, *seen], first))
+    digests = list(digests_of([*before, *seen], first))
     chunks = prepare_chunks(new)
     starts = _topic_starts(seen, judged, topic_start, session) if new or judged else []
 
@@ -56,13 +58,14 @@ def step(work: Work) -> Next:
     return MORE if last < session.last_seq else DONE
 
 
-def _digests(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int, Digest]]]:
-    request, calls = "", dict[str, Call]()
+def digests_of(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int, Digest]]]:
+    """By part, for the turns from `first` on. The turns before it give a result its request and its call."""
+    request, calls, command = "", dict[str, Call](), None
     for turn in seen:
         calls |= {call.id: call for call in turn.message.calls}
         made = {
             i: make_digest(
-                part.text, request=request, call=calls.get(part.call_id) if isinstance(part, Result) else None
+                part.text, request=request, call=calls.get(part.call_id) if isinstance(part, Result) else command
             )
             for i, part in enumerate(turn.message.parts if turn.seq >= first else ())
             if (isinstance(part, Result) and part.text) or (isinstance(part, Text) and turn.kind == "output")
@@ -71,6 +74,9 @@ def _digests(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int, 
             yield turn.seq, made
         if turn.kind == "request":
             request = turn.message.text[:REQUEST_CHARS]
+        elif turn.kind == "reply":
+            # An agent with no tool calls ends its reply with what it wants run.
+            command = Call("", "", turn.message.text[-COMMAND_CHARS:])
 
 
 def _to_judge(session: Session, last: int) -> range:
