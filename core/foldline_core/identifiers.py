@@ -5,6 +5,7 @@ Patterns are ASCII, so a Chinese character ends a value just as a space does.
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 IdentifierKind = Literal["id", "path", "amount", "date"]
@@ -13,28 +14,28 @@ LONGEST_CHARS = 300
 """A longer run is data, such as base64, and no name for anything."""
 
 _MONTH = (
-    r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
+    r"(?i:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?)"
 )
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
-_NUMBER = r"\d{1,15}+(?:,\d{3}){0,5}+(?:\.\d{1,8})?+"
-_CURRENCY = r"(?:USD|EUR|GBP|CNY|RMB|JPY|CAD|AUD|CHF|INR|HKD)"
+_DAY = r"\d\d?(?i:st|nd|rd|th)?"
+_NUMBER = r"\d{1,15}+(?:[,.]\d{3}(?!\d)){0,5}+(?:\.\d{1,8}|,\d\d(?![\d,]))?+"
+_CURRENCY = r"(?i:USD|EUR|GBP|CNY|RMB|JPY|CAD|AUD|CHF|INR|HKD)"
 _CANDIDATE = re.compile(
     rf"""
-    (?P<price>[$€£¥￥₹]{_NUMBER}(?:[kKM]\b)?)
-    | (?<!\w)(?:
+    (?=[\w$€£¥￥₹\#+~/.])(?:(?P<price>[$€£¥￥₹]{_NUMBER}(?:[kKM]\b)?)
+    | (?<!\w)(?![A-Z]?[a-z]++(?:[,;)\n]|\ [^\d]))(?:
         (?P<url>[a-z]{{2,12}}+://[\w\-.~:/?\#@!$&*+,;=%]++)
       | (?P<date>
             \d{{4}}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:\d\d)?)?(?![\w-]|\.\w)
-          | (?:\d{{4}}/\d\d?/\d\d?|\d\d?/\d\d?/\d{{4}})(?![\w/])
+          | (?:\d{{4}}/\d\d?/\d\d?|\d\d?/\d\d?/(?:\d\d){{1,2}}|\d\d?\.\d\d?\.(?:19|20)\d\d)(?![\w/]|\.\d)
           | (?:\d{{4}}年)?\d\d?月\d\d?[日号]
           | {_MONTH}\ {_DAY}\b(?:,?\ \d{{4}}\b)?
-          | {_DAY}\ {_MONTH}\b(?:,?\ \d{{4}}\b)?)
+          | {_DAY}\ (?:of\ )?(?!may\ [a-z]){_MONTH}\b(?:,?\ \d{{4}}\b)?)
       | (?P<amount>{_CURRENCY}\ {_NUMBER}
-          | {_NUMBER}\ ?(?:{_CURRENCY}\b|(?:dollars|euros|yuan)\b|[万亿]?(?:美元|欧元|日元|元|块钱)))
+          | {_NUMBER}\ ?(?:{_CURRENCY}\b|(?:dollars|euros|yuan)\b|[€£](?!\d)|[万亿]?(?:美元|欧元|日元|元|块钱)))
       | (?P<word>(?![A-Z]?[a-z]++(?!\w|[./\\@+-]\w))
-            (?:[A-Z]:\\|\#|~?/|\.{{1,2}}/|\.)?\w[\w./\\@+-]*+)
-    )""",
+            (?:[A-Z]:\\|\#|\+(?=\d[\d-]{{7}})|~?/|\.{{1,2}}/|\.)?\w[\w./\\@+-]*+)
+    ))""",
     re.ASCII | re.VERBOSE,
 )
 _EXTENSIONS = (
@@ -62,6 +63,7 @@ class Identifier(NamedTuple):
     start: int
 
 
+@lru_cache(maxsize=4096)
 def _word_kind(word: str) -> IdentifierKind | None:
     if not _LETTER.search(word):
         return "id" if _NUMERIC_ID.fullmatch(word) else None

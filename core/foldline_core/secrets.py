@@ -27,18 +27,25 @@ _VENDOR_KEYS = {
 }
 # In JSON text a new line is the two characters `\n`, and a key may start right after them.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
-_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass|[_-]pwd|(?<=;)pwd"
+_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass(?!=\d{1,3}\b)|(?<![a-z])pwd(?![\\\"':= ]{1,8}[/~])"
 _TOKEN = r"secret|token|credentials?|(?:api|access|secret|private|account|signing|encryption|master|auth)[_ -]?key"
+_SETTING = r"(?<=[A-Z])(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)_KEY(?==[\"']?[\w+/-]{20})"
 _NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
 _VALUE = (
-    r"""(?:\\"(?P<nested>[^"\\\n]{1,4096}+)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|'(?P<single>[^'\n]{1,4096}+)'"""
-    r"""|(?P<bare>[^\s"'`\\,;&<>(){}\[\]\x80-\U0010ffff]++)(?![(\[]))"""
+    r"""(?:\\"(?P<nested>(?:[^"\\\n]|\\\\\\?.){1,4096}+)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|'(?P<single>[^'\n]{1,4096}+)'"""
+    r"""|(?P<bare>[^\s"'`\\,;&<>(){}\[\]\u2000-\U0010ffff]++(?:[;&][\w!@#$%^*]++(?![=(:-]))*+)(?![(\[{]))"""
 )
 _CURSOR = re.compile(r"(?:page|next|continuation|cursor|sync|idempotency|pagination|[be]os|pad)[_-]?$", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_]+\}?|\{.*\}|<.*>|%\(?\w*\)?s|[*x.…]+|\[secret\]")
 _CODE = re.compile(
     r"(?i:none|null|nil|true|false|str|string|bytes|required|optional|undefined|await|new|yes|no)"
     r"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|[A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*"
+)
+
+# What people say about a password, as opposed to the password.
+_VERDICTS = (
+    r"(?i:[a-z]{1,20}(?:ed|ing|ble|ive|ory|al|ten)|(?:in)?(?:correct|valid|secure)|strong|secret|unknown|necessary"
+    r"|different|private|hidden|stolen|simple|unique)\b"
 )
 
 
@@ -99,7 +106,7 @@ _RULES = (
         _KEEP_LEAD,
     ),
     _rule(("sig=", "signature="), r"([?&](?i:sig|(?:x-amz-|x-goog-)?signature)=)[\w%+/=-]{16,}", _KEEP_LEAD),
-    _rule(("curl ",), r"""(curl [^\n]{0,200}? (?:-u|--user) ["']?[\w.@-]{1,64}+:)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
+    _rule(("curl ",), r"""( (?:-u|--user) ["']?(?!\d+:)[\w.@-]{1,64}+:)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
     _rule(
         ("--pass", "--token", "--api-key"),
         r"""(--(?:password|token|api-key) )(?=\S{0,64}\d)[^\s"'\\$<\[-][^\s"'\\]*""",
@@ -107,17 +114,26 @@ _RULES = (
     ),
     _rule(
         _NAME_HINTS,
-        rf"""(?i:(?P<password>{_PASSWORD})|{_TOKEN})(?P<quote>\\?["']|)"""
-        rf"""(?P<sign> {{0,3}}(?:=>|:=|[:=](?![:=])) {{0,3}}){_VALUE}""",
+        rf"""(?i:(?P<password>{_PASSWORD})|{_TOKEN}|(?-i:{_SETTING}))(?P<quote>\\?["']|)"""
+        rf"""(?P<sign>[ \t]{{0,24}}+(?:=>|:=|[:=](?![:=]))[ \t]{{0,24}}+){_VALUE}""",
         _mask_named,
     ),
     _rule(
         ("password", "passcode", "passphrase", "key is", "token is", "secret is", "密码", "密钥", "口令", "令牌"),
-        r"((?:(?i:pass(?:word|code|phrase)|api key|token|secret) (?:is|was):? "
+        r"((?:(?i:(?:pass(?:word|code|phrase)|api key|token|secret)(?: for [!-~]{1,40}+)? (?:is|was)):? "
         r"|(?:密码|密钥|口令|令牌)(?:[是为：:=]|改[成为]){1,2} ?)[`'“]?)"
         r"(?=[!-~]{0,64}[\d@#$%^&*])[!#-&(-+\--Z^_a-~]{3,}[\w!#$%&*+=@]",
         _KEEP_LEAD,
     ),
+    _rule(
+        ("password is",),
+        rf"""((?i:password is):? )(?:(["'`])[^"'`\n]{{4,64}}+\2"""
+        rf"""|(?!{_VERDICTS})[A-Za-z]{{6,64}}+(?=[.,]?(?:\n|$)|[.,] ))""",
+        _KEEP_LEAD,
+    ),
+    _rule(("</",), r"(<(?i:password|secret|api_?key|token)>)(?![$\[{])[^<>\s]{4,512}+(?=</)", _KEEP_LEAD),
+    _rule(("sshpass", "mysql"), r"""(sshpass -p ?|mysql[^\n]{0,100}? -p)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
+    _rule(("cookie:",), r"((?i:cookie): )(?=[\w.-]{1,64}+=)[\w.=%+/:-]++(?:; [\w.=%+/:-]++)*+", _KEEP_LEAD),
 )
 
 

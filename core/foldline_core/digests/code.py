@@ -40,9 +40,12 @@ def split_number(line: str) -> tuple[str, str]:
 def is_code(lines: Sequence[str]) -> bool:
     sample = [split_number(line[:LINE_CHARS]) for line in lines[:: len(lines) // SAMPLE_LINES + 1]]
     numbered = sum(bool(number) for number, _ in sample)
-    return numbered * 2 > len(sample) or sum(bool(_STATEMENT.search(text)) for _, text in sample) > CODE_SHARE * len(
-        sample
-    )
+    statements = sum(bool(_STATEMENT.search(text)) for _, text in sample)
+    return numbered * 2 > len(sample) or statements > CODE_SHARE * len(sample)
+
+
+def has_definitions(lines: Sequence[str]) -> bool:
+    return any(DEFINITION.match(split_number(line[:LINE_CHARS])[1]) for line in lines[:SAMPLE_LINES])
 
 
 def digest_code(lines: Sequence[str], focus: Focus, *, whole_file: bool) -> Draft:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 from foldline_core.digests.digest import Digest, Piece
@@ -122,21 +122,26 @@ def clip_arguments(arguments: str, seq: int, allowance: int, count: Count) -> st
     if fields is None:
         return clip(arguments, seq, allowance, count)
     note = {"_shortened": f"turn {seq}"}
+
+    def fitting(kept: dict[str, Any]) -> str:
+        text = _dump(kept | note)
+        return text if len(text) <= window and count(text := scrub(text)) <= allowance else ""
+
     for chars in (window // 4, *(chars for chars in STRING_CHARS if chars < window // 4)):
-        kept = {key: _cut(value, chars, depth=4) for key, value in list(fields.items())[: max(0, allowance)]}
-        if len(text := _dump(kept | note)) <= window and count(text) <= allowance:
+        kept = {key: _cut(value, chars, depth=4) for key, value in islice(fields.items(), max(0, allowance))}
+        if text := fitting(kept):
             return text
     cheapest = sorted(kept, key=lambda key: len(_dump([key, kept[key]])))
     while cheapest:
         del cheapest[len(cheapest) * 3 // 4 :]
-        text = _dump({key: value for key, value in kept.items() if key in cheapest} | note)
-        if len(text) <= window and count(text) <= allowance:
+        chosen = set(cheapest)
+        if text := fitting({key: value for key, value in kept.items() if key in chosen}):
             return text
     return _dump(note)
 
 
 def _dump(value: Any) -> str:
-    return scrub(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _cut(value: Any, chars: int, depth: int) -> Any:
@@ -149,7 +154,7 @@ def _cut(value: Any, chars: int, depth: int) -> Any:
     most = max(2, chars // CHARS_PER_LISTED_ITEM)
     if isinstance(value, list):
         return [_cut(item, chars, depth - 1) for item in value[:most]] + ["…"] * (len(value) > most)
-    return {key: _cut(item, chars, depth - 1) for key, item in list(value.items())[: most * 2]}
+    return {key: _cut(item, chars, depth - 1) for key, item in islice(value.items(), most * 2)}
 
 
 def describe_calls(calls: Sequence[Call]) -> str:

@@ -17,7 +17,7 @@ ASKED_STEP = 3
 """Each further path that was asked about waits for about this many names of the top folder."""
 MATCH_CHARS = 140
 
-SEARCH_HIT = re.compile(r"(?P<path>[\w./@+\\-]*[./][\w-]+)(?::|-(?=\d+-))(?!//)(?P<text>.*)")
+SEARCH_HIT = re.compile(r"(?P<path>[\w./@+\\-]*[./][\w-]+)(?::|-(?=\d+-))(?!//|:)(?P<text>.*)")
 _LONG_FORM = re.compile(r"(?P<type>[-dl])[-rwxsStT]{9}\S*(?:\s+\S+){7}\s+(?P<name>.+)")
 _TOTAL = re.compile(r"total [\d.]+[KMG]?")
 _PATH = re.compile(r"(?=.*[A-Za-z])[\w./@+~\\-]+", re.ASCII)

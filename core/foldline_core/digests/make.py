@@ -3,7 +3,7 @@
 import re
 from itertools import chain
 
-from foldline_core.digests.code import digest_code, is_code
+from foldline_core.digests.code import digest_code, has_definitions, is_code
 from foldline_core.digests.diffs import digest_diff, is_diff
 from foldline_core.digests.digest import Digest, Piece
 from foldline_core.digests.draft import HEADLINE_CHARS, Draft
@@ -20,9 +20,6 @@ from foldline_core.secrets import scrub
 from foldline_core.tokens import counter
 
 STORED_TOKENS = 4_000
-STORED_SHARE = 0.9
-"""Of the original's tokens: the most that the pieces of a digest may cost."""
-PRICED_CHARS = 30_000
 WHOLE_CHARS = 100
 """A result this short is its own headline."""
 READ_LINES = 200_000
@@ -45,7 +42,7 @@ def make_digest(text: str, *, request: str = "", call: Call | None = None) -> Di
         whole_file = call is not None and not _PARTIAL_READ.search(call.arguments)
         draft = _draft(body, focus_of(request, call), whole_file, enveloped=False)
     headline = " ".join(storable(f"{status}, {draft.headline}" if status else draft.headline).split())
-    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft, text), draft.loose)
+    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft), draft.loose)
 
 
 def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Draft:
@@ -72,7 +69,7 @@ def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Dra
         return digest_log(lines, focus)
     if has_failures(lines):
         return digest_failures(lines, focus)
-    if is_repetitive(lines):
+    if is_repetitive(lines) and not (is_code(lines) and has_definitions(lines)):
         return digest_log(lines, focus)
     return digest_code(every_line, focus, whole_file=whole_file) if is_code(lines) else digest_prose(lines, focus)
 
@@ -98,9 +95,8 @@ def _open_envelope(data: Data, chars: int, focus: Focus) -> Draft | None:
     )
 
 
-def _pieces(draft: Draft, original: str) -> tuple[Piece, ...]:
-    count = counter()
-    room = min(STORED_TOKENS, STORED_SHARE * count(original[:PRICED_CHARS]))
+def _pieces(draft: Draft) -> tuple[Piece, ...]:
+    count, room = counter(), STORED_TOKENS
     pieces = []
     for line, column, text in draft.cuts:
         text = storable(text)

@@ -57,7 +57,7 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 def unwrap(text: str) -> tuple[str, str]:
     """The output without wrapper and terminal colours, and "exit code N" if the wrapper told of a failure."""
-    text = _TERMINAL_CODES.sub("", text).replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    text = _TERMINAL_CODES.sub("", text.removeprefix("\ufeff")).replace("\r\n", "\n").replace("\r", "\n").rstrip()
     status = ""
     if found := _STATUS.match(text) or _STATUS.search(text, max(0, len(text) - EDGE_CHARS // 4)):
         code = found[1] or found[2]

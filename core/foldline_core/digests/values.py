@@ -89,7 +89,7 @@ def _literal(node: ast.expr | None) -> Any:
 
 def parse_table(lines: Sequence[str]) -> Data | None:
     """The rows of CSV, TSV, Markdown or a SQL client's table, as objects named by its first line."""
-    for delimiter in ",\t|":
+    for delimiter in ",\t|;":
         if delimiter not in lines[0] and not _RULE.fullmatch(lines[0]):
             continue
         rows = csv.reader((line.strip(" |") for line in lines if not _RULE.fullmatch(line)), delimiter=delimiter)
