@@ -9,10 +9,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NoReturn
 
 from foldline_cli.errors import CommandError
 
+
+def _no_number(name: str) -> NoReturn:
+    raise ValueError(f"JSON has no {name}. Write null")
+
+
+_DECODER = json.JSONDecoder(parse_constant=_no_number)
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -33,7 +39,7 @@ class JsonFile:
                 if not line.strip():
                     continue
                 try:
-                    value = json.loads(line)
+                    value = _DECODER.decode(line)
                 except json.JSONDecodeError:
                     yield from _values(line + self._text.read(), number)
                 else:
@@ -48,10 +54,10 @@ class JsonFile:
 
 
 def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:
-    decoder, start, end = json.JSONDecoder(), 0, 0
+    start = end = 0
     while found := _NOT_SPACE.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
-        value, end = decoder.raw_decode(text, start)
+        value, end = _DECODER.raw_decode(text, start)
         yield line, value
 
 
