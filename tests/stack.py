@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -43,6 +43,18 @@ def run_cli(*arguments, env, input=None):
     return subprocess.run(command, env=env, input=input, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
 
 
+def children(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+    return []
+
+
+def alive(pid):
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False
+
+
 class Part:
     """Something that a test can break. It comes back at the address that it had."""
 
@@ -53,10 +65,11 @@ class Part:
     def running(self):
         return all(each.running for each in self.processes)
 
-    def start(self):
+    def start(self, wait=True):
         for each in self.processes:
             each.start()
-        self.wait_until_ready()
+        if wait:
+            self.wait_until_ready()
         return self
 
     def wait_until_ready(self):
@@ -65,6 +78,21 @@ class Part:
 
     def stop(self):
         process.stop(self.processes)
+
+    def drain(self):
+        """Asks it to stop, lets it take its time, and gives each exit status."""
+        for each in self.processes:
+            each.ask_to_stop()
+        eventually(lambda: not any(each.running for each in self.processes))
+        return [each.status for each in self.processes]
+
+    def crash(self):
+        """SIGKILL for it and for all its children at one moment, as when its machine dies."""
+        self.freeze()
+        family = [pid for each in self.processes for pid in children(each.pid)]
+        self._signal(signal.SIGKILL)
+        self.kill()
+        eventually(lambda: not any(map(alive, family)))
 
     def kill(self):
         for each in self.processes:
@@ -83,10 +111,12 @@ class Part:
 
     def _signal(self, number):
         for each in self.processes:
+            # Postgres puts each of its backends in a process group of its own. Stopped, it forks no more of them.
+            each.signal_group(signal.SIGSTOP)
+            for child in children(each.pid):
+                with suppress(ProcessLookupError):
+                    os.kill(child, number)
             each.signal_group(number)
-            # Postgres puts each of its backends in a process group of its own.
-            for child in Path(f"/proc/{each.pid}/task/{each.pid}/children").read_text().split():
-                subprocess.run(["/bin/sh", "-c", f"kill -{int(number)} {child}"], capture_output=True)
 
     def log(self):
         return "".join(each.log.read_text(errors="replace") for each in self.processes if each.log.exists())
@@ -206,15 +236,11 @@ class Stack(ExitStack):
     def _add(self, kind, part, wait):
         kind.append(part)
         self.callback(part.kill)
-        for each in part.processes:
-            each.start()
-        if wait:
-            part.wait_until_ready()
-        return part
+        return part.start(wait)
 
-    def add_api(self, *arguments, wait=True):
+    def add_api(self, *arguments, wait=True, **env):
         port = free_port() if self.apis else self._port
-        api = self._parts.listening(f"api-{len(self.apis)}", port, "api", *arguments)
+        api = Parts(self.env | env, self.folder).listening(f"api-{len(self.apis)}", port, "api", *arguments)
         return self._add(self.apis, Part(api, url=f"http://{LOOPBACK}:{port}"), wait)
 
     def add_worker(self, index=True, models=True, wait=True):

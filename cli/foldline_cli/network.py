@@ -1,6 +1,5 @@
 """Hosts and ports to listen on."""
 
-import ipaddress
 import random
 import socket
 
@@ -11,13 +10,6 @@ API_PORT = 8750
 FLOWER_PORT = 5555
 # Below the ports that the kernel gives to outgoing connections, which could take one before its server does.
 SPARE_PORTS = range(20_000, 32_000)
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _try_port(host: str, port: int) -> None:

@@ -48,6 +48,11 @@ class Process:
     def running(self) -> bool:
         return self._child is not None and self._child.poll() is None
 
+    @property
+    def status(self) -> int | None:
+        """How it ended, if it has: negative for a signal."""
+        return self._child.poll() if self._child else None
+
     def start(self) -> None:
         self.kill()
         self.prepare()
@@ -100,8 +105,8 @@ class Process:
 
     def obituary(self) -> str:
         """How it ended, in one line."""
-        assert self._child
-        status = self._child.returncode
+        status = self.status
+        assert status is not None, f"{self.name} has not ended"
         if status < 0:
             return f"{self.name} was ended by signal {-status} ({signal.strsignal(-status)})."
         return f"{self.name} exited with status {status}.{self._last_words()}"

@@ -1,16 +1,21 @@
 """The Celery set-up that the API and the workers share. Tasks go by name and carry only session keys."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Iterable
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import msgspec
 import structlog
 from celery import Celery
 from redis import Redis
 
-from foldline_core.store.jobs import QUEUES, JobKind, Wake
+if TYPE_CHECKING:
+    from foldline_core.store.jobs import JobKind, Wake
 
+QUEUES: dict[JobKind, str] = {"index": "index", "fold": "fast", "archive": "strong", "audit": "strong"}
 SOCKET_SECONDS = 1
 URGENT, ORDINARY = 0, 1
 PRIORITY_MARK = ":"

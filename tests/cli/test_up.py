@@ -11,7 +11,7 @@ import pytest
 
 from foldline_cli.network import LOOPBACK, free_port, is_listening
 from foldline_cli.parts import FOLDLINE
-from tests.stack import PATIENCE_SECONDS, Session, clean_env, eventually, run_cli
+from tests.stack import PATIENCE_SECONDS, Session, alive, children, clean_env, eventually, run_cli
 
 EXAMPLE = Path(__file__).parents[2] / "examples/trip.json"
 
@@ -38,15 +38,8 @@ class Up:
             pid = unvisited.pop()
             with suppress(FileNotFoundError, ProcessLookupError):
                 found[pid] = Path(f"/proc/{pid}/cmdline").read_text().replace("\0", " ")
-                unvisited += map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+                unvisited += children(pid)
         return found
-
-
-def alive(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 @pytest.fixture(scope="module")

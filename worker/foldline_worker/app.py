@@ -1,32 +1,32 @@
 """The Celery app: one named task for each kind of job, and the sweep that beat sends.
 
-Beat and Flower import it too, so a job's code is imported only by a worker that runs it.
+Beat and Flower import it too, so the store and a job's code are imported only by a worker that needs them.
 """
 
+from __future__ import annotations
+
+import gc
 import threading
 from collections.abc import Collection
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import structlog
 from celery import signals
-from redis import RedisError
-from sqlalchemy.exc import SQLAlchemyError
 
-from foldline_core.broker import URGENT, open_broker
+from foldline_core.broker import QUEUES, URGENT, open_broker
 from foldline_core.logs import configure_logs
 from foldline_core.settings import Settings
-from foldline_core.store.jobs import QUEUES, JobKind
-from foldline_worker.runner import Runner, Step
-from foldline_worker.sweep import sweep
+
+if TYPE_CHECKING:
+    from foldline_core.store.jobs import JobKind
+    from foldline_worker.runner import Runner, Step
 
 # Long enough for clocks that disagree; short enough that workers who were away do not begin with a day of sweeps.
 SWEEP_EXPIRES_SECONDS = 120
 # Only a pool of processes, which is the index queue's, can end a step that is stuck.
 STUCK_SECONDS = 600
 
-log = structlog.get_logger("foldline.jobs")
 settings = Settings()
 app = open_broker(settings.require("redis_url"))
 app.conf.update(
@@ -35,6 +35,8 @@ app.conf.update(
     task_acks_late=True,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_prefetch_count_reduction=False,
+    # A killed process's place in the pool stays taken this long, for a result that none of these tasks has.
+    worker_lost_wait=1,
     worker_send_task_events=True,
     task_time_limit=STUCK_SECONDS,
     broker_connection_retry_on_startup=True,
@@ -49,7 +51,13 @@ app.conf.update(
 )
 
 _opening = threading.Lock()
-_open_runner = cache(lambda: Runner(settings, app))
+
+
+@cache
+def _open_runner() -> Runner:
+    from foldline_worker.runner import Runner
+
+    return Runner(settings, app)
 
 
 def _runner() -> Runner:
@@ -63,11 +71,19 @@ def _step(kind: JobKind) -> Step:
     return step
 
 
-def load_jobs(queues: Collection[str]) -> None:
-    """Done before the fork, it lets a pool's processes share the memory."""
+def preload(queues: Collection[str]) -> None:
+    """Done before the fork, it lets a pool's processes share the memory, and a new one start at once."""
+    from foldline_core.embedding import embed
+    from foldline_core.tokens import counter
+
     for kind, queue in QUEUES.items():
         if queue in queues:
             _step(kind)
+    counter()
+    if "index" in queues:
+        embed([])
+    # The collector would write to each of these objects, which copies its page, and takes time.
+    gc.freeze()
 
 
 def _register(kind: JobKind) -> None:
@@ -82,10 +98,9 @@ for _kind in QUEUES:
 
 @app.task(name="foldline.sweep")
 def run_sweep() -> None:
-    try:
-        sweep(_runner().engine, settings, app)
-    except (SQLAlchemyError, RedisError) as error:
-        log.warning("sweep left for the next round", error=type(error).__name__)
+    from foldline_worker.sweep import sweep
+
+    sweep(_runner().engine, settings, app)
 
 
 @signals.setup_logging.connect

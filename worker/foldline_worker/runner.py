@@ -1,7 +1,6 @@
 """The one place where a job is claimed, run and settled."""
 
 import time
-import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -95,6 +94,7 @@ class Runner:
             if claim is None or session is None:
                 return []
             if claim.attempts >= SUSPECT_ATTEMPT and not _has_failed(session, claim):
+                log.error("job keeps losing its worker", kind=claim.kind, session=session.pk, attempt=claim.attempts)
                 session = session._replace(last_error=f"{_failure_of(claim)}its worker keeps dying or stalling.")
                 sessions.set_error(connection, session.pk, session.last_error)
         with structlog.contextvars.bound_contextvars(job=claim.lease, kind=claim.kind, session=session.pk):
@@ -111,7 +111,9 @@ class Runner:
         work = Work(self.engine, self._settings, session, brief)
         try:
             outcome = step(work)
-        except OvertakenError:
+        except Exception as error:
+            if not isinstance(error, OvertakenError) and not self._was_taken_back(session):
+                raise
             outcome = MORE
         with without_transaction(self.engine) as connection:
             if _has_failed(session, claim):
@@ -123,11 +125,17 @@ class Runner:
         log.info("job step ended", more=outcome.more, seconds=round(time.monotonic() - started, 3))
         return work.wakes
 
+    def _was_taken_back(self, seen: Session) -> bool:
+        """Rows that vanish between two reads of a step can raise anything, and that is no failure."""
+        with without_transaction(self.engine) as connection:
+            now = sessions.by_pk(connection, seen.pk)
+        return now is None or now.epoch != seen.epoch
+
     def _fail(self, claim: Claim, error: Exception) -> None:
+        log.error("job failed", attempt=claim.attempts, exc_info=error)
         # The text of any error but our own could quote a turn.
         name = type(getattr(error, "orig", error)).__name__
         cause = error.detail if isinstance(error, FoldlineError) else f"{name}; see the worker's log."
-        log.error("job failed", attempt=claim.attempts, error=name, trace=traceback.format_tb(error.__traceback__))
         with without_transaction(self.engine) as connection:
             # One that has lost its lease has no say: the job may have ended well in other hands.
             if jobs.back_off(connection, claim):

@@ -8,10 +8,11 @@ from datetime import timedelta
 
 import structlog
 from celery import Celery
-from redis import Redis
+from redis import Redis, RedisError
 from sqlalchemy import Engine
+from sqlalchemy.exc import SQLAlchemyError
 
-from foldline_core.broker import SOCKET_SECONDS, longest_wait, send_all
+from foldline_core.broker import QUEUES, SOCKET_SECONDS, longest_wait, send_all
 from foldline_core.settings import Settings
 from foldline_core.store import jobs, sessions
 from foldline_core.store.database import without_transaction
@@ -26,9 +27,12 @@ log = structlog.get_logger("foldline.sweep")
 
 
 def sweep(engine: Engine, settings: Settings, broker: Celery) -> None:
-    _wake_overdue(engine, settings, broker)
-    if settings.retention_days:
-        _remove_idle(engine, timedelta(days=settings.retention_days), settings.sweep_seconds * REMOVAL_SHARE)
+    try:
+        _wake_overdue(engine, settings, broker)
+        if settings.retention_days:
+            _remove_idle(engine, timedelta(days=settings.retention_days), settings.sweep_seconds * REMOVAL_SHARE)
+    except (SQLAlchemyError, RedisError) as error:
+        log.warning("sweep left for the next round", error=type(error).__name__)
 
 
 def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
@@ -37,9 +41,9 @@ def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
     Sending one again that is merely waiting would lengthen the queue, and give its session a second place there.
     """
     with Redis.from_url(settings.require("redis_url"), socket_timeout=SOCKET_SECONDS, retry=None) as redis:
-        waits = {queue: longest_wait(redis, queue) for queue in dict.fromkeys(jobs.QUEUES.values())}
+        waits = {queue: longest_wait(redis, queue) for queue in dict.fromkeys(QUEUES.values())}
     for queue, wait in waits.items():
-        kinds = [kind for kind, its_queue in jobs.QUEUES.items() if its_queue == queue]
+        kinds = [kind for kind, its_queue in QUEUES.items() if its_queue == queue]
         with without_transaction(engine) as connection:
             wakes = jobs.overdue(connection, kinds, wait + UNHEARD, WAKES_PER_QUEUE)
         if wakes:

@@ -37,6 +37,9 @@ def worker(
     if unknown := sorted(asked.difference(QUEUES)):
         raise CommandError(f"There is no queue {unknown[0]!r}. Give --queues some of {','.join(QUEUES)}.")
     settings = load_settings("database_url", "redis_url")
+    from foldline_cli import diagnosis
+
+    diagnosis.schema(settings.require("database_url"))
     model_queues = [name for name in QUEUES if name in asked and name != "index"]
     if not model_queues:
         _serve(["index"], "prefork", concurrency or min(os.cpu_count() or 1, MOST_INDEX_PROCESSES), heartbeat_file)
@@ -61,8 +64,9 @@ def _serve(queues: list[str], pool: str, concurrency: int, heartbeat_file: Path 
     os.environ.setdefault("C_FORCE_ROOT", "1")
     from celery import signals
 
-    from foldline_worker.app import app
+    from foldline_worker.app import app, preload
 
+    preload(queues)
     touch_on(heartbeat_file, signals.worker_ready, signals.heartbeat_sent)
     app.start(
         [

@@ -1,15 +1,17 @@
 """Connections to Postgres. Store functions take a plain `Connection`; the API reaches them through `run_sync`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select
 from sqlalchemy.exc import ArgumentError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from foldline_core.errors import InvalidError
 from foldline_core.store.watchdog import SILENCE_SECONDS, Watchdog
+
+if TYPE_CHECKING:
+    from sqlalchemy.ext.asyncio import AsyncEngine
 
 STATEMENT_SECONDS = 60
 POOL_WAIT_SECONDS = 10
@@ -90,8 +92,10 @@ def open_engine(url: str, connections: int = 8, **settings: object) -> Engine:
     return engine
 
 
-def open_async_engine(url: str, connections: int) -> AsyncEngine:
+def open_async_engine(url: str, connections: int) -> "AsyncEngine":
     """Each statement commits by itself."""
+    from sqlalchemy.ext.asyncio import create_async_engine  # It brings in the ORM, which no worker needs.
+
     parsed = driver_url(url)
     engine = create_async_engine(
         parsed, isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True, **_options(parsed, connections)

@@ -12,7 +12,6 @@ from foldline_core.store.tables import jobs
 
 JobKind = Literal["index", "fold", "archive", "audit"]
 
-QUEUES: dict[JobKind, str] = {"index": "index", "fold": "fast", "archive": "strong", "audit": "strong"}
 MAX_BACKOFF_SECONDS = 30
 MAX_QUARANTINE_DOUBLINGS = 4
 
@@ -39,9 +38,11 @@ _RELEASED = {"lease": None, "lease_until": None, "woken_at": func.now()}
 # A job that kills its worker cannot back off afterwards, so whoever takes over a lease does that for it beforehand.
 # Chance parts it from the jobs that only had the bad luck to share its worker.
 _LEASES_TO_WAIT = func.power(2, func.least(jobs.c.attempts - 1, MAX_QUARANTINE_DOUBLINGS)) * (1 + func.random())
-_QUARANTINE = case((jobs.c.lease.is_(None), jobs.c.due_at), else_=func.now() + _DURATION * _LEASES_TO_WAIT)
+_QUARANTINE = case(
+    (jobs.c.lease.is_(None), jobs.c.due_at), else_=func.now() + _DURATION.op("*", precedence=8)(_LEASES_TO_WAIT)
+)
 
-_OWE = (
+OWE = (
     insert(jobs)
     .on_conflict_do_update(
         index_elements=[jobs.c.session, jobs.c.kind],
@@ -73,7 +74,7 @@ _RESTART = _RELEASE.values(owed_at=func.now())
 
 def owe(connection: Connection, pk: int, kind: JobKind) -> list[Wake]:
     """Gives the wake-up to send after commit: none if the job is queued or running already."""
-    return [Wake(pk, kind)] if connection.scalar(_OWE, {"session": pk, "kind": kind}) else []
+    return [Wake(pk, kind)] if connection.scalar(OWE, {"session": pk, "kind": kind}) else []
 
 
 def claim(connection: Connection, wake: Wake, duration: timedelta) -> Claim | None:
