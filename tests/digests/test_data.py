@@ -19,6 +19,13 @@ def test_what_all_rows_share_is_said_once():
     assert fitted(ALL["flights"], 400).count("LIS") == 1
 
 
+def test_an_orders_items_get_their_names_before_its_payments_are_listed():
+    for allowance in range(30, 120):
+        digest = fitted(ALL["order"], allowance)
+        assert "card_4410" not in digest or "TS-8830|Toaster" in digest
+    assert "card_4410" in digest
+
+
 def test_the_headline_has_the_id_the_status_and_the_size():
     assert make_digest(ALL["order"]).headline == "order_id=ORD-77120, status=shipped, 2 items"
 

@@ -44,6 +44,11 @@ class Table(NamedTuple):
     size: int
     """The number of items, of which `rows` may be only the first."""
 
+    @property
+    def bulk(self) -> int:
+        """Of an object's lists the bulkiest is what it consists of. The others, such as its payments, are about it."""
+        return self.size * len(self.rows[0])
+
     def columns(self) -> dict[Name, Role]:
         """Each column's role, judged by its first value that is not empty."""
         found: dict[Name, Role] = {}

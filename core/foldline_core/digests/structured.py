@@ -29,6 +29,8 @@ FOREIGN_RANK = 1.2
 REPEAT_RANK = 0.25
 """Each further field of one role waits a little, so that ten timestamps do not come before the one price."""
 ASKED_RANK = -0.9
+SIDE_RANK = 1.3
+"""For any table but the bulkiest: its ids follow that one's names and times."""
 OVERVIEW_RANK = 2.5
 FIRST_DETAIL_RANK = 2.5
 """Nothing may be known of a table's columns, and then its first ones are the best guess."""
@@ -69,8 +71,10 @@ def digest_data(data: Data, focus: Focus) -> Draft:
     lines = {group: line for line, group in enumerate(groups, 1)}
     entries += _field_entries(record, lines, focus)
     line = len(lines) + 1
+    bulkiest = max((table.bulk for table in record.tables), default=0)
     for table in record.tables:
-        entries += _table_entries(table, line, focus, is_main=not table.name or table.size > BLOCK_ROWS)
+        side = SIDE_RANK * (table.bulk < bulkiest)
+        entries += (entry._replace(rank=entry.rank + side) for entry in _table_entries(table, line, focus))
         line += 1 if table.size == 1 else 2 + min(len(table.rows), SHOWN_ROWS)
     return Draft(headline, _cuts(sorted(entries, key=lambda entry: entry.rank)))
 
@@ -160,7 +164,7 @@ def _cell(row: Row, name: Name, focus: Focus) -> str:
     return shorten(",".join(texts), 2 * CELL_CHARS) + more
 
 
-def _table_entries(table: Table, first_line: int, focus: Focus, *, is_main: bool) -> Iterator[_Entry]:
+def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Entry]:
     """One line for its name and what holds of all its rows, one of column names, and one for each row."""
     columns = table.columns()
     title = f"{_label(table.name) or 'items'} ({table.size})"
@@ -192,14 +196,15 @@ def _table_entries(table: Table, first_line: int, focus: Focus, *, is_main: bool
         ):
             rank = min(ranks[name], OVERVIEW_RANK) - 2 if table.size > BLOCK_ROWS else OVERVIEW_RANK + ranks[name]
             overviews.append(_Entry(rank, [(first_line, f"{_label(name)} {text}")]))
-    opening = [RANKS[Role.ID] + nesting] if is_main else ranks.values()
+    is_whole_answer = not table.name or table.size > BLOCK_ROWS
+    opening = [RANKS[Role.ID] + nesting] if is_whole_answer else ranks.values()
     yield _Entry(min([*opening, *(entry.rank for entry in overviews)], default=0), [(first_line, title)])
     yield from overviews
     if not varied:
         return
     # The best column is what tells the rows apart. Errors follow it, having no meaning alone.
     naming = next((name for name in varied if columns[name] is not Role.ERROR), varied[0])
-    if is_main:
+    if is_whole_answer:
         ranks[naming] = min(ranks[naming], RANKS[Role.ID] + nesting)
     if detail := next((name for name in varied if columns[name] is Role.DETAIL and len(name) == 1), None):
         ranks[detail] = min(ranks[detail], FIRST_DETAIL_RANK + nesting)

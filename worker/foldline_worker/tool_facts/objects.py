@@ -7,7 +7,6 @@ from foldline_core.digests.records import (
     Name,
     Record,
     Role,
-    Table,
     is_id_key,
     key_words,
     own_id,
@@ -36,7 +35,7 @@ LISTED_IDS, PARTS, CHOICES = 0.9, 0.9, 0.7
 choices it takes one, and it can ask for them again."""
 NESTED_SHARE = 0.6
 SIDE_SHARE = 0.3
-"""Of an object's lists the largest is what it consists of. The others are records about it, such as its payments."""
+"""For any list of an object but its bulkiest."""
 PART_AMOUNTS = 0.15
 POSITION_COST = 0.005
 MOST_PARTS = 6
@@ -75,7 +74,7 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
             yield fact(name, value_text(values[0]), _kind(found, values[0]), FIELD_WEIGHTS[found])
     given: set[Any] = set()
     tables = [(table, read_items(table, given)) for table in record.tables]
-    main = max((table for table, items in tables if items.ids), key=_size, default=None)
+    main = max((table for table, items in tables if items.ids), key=lambda table: table.bulk, default=None)
     for table, items in tables:
         # Where an item has two ids, the label tells which is which.
         name = (f"{label(table.name)} ({'/'.join(map(label, items.ids))})",) if len(items.ids) > 1 else table.name[-1:]
@@ -90,10 +89,6 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
         for position, row in enumerate(items.rows):
             weight = (CHOICES - POSITION_COST * position) * share * _CHANCES[row.standing]
             yield fact(name, row.in_full(items.amount_label), kind, weight, many=True)
-
-
-def _size(table: Table) -> int:
-    return table.size * len(table.rows[0])
 
 
 def _is_lone_hit(value: Any, action: Action) -> bool:
