@@ -13,6 +13,8 @@ _UNSPACED = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ebef\u3040-\u30fa\u30fc-
 # `\w` leaves out the vowel signs of the Indic scripts, which would cut their words into letters.
 _LETTERS = rf"(?:[^\W_{_UNSPACED}]++|[\u0900-\u0963\u0970-\u0dff]++)++"
 _TOKEN = re.compile(rf"[{_UNSPACED}]++|{_LETTERS}(?:[-_./:@'’]{{1,2}}{_LETTERS})*+")
+# The same for ASCII, which it reads in half the time.
+_ASCII_TOKEN = re.compile(r"[A-Za-z0-9]++(?:[-_./:@']{1,2}[A-Za-z0-9]++)*+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]").match
 _JOINT = re.compile(r"[-_./:@'’]+")
 _CLITIC = re.compile(r"(?:n['’]t|['’](?:s|re|ve|ll|d|m))$", re.IGNORECASE)
@@ -37,7 +39,7 @@ def terms(text: str) -> list[str]:
     path gives itself and its parts, so `src/app/main.py` is found by `main.py` and `getUserId` by `user`.
     """
     found: list[str] = []
-    for token in _TOKEN.findall(text if text.isascii() else unicodedata.normalize("NFKC", text)):
+    for token in _ASCII_TOKEN.findall(text) if text.isascii() else _TOKEN.findall(unicodedata.normalize("NFKC", text)):
         found += _remembered(token) if len(token) <= MAX_TERM_CHARS else _token_terms(token)
     return found
 

@@ -5,9 +5,12 @@ from starlette.concurrency import run_in_threadpool
 
 from foldline_api.contexts.standing import Standing
 from foldline_api.runtime import Runtime
-from foldline_api.search.finder import recall
+from foldline_api.search.finder import Found, find
 from foldline_core.context.serve import Context
-from foldline_core.store import prompts
+from foldline_core.recall.packing import MAX_PASSAGES_PER_TURN, pack, passages_wanted
+from foldline_core.recall.ranking import Filters
+from foldline_core.store import prompts, turns
+from foldline_core.store.database import without_transaction
 from foldline_core.store.sessions import Session
 from foldline_core.tokens import FRAMING_TOKENS
 
@@ -17,9 +20,11 @@ PROMPT_STEP_TOKENS = 128
 
 def fold_room(engine: Engine, session: Session, room: int, at: int | None) -> int:
     """What is left for the fold once recall has its share. A history that fits needs no recall."""
-    with engine.connect() as connection:
+    with without_transaction(engine) as connection:
         prompt = prompts.current(connection, session, at)
-    if session.total_tokens + (0 if prompt.turns else prompt.tokens) <= room:
+        then = turns.outline(connection, session.pk, at, at) if at else []
+    history = then[0].total_tokens if then else session.total_tokens
+    if history + (0 if prompt.turns else prompt.tokens) <= room:
         return room
     free = room - round(prompt.tokens / PROMPT_STEP_TOKENS) * PROMPT_STEP_TOKENS
     return room - int(max(0, free) * session.policy.recall_share)
@@ -28,16 +33,23 @@ def fold_room(engine: Engine, session: Session, room: int, at: int | None) -> in
 async def recall_into(runtime: Runtime, standing: Standing, query: str, room: int) -> Context:
     """The context with the turns that best answer `query`, in all the room that the fold has left."""
     plain, session = standing.context, standing.session
-    allowance = room - plain.tokens - FRAMING_TOKENS
     if not session.policy.recall_share or all(span.fate == "verbatim" for span in plain.coverage):
         return plain
-    skipped = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
-    skipped.update(range(standing.last_seq + 1, session.last_seq + 1))
-    async with runtime.loop_engine.connect() as connection:
-        while allowance > 0:
-            text = await recall(connection, runtime.indexes, session, query, allowance, standing.style.count, skipped)
-            context = await run_in_threadpool(standing.with_recalled, text)
-            if context.tokens <= room:
-                return context
-            allowance -= context.tokens - room
-    return plain
+    shown = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
+    # A system message that is not being served has been replaced or crowded out, and must not come back as a rule.
+    filters = Filters(roles=("user", "assistant", "tool"), last=standing.last_seq, skip=shown)
+    wanted = passages_wanted(room - plain.tokens)
+    found = await find(runtime, [session], query, filters, wanted, per_turn=MAX_PASSAGES_PER_TURN)
+    return await run_in_threadpool(_fitted, standing, found, room)
+
+
+def _fitted(standing: Standing, found: Found, room: int) -> Context:
+    passages = [hit.passage for hit in found.hits]
+    allowance = room - standing.context.tokens - FRAMING_TOKENS
+    # A format may need more than the one message to take it in.
+    while text := pack(passages, found.weights, allowance, standing.style.count):
+        context = standing.with_recalled(text)
+        if context.tokens <= room:
+            return context
+        allowance -= context.tokens - room
+    return standing.context

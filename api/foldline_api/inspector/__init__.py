@@ -1,5 +1,42 @@
-"""The inspector page."""
+"""The inspector page. Its files hold no data: the browser asks the public routes for that, with the caller's key."""
 
-from fastapi import APIRouter
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException
+from fastapi.responses import FileResponse
+
+from foldline_api.routing import Running, Tenant
+
+# Trusted types with no policy make the browser refuse to parse any string as markup.
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none';"
+    " form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
+    "Content-Security-Policy": CONTENT_SECURITY_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+# Not from `mimetypes`, which on some systems calls a module text/plain, and browsers then refuse it.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir() if path.suffix in _MEDIA_TYPES}
 
 router = APIRouter(include_in_schema=False)
+
+
+@router.get("/")
+async def page() -> FileResponse:
+    return await file("index.html")
+
+
+@router.get("/v1/inspector/links")
+async def links(runtime: Running, _: Tenant) -> dict[str, str | None]:
+    return {"flower": runtime.settings.flower_url}
+
+
+@router.get("/inspector/{name}")
+async def file(name: str) -> FileResponse:
+    if (path := _FILES.get(name)) is None:
+        raise HTTPException(404)
+    return FileResponse(path, headers=_HEADERS, media_type=_MEDIA_TYPES[path.suffix])

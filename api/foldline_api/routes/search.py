@@ -137,10 +137,9 @@ async def search_session(
     if last < first:
         raise InvalidError("bad_range", f"to: {last} is before `from`, {first}. Swap them.")
     session = await runtime.quickly(sessions.get, address)
-    async with runtime.loop_engine.connect() as connection:
-        found = await find(connection, runtime.indexes, [session], q, replace(filters, first=first, last=last), limit)
+    found = await find(runtime, [session], q, replace(filters, first=first, last=last), limit)
     return HitsOut(
-        hits=[HitOut(**hit) for hit in _hits(found)],
+        hits=[HitOut(**hit) for hit in await _hits(found)],
         indexed_through=session.indexed_through,
         last_seq=session.last_seq,
         unsearched=[Gap(first=gap[0], to=gap[-1]) for gap in found.unsearched.get(session.id, ())],
@@ -153,16 +152,15 @@ async def search_user(
 ) -> UserHitsOut:
     """The same over the sessions whose policy names this user."""
     theirs = await runtime.quickly(search.recent_sessions, tenant, user, MAX_SESSIONS)
-    async with runtime.loop_engine.connect() as connection:
-        found = await find(connection, runtime.indexes, theirs, q, filters, limit)
-    hits = [UserHitOut(**hit) for hit in _hits(found)]
+    found = await find(runtime, theirs, q, filters, limit)
+    hits = [UserHitOut(**hit) for hit in await _hits(found)]
     return UserHitsOut(hits=hits, sessions=len(theirs), incomplete=list(found.unsearched))
 
 
-def _hits(found: Found) -> list[dict[str, Any]]:
+async def _hits(found: Found) -> list[dict[str, Any]]:
     return [
         {**asdict(passage), "session": session.id, "score": round(score, 4), "text": text}
-        for (session, passage, score), text in zip(found.hits, found.texts(), strict=True)
+        for (session, passage, score), text in zip(found.hits, await found.texts(), strict=True)
     ]
 
 

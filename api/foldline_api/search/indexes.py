@@ -6,10 +6,9 @@ afresh. So a kept index is checked on every use and API processes need not tell 
 
 import asyncio
 from collections import OrderedDict
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 from weakref import WeakValueDictionary
-
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from foldline_core.recall.index import Index, build_index, join_indexes
 from foldline_core.store import search
@@ -17,6 +16,9 @@ from foldline_core.store.sessions import Session
 
 # What an index costs besides its arrays, so that many tiny ones are bounded too.
 OVERHEAD_BYTES = 1_500
+
+ReadPage = Callable[[int, int, int], Awaitable[search.Page]]
+"""`search.page_back`, on a connection of its own."""
 
 
 class Span(NamedTuple):
@@ -42,24 +44,24 @@ class Indexes:
         self._kept: OrderedDict[int, Span] = OrderedDict()
         self._loading: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
-    async def get(self, connection: AsyncConnection, session: Session, last: int | None = None) -> Span:
+    async def get(self, read: ReadPage, session: Session, last: int | None = None) -> Span:
         """The newest `search_bytes` of a session's index. If that is not all of it, they end at turn `last`."""
         async with self._loading.setdefault(session.pk, asyncio.Lock()):
             span = self._kept.get(session.pk)
             if span is None or span.epoch != session.epoch:
-                span = await self._load(connection, session, session.indexed_through, None)
+                span = await self._load(read, session, session.indexed_through, None)
             elif span.last < session.indexed_through:
-                span = await self._load(connection, session, session.indexed_through, span)
+                span = await self._load(read, session, session.indexed_through, span)
             self._keep(session.pk, span)
             if span.first > 1 and last is not None and last < span.last:
-                return await self._load(connection, session, last, None)
+                return await self._load(read, session, last, None)
             return span
 
-    async def _load(self, connection: AsyncConnection, session: Session, last: int, older: Span | None) -> Span:
+    async def _load(self, read: ReadPage, session: Session, last: int, older: Span | None) -> Span:
         parts: list[Index] = []
         first, floor, size = last + 1, older.last + 1 if older else 1, 0
         while first > floor and size <= self.search_bytes:
-            first, entries = await connection.run_sync(search.page_back, session.pk, floor, first - 1)
+            first, entries = await read(session.pk, floor, first - 1)
             parts.append(await asyncio.to_thread(build_index, entries))
             size += parts[-1].size
         if older and first == floor:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from functools import lru_cache
 from zlib import crc32
 
 import numpy as np
@@ -77,16 +78,23 @@ def _passages(turn: Turn) -> list[Passage]:
     text = mask(_storable("\n".join(map(_unescaped, written_parts(turn.message))))).strip()
     size = max(PASSAGE_CHARS, 2 * len(text) // (MAX_CHUNKS_PER_TURN - 1) + 2)
     pieces = list(split(text, size)) if text else []
-    speaker = " ".join(mask(_storable(turn.message.name)).split())[:MAX_SPEAKER_CHARS]
+    speaker = _speaker(turn.message.name[: 10 * MAX_SPEAKER_CHARS])
     return [
         Passage(turn.seq, number, number == len(pieces) - 1, ROLE_OF_KIND[turn.kind], speaker, turn.created_at, piece)
         for number, piece in enumerate(pieces)
     ]
 
 
+@lru_cache(maxsize=1024)
+def _speaker(name: str) -> str:
+    return " ".join(mask(_storable(name)).split())[:MAX_SPEAKER_CHARS]
+
+
 def _unescaped(text: str) -> str:
     """JSON hides words: `\\u5317\\u4eac` is a city, and `\\nerror` is no word."""
-    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text) if _JSON_START.match(text) else text
+    if "\\" not in text or not _JSON_START.match(text):
+        return text
+    return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
 
 
 def _storable(text: str) -> str:

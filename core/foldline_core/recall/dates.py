@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
+from itertools import islice
+from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,11 +56,11 @@ def closeness(query: str, times: NDArray[np.float64]) -> NDArray[np.float64]:
     "Yesterday", and a date without a year, count back from the newest of the times.
     """
     close = np.zeros(len(times))
-    days = np.floor(times / _SECONDS_PER_DAY) + _EPOCH
-    if np.isnan(days).all():
+    if isnan(newest := np.fmax.reduce(times, initial=np.nan)):
         return close
-    today = date.fromordinal(int(np.clip(np.nanmax(days), 1, date.max.toordinal())))
-    for first, last in list(_periods(query.lower(), today))[:MAX_PERIODS]:
+    today = date.fromordinal(min(max(1, int(newest // _SECONDS_PER_DAY) + _EPOCH), date.max.toordinal()))
+    for first, last in islice(_periods(query.lower(), today), MAX_PERIODS):
+        days = np.floor(times / _SECONDS_PER_DAY) + _EPOCH
         distance = np.maximum((first - days) / FADE_BEFORE_DAYS, (days - last) / FADE_AFTER_DAYS)
         close = np.fmax(close, np.exp(-distance.clip(0, 50)))
     return close

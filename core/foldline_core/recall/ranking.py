@@ -1,6 +1,6 @@
 """Ranking chunks by their terms, their meaning, their neighbours, and who spoke when."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -38,6 +38,7 @@ MIN_CLOSENESS = 0.1
 # What a score is multiplied by when the query names the speaker, or says "my" or "you told me".
 SPEAKER_FACTOR = 2.0
 ROLE_FACTOR = 1.5
+SORTED_PER_MATCH = 4
 
 _OFFSETS, _SHARES = np.array(list(REACH)), np.array(list(REACH.values()))
 _GAP = max(map(abs, REACH))
@@ -95,7 +96,7 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
     found = np.flatnonzero(allowed & ((nearby > 0) | (cosines * query.trust >= MIN_COSINE) | (dated >= MIN_CLOSENESS)))
     matches: list[Match] = []
     taken: dict[tuple[int, int], int] = {}
-    for row in found[np.argsort(scores[found], kind="stable")[::-1]]:
+    for row in _best_first(found, scores, SORTED_PER_MATCH * limit):
         turn = int(sources[row]), int(rows["seq"][row])
         taken[turn] = taken.get(turn, 0) + 1
         if taken[turn] <= per_turn:
@@ -103,6 +104,14 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
             if len(matches) == limit:
                 break
     return Ranking(matches, weights)
+
+
+def _best_first(rows: NDArray[np.intp], scores: Scores, likely_needed: int) -> Iterator[np.intp]:
+    """Sorting all of a long session costs more than scoring it, so the rest is sorted only if it is asked for."""
+    own = scores[rows]
+    bar = np.partition(own, -likely_needed)[-likely_needed] if len(own) > likely_needed else 0
+    for part in (own >= bar, own < bar):
+        yield from rows[part][np.argsort(own[part], kind="stable")[::-1]]
 
 
 def _term_scores(
@@ -120,14 +129,22 @@ def _term_scores(
     damping = BM25_K1 * (1 - BM25_B + BM25_B * np.minimum(lengths / (lengths.mean() or 1), MAX_LENGTH))
     own, nearby, weights = np.zeros(len(lengths)), np.zeros(places[-1] + _GAP + 1), {}
     for (term, weight), hashed in zip(query.weights.items(), hashes, strict=True):
-        rows, counts = np.unique(likely_rows[likely_hashes == hashed], return_counts=True)
+        rows, counts = _runs(likely_rows[likely_hashes == hashed])
         weights[term] = weight * float(np.log1p((len(lengths) - len(rows) + 0.5) / (len(rows) + 0.5)))
+        if not len(rows):
+            continue
         scores = weights[term] * counts * (BM25_K1 + 1) / (counts + damping[rows])
         own[rows] += scores
         best = np.zeros_like(nearby)
         np.maximum.at(best, np.add.outer(places[rows], _OFFSETS).ravel(), np.outer(scores, _SHARES).ravel())
         nearby += best
     return own, nearby[places], weights
+
+
+def _runs(ordered: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """`np.unique` with counts, for values that are in order already."""
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], len(ordered) > 0))
+    return ordered[ends], ends - np.append(-1, ends[:-1])
 
 
 def _standing(cosines: NDArray[np.float32]) -> NDArray[Any]:
@@ -147,7 +164,7 @@ def _speaker_factors(indexes: Sequence[Index], roles: NDArray[np.int8], query: Q
 
 
 def _allowed(rows: NDArray[Any], filters: Filters) -> NDArray[np.bool_]:
-    allowed = np.isin(rows["seq"], list(filters.skip), invert=True)
+    allowed = np.isin(rows["seq"], list(filters.skip), invert=True) if filters.skip else np.ones(len(rows), dtype=bool)
     if filters.roles:
         allowed &= np.isin(rows["role"], [ROLES.index(role) for role in filters.roles])
     if filters.first is not None:

@@ -69,6 +69,9 @@ _KEYED = (
     .lateral()
 )
 _PASSAGES = select(_KEYED).select_from(_KEYS.join(_KEYED, true()))
+_POSTED = select(*tables.turns.c["seq", "posted_at"]).where(
+    tables.turns.c.session == bindparam("pk"), tables.turns.c.seq.between(bindparam("first"), bindparam("last"))
+)
 
 
 def insert_chunks(connection: Connection, session_pk: int, prepared: Sequence[Chunk]) -> None:
@@ -124,6 +127,4 @@ def recent_sessions(connection: Connection, tenant: str, user: str, limit: int) 
 
 
 def _posted(connection: Connection, pk: int, first: int, last: int) -> dict[int, datetime]:
-    column = tables.turns.c
-    query = select(column.seq, column.posted_at).where(column.session == pk, column.seq.between(first, last))
-    return {row.seq: row.posted_at for row in connection.execute(query)}
+    return {row.seq: row.posted_at for row in connection.execute(_POSTED, {"pk": pk, "first": first, "last": last})}

@@ -1,0 +1,76 @@
+// Shows the page that the address names, and asks for a key when the API wants one.
+
+import { call, key } from "./api.js";
+import { fill, h } from "./dom.js";
+import { here } from "./place.js";
+import { sessionPage } from "./session.js";
+import { sessionsPage } from "./sessions.js";
+import { field, show } from "./widgets.js";
+
+const main = document.querySelector("main");
+const flower = document.querySelector("#flower");
+const forget = document.querySelector("#forget");
+let open = null;
+
+function close() {
+  open?.visit.abort();
+  open = null;
+}
+
+function route() {
+  const { session, user } = here();
+  if (session && open?.session === session && open.update) return open.update();
+  close();
+  const page = (open = { session, visit: new AbortController() });
+  const { signal } = page.visit;
+  document.title = session ? `${session} · Foldline` : "Foldline";
+  show(fill(main), signal, async () => {
+    if (!session) return sessionsPage(user, signal);
+    const { element, update } = await sessionPage(session, signal);
+    page.update = update;
+    return element;
+  });
+}
+
+async function start() {
+  close();
+  forget.hidden = !key.get();
+  route();
+  const links = await call("GET", "v1/inspector/links").catch(() => ({}));
+  flower.hidden = !/^https?:\/\//i.test(links.flower ?? "");
+  if (!flower.hidden) flower.href = links.flower;
+}
+
+function askForKey({ detail: problem }) {
+  if (main.querySelector(".gate")) return;
+  close();
+  const refused = key.get() && h("p.trouble", { role: "alert" }, problem.message);
+  key.forget();
+  forget.hidden = true;
+  const title = "A key has no spaces, and only ASCII characters.";
+  const input = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*", title });
+  function onsubmit(event) {
+    event.preventDefault();
+    key.set(input.value.trim());
+    start();
+  }
+  const form = h(
+    "form.card.gate",
+    { onsubmit },
+    h("h1", null, "This Foldline needs a key"),
+    h("p.muted", null, "Use one from ", h("code", null, "foldline keys create"), ". It is kept in this tab only."),
+    field("API key", input),
+    refused,
+    h("button.primary", null, "Open"),
+  );
+  fill(main, form).removeAttribute("aria-busy");
+  input.focus();
+}
+
+addEventListener("hashchange", route);
+addEventListener("unauthorized", askForKey);
+forget.addEventListener("click", () => {
+  key.forget();
+  start();
+});
+start();

@@ -1,0 +1,55 @@
+// A message of any of the four formats, drawn the same way.
+
+import { h } from "./dom.js";
+import { chip, longText, muted } from "./widgets.js";
+
+const ROLES = new Map(Object.entries({ human: "user", ai: "assistant", developer: "system", function: "tool" }));
+const KNOWN_ROLES = ["system", "user", "assistant", "tool"];
+const MEDIA = /image|audio|file|document/;
+
+const written = (value) => (typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? ""));
+const labelled = (label, value) => h(".block", null, h(".label", null, label), longText(written(value), ".code"));
+const toolCall = (call) => labelled(`Calls ${call.name ?? ""}`, call.arguments ?? call.input ?? call.args);
+
+function blocks(content) {
+  if (content === null || content === undefined || content === "") return [];
+  return Array.isArray(content) ? content.map(block) : [block(content)];
+}
+
+function block(part) {
+  if (typeof part === "string") return longText(part);
+  const type = written(part?.type ?? "block");
+  if (typeof part?.text === "string") return longText(part.text);
+  if (["tool_use", "tool_call", "function_call", "custom_tool_call"].includes(type)) return toolCall(part);
+  if (type === "tool_result" || type.endsWith("call_output")) {
+    return h(".block", null, h(".label", null, part.is_error ? "Error" : "Result"), blocks(part.content ?? part.output));
+  }
+  if (type === "thinking") return labelled("Thinking", part.thinking);
+  // Media is named and never loaded: its address is the user's text, and its data would be pages of base64.
+  return MEDIA.test(type) && !type.endsWith("call") ? h("p", null, chip(type)) : labelled(type, part);
+}
+
+function read(posted) {
+  // LangChain wraps its fields in `data`, and a Responses item that is no message has no role.
+  const message = posted.role ? posted : (posted.data ?? posted);
+  if (!posted.role && !posted.data) return { role: /output$/.test(posted.type) ? "tool" : "assistant", parts: [block(posted)] };
+  const named = message.role ?? posted.type;
+  const inContent = Array.isArray(message.content) ? message.content.map((part) => part?.id) : [];
+  const calls = (message.tool_calls ?? []).filter((call) => !call.id || !inContent.includes(call.id));
+  const parts = [
+    message.reasoning_content ? labelled("Thinking", message.reasoning_content) : null,
+    blocks(message.content ?? message.refusal),
+    [...calls, message.function_call].filter(Boolean).map((call) => toolCall(call.function ?? call.custom ?? call)),
+  ];
+  return { role: ROLES.get(named) ?? named, name: message.name, parts };
+}
+
+export function messageCard(message, ...notes) {
+  const { role, name, parts } = read(message);
+  return card(role, name, notes, parts);
+}
+
+export function card(role, name, notes, body) {
+  const speaker = h(".speaker", null, h("strong", null, written(role)), name ? muted(written(name)) : null, notes);
+  return h("li.message", { "data-role": KNOWN_ROLES.includes(role) && role }, speaker, h(".said", null, body));
+}
