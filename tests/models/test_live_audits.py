@@ -76,10 +76,10 @@ BOOKING = [
 
 
 def test_a_repair_ends_the_fold_in_which_drift_was_served(live):
-    session = live.session(**EAGER, budget=700)
+    session = live.session(**EAGER, budget=400)
     live.fake.set("fast", "invents")
-    talk(session, errands(8))
-    assert INVENTED["en"] in served(session, budget=450)
+    talk(session, errands(10))
+    assert INVENTED["en"] in served(session)
     drifted = latest(session)["version"]
     assert audits(session) == []
 
@@ -87,7 +87,7 @@ def test_a_repair_ends_the_fold_in_which_drift_was_served(live):
     (audit,) = eventually(lambda: audits(session))
     assert (audit["version"], audit["repair"], audit["from_seq"]) == (drifted, drifted + 1, 1)
     assert audit["input_tokens"] == sum(call.input_tokens for call in live.fake.calls("strong"))
-    assert INVENTED["en"] not in served(session, budget=450)
+    assert INVENTED["en"] not in served(session)
     assert session.get(f"/summaries/{drifted}")["status"] == "superseded"
     assert INVENTED["en"] in [entry["text"] for entry in session.get(f"/summaries/{drifted + 1}/diff")["removed"]]
 

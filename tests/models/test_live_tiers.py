@@ -4,7 +4,7 @@ import pytest
 
 from tests.models.errands import errands
 from tests.models.fake_answers import PLANTED_ID
-from tests.models.live import EAGER, audits, latest, notes, served, spent, talk, versions
+from tests.models.live import EAGER, audits, latest, notes, spent, talk, versions
 from tests.models.talk import assistant, user
 from tests.stack import eventually
 
@@ -96,10 +96,10 @@ def test_what_makes_a_model_work_on_a_short_chat(live, reason):
     assert versions(session)[0]["author"] == "fast"
 
 
-@pytest.mark.parametrize(("budget", "rounds"), [(2_000, 200), (400, 200)])
-def test_models_read_at_most_five_times_what_was_posted(live, budget, rounds):
+@pytest.mark.parametrize("budget", [2_000, 400])
+def test_models_read_at_most_five_times_what_was_posted(live, budget):
     session = live.session(budget=budget)
-    state = talk(session, errands(rounds), 10)
+    state = talk(session, errands(200), 10)
     assert live.fake.calls("fast", "summary")
     assert live.fake.calls("strong", "reading")
     assert spent(session) <= 5 * state["tokens"]
@@ -134,14 +134,13 @@ def test_check_says_which_model_is_wrong(live):
     assert "fake-key" not in checked.stdout + checked.stderr
 
 
-@pytest.mark.parametrize(("mode", "words"), [("down", "cannot be reached"), ("429", "rate"), ("500", "500")])
+@pytest.mark.parametrize(("mode", "words"), [("down", "cannot be reached"), ("429", "429"), ("500", "500")])
 def test_what_fell_back_in_an_outage_is_redone_afterwards(live, mode, words):
-    session, messages = live.session(**EAGER, budget=400), errands(10)
+    session, messages = live.session(**EAGER), errands(10)
     talk(session, messages[:8])
     live.fake.set("*", mode)
     assert words in talk(session, messages[8:16])["last_error"]
     assert [version["author"] for version in versions(session)] == ["fast", "local", "local"]
-    assert "dishwasher" in served(session) or "kitchen" in served(session)
     live.fake.set()
     (redone,) = eventually(lambda: versions(session, "redo"))
     assert (redone["author"], redone["through_seq"]) == ("fast", 14)

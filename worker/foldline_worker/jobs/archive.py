@@ -31,18 +31,19 @@ def step(work: Work) -> Next:
     if session.held or not session.version:
         return DONE
     with work.engine.connect() as connection:
-        models = open_models(connection, work, "strong")
         memory = versions.memory(connection, session.pk, session.version)
         starts = open_starts(connection, session.pk, memory)
         doubts = [start.first for start in starts if start.doubtful and start.first > open_from(memory)]
+        must_judge = bool(doubts) and doubts[0] <= session.through_seq
+        models = open_models(connection, work, "fast" if must_judge else "strong")
         finished = finished_topics(memory, starts, session.through_seq, sure_only=True)
         end = finished[-1].last if finished else open_from(memory) - 1
         line = audits.read_through(connection, session.pk)
-        must_read = models.offered and _must_read(connection, session, line, end)
+        must_read = models.offered and not must_judge and _must_read(connection, session, line, end)
 
     more = False
     try:
-        if doubts and doubts[0] <= session.through_seq and models.available:
+        if must_judge and models.available:
             more = _settle_doubts(work, models, doubts[:STEP_DOUBTS])
         elif must_read and models.ready(STRONG_ONLY):
             reached = read_on(work, models, memory, end)

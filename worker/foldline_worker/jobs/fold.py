@@ -49,17 +49,12 @@ def step(work: Work) -> Next:
         )
 
     # A model reads in order, so it takes no new turns before it has caught up. They do not wait for that.
-    if stopgap and models.available and (not span or again == stopgap):
-        if redo(work, models, again):
-            return MORE
-        models = Models(work.settings, allowed=False)
-        is_waiting = True
-    else:
-        is_waiting = bool(stopgap) and models.offered
-    is_waiting |= _fold(work, models, span, is_behind=bool(stopgap))
-    if span and (span.stop <= waiting.last or (is_waiting and models.available)):
+    if stopgap and models.available and (not span or again == stopgap) and redo(work, again):
         return MORE
-    return Next(again_in=schedule.retry_pause(session)) if is_waiting else DONE
+    stood_in = _fold(work, models, span, is_behind=bool(stopgap))
+    if span and (span.stop <= waiting.last or (stopgap and models.available)):
+        return MORE
+    return Next(again_in=schedule.retry_pause(session)) if models.offered and (stopgap or stood_in) else DONE
 
 
 def _fold(work: Work, models: Models, span: range, *, is_behind: bool) -> bool:
@@ -91,7 +86,7 @@ def _fold(work: Work, models: Models, span: range, *, is_behind: bool) -> bool:
                 work.owe(connection, "archive")
 
     publish(work, models, change, follow_up)
-    return stands_in and models.offered
+    return stands_in
 
 
 def _locally(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief) -> Change:

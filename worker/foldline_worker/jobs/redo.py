@@ -10,18 +10,18 @@ from foldline_core.store.sessions import OvertakenError, Session
 from foldline_worker import local
 from foldline_worker.jobs.corrections import Corrections, corrections
 from foldline_worker.jobs.publishing import Change, publish
-from foldline_worker.jobs.spending import settle_spend
+from foldline_worker.jobs.spending import open_models, settle_spend
 from foldline_worker.local.audit import repair
 from foldline_worker.local.learning import still_true
-from foldline_worker.models.ladder import Models
 from foldline_worker.models.summary import Written, write_summary
 from foldline_worker.runner import Work
 
 
-def redo(work: Work, models: Models, span: range) -> bool:
+def redo(work: Work, span: range) -> bool:
     """False if the span still waits. One whose answers were all rejected stays as the local tier left it."""
     session = work.session
     with work.engine.connect() as connection:
+        models = open_models(connection, work, "fast")
         head = versions.memory(connection, session.pk, session.version)
         raw = turns.load(connection, session, span)
         superseded = corrections(connection, session.pk)

@@ -1,6 +1,6 @@
 """An accepted version as examples for training a fast tier: its prompts, with the answers that lead to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -32,13 +32,15 @@ class Step(NamedTuple):
     turns: Sequence[Turn]
     new: Memory
     learned: Sequence[Fact]
+    refuted: Container[Note | Fact] = ()
+    """What a later audit found to be wrong."""
 
 
 def pairs_of(step: Step, brief: Brief, window: int) -> Iterator[Pair]:
     """One for each chunk that a model with this window would read. Each answer passes the fast tier's own checks."""
     lines, so_far = lines_of(step.turns), Written(step.old.working, (), None, LOCAL)
     had, has = set(step.old.notes), set(step.new.notes)
-    added, gone = [note for note in step.new.notes if note not in had], had - has
+    added, gone = [note for note in step.new.notes if note not in had and note not in step.refuted], had - has
     while lines:
         chunk = lines[: head(lines, turn_tokens(window) * 5 // 4)]
         lines = lines[len(chunk) :]
@@ -60,7 +62,7 @@ def _answer(task: SummaryTask, step: Step, seqs: set[int], added: Sequence[Note]
     best = sorted(added, key=lambda note: note.weight, reverse=True)[: task.limit]
     notes = [note for note in added if note in best]
     successors = {number: _successor(old, notes) for number, old in enumerate(task.shown, 1) if old in gone}
-    facts = [fact for fact in step.learned if fact.author != LOCAL and fact.seq in seqs][: task.fact_limit]
+    facts = [fact for fact in step.learned if fact.author != LOCAL and fact.seq in seqs and fact not in step.refuted]
     goal = step.new.subgoal
     return {
         "notes": [
@@ -82,7 +84,7 @@ def _answer(task: SummaryTask, step: Step, seqs: set[int], added: Sequence[Note]
                 "label": as_data(fact.label),
                 "value": as_data(fact.value),
             }
-            for fact in facts
+            for fact in facts[: task.fact_limit]
         ],
         "subgoal": {"turn": goal.seq, "text": as_data(goal.text), "conflicts": goal.conflicts}
         if goal and goal.seq in seqs
