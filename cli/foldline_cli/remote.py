@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from foldline import Foldline, FoldlineError
 from foldline._wire import segment
@@ -31,18 +30,3 @@ def session_path(session: str) -> str:
     """For `Foldline.request`."""
     with told():
         return f"/v1/sessions/{segment('The session id', session)}"
-
-
-class Remote:
-    def __init__(self) -> None:
-        with told():
-            self._client = Foldline(timeout=TIMEOUT_SECONDS)
-
-    def get(self, path: str, **params: str | int | None) -> Any:
-        with told():
-            return self._client.request("GET", path, params=params)
-
-    def post(self, path: str, body: bytes) -> Any:
-        """`body` is JSON, and must be safe to send twice."""
-        with told():
-            return self._client.request("POST", path, body=body, repeatable=True)

@@ -13,6 +13,7 @@ from foldline._pages import collect
 from foldline._step import Step
 from foldline._wire import Wire, segment
 from foldline.types import (
+    Audit,
     Context,
     Diff,
     Entities,
@@ -183,7 +184,7 @@ class _Session(Wired):
         except FoldlineError as error:
             if not _tools.is_mistake(error):
                 raise
-            return f"Error: {error.detail}"
+            return _tools.MISTAKE + error.detail
 
     @operation
     async def pin(self, text: str, *, key: str | None = None) -> Pin:
@@ -245,6 +246,11 @@ class _Session(Wired):
     async def rebuild(self) -> SessionInfo:
         """Have the workers make the memory anew from the raw turns."""
         return self._wire.typed(SessionInfo, await self._once(f"{self._path}/rebuild"))
+
+    @operation
+    async def audits(self) -> list[Audit]:
+        """Each check of the memory against the raw turns, oldest first."""
+        return await collect(self._wire, Audit, f"{self._path}/audits", "after", {})
 
     @operation
     async def stats(self) -> Stats:

@@ -10,6 +10,8 @@ from foldline._wire import Wire
 
 SEARCH, EXPAND, PIN = TOOL_NAMES = ("foldline_search", "foldline_expand", "foldline_pin")
 SEARCH_HITS = 5
+MISTAKE = "Error: "
+"""How a result starts that tells the model what it did wrong."""
 
 _MISTAKES = (404, 409, 413, 422)
 _LINES = ("keyword", "from_line", "to_line", "page")

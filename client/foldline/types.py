@@ -86,6 +86,7 @@ class Context(_Result):
     """Ready for the provider."""
     format: Format
     tokens: int
+    full_tokens: int
     budget: int
     version: int
     fold: int
@@ -183,6 +184,27 @@ class Diff(_Result):
     removed: list[DiffEntry]
     changed: list[DiffChange]
     text: str
+
+
+class Finding(_Result):
+    kind: str
+    serious: bool
+    text: str
+    seq: int
+
+
+class Audit(_Result):
+    audit: int
+    from_seq: int
+    through_seq: int
+    version: int
+    author: str
+    findings: list[Finding]
+    serious: int
+    repair: int | None
+    input_tokens: int
+    output_tokens: int
+    created_at: datetime
 
 
 class SourcedValue(_Result, kw_only=True):

@@ -35,13 +35,13 @@ def stats(
         print_table(("Model", *numbers), spent, right=numbers)
     if found.reads:
         typer.echo()
-        numbers = ("Full history", "Foldline", "Net saving", "Share")
+        costs = ("Full history", "Foldline", "Net saving", "Share")
         cases = {"without a prompt cache": found.without_cache, "with a prompt cache": found.with_cache}
         saved = (
             (case, _cost(s.full_history), _cost(s.foldline), _cost(s.net_saving), f"{s.share:z.0%}")
             for case, s in cases.items()
         )
-        print_table(("Cost", *numbers), saved, right=numbers)
+        print_table(("Cost", *costs), saved, right=costs)
 
 
 def _cost(amount: float) -> str:

@@ -1,0 +1,46 @@
+"""What the framework adapters share."""
+
+import functools
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from foldline._client import AsyncFoldline, Foldline
+from foldline._connection import Connection
+from foldline._errors import FoldlineError
+from foldline._session import AsyncSession, Session
+from foldline._wire import AsyncWire, BlockingWire
+from foldline.types import Format
+
+log = logging.getLogger("foldline")
+
+
+class Link:
+    """Sessions of either kind from a client of either kind: a framework runs one agent both ways."""
+
+    def __init__(self, client: Foldline | AsyncFoldline | None, format: Format) -> None:
+        client = client or _shared(os.environ.get("FOLDLINE_URL"), os.environ.get("FOLDLINE_API_KEY"))
+        self._connection: Connection = client._wire.connection
+        self._format: Format = format
+
+    def blocking(self, id: str) -> Session:
+        return Session(BlockingWire(self._connection), id, self._format)
+
+    def awaiting(self, id: str) -> AsyncSession:
+        return AsyncSession(AsyncWire(self._connection), id, self._format)
+
+
+@functools.lru_cache(maxsize=8)
+def _shared(*_settings: str | None) -> Foldline:
+    """Adapters are often made anew for each request, and connections should outlast them."""
+    return Foldline()
+
+
+@contextmanager
+def keeping_the_reply() -> Iterator[None]:
+    """A reply that was paid for is not lost because it could not be stored. The next step stores it, or raises."""
+    try:
+        yield
+    except FoldlineError as error:
+        log.warning("The last reply is not stored yet: %s", error)

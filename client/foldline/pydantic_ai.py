@@ -1,0 +1,83 @@
+"""A capability for Pydantic AI's agents."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Unpack
+
+from pydantic_ai import AgentRunResult, FunctionToolset, RunContext, Tool
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.messages import InstructionPart, ModelRequest
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.toolsets import AgentToolset
+
+from foldline import _pydantic_turns
+from foldline._adapters import Link, keeping_the_reply
+from foldline._client import AsyncFoldline, Foldline
+from foldline._session import AsyncSession
+from foldline.types import Policy
+
+__all__ = ["FoldlineHistory"]
+
+
+class FoldlineHistory(AbstractCapability[Any]):
+    """Sends the model a context in place of the history. `all_messages()` keeps every message.
+
+    `session` is an id, or a function of the run's context that gives one. The default is the `conversation_id`.
+    `tools=True` gives the model the search, expand and pin tools.
+    """
+
+    def __init__(
+        self,
+        session: str | Callable[[RunContext[Any]], str] | None = None,
+        *,
+        client: Foldline | AsyncFoldline | None = None,
+        tools: bool = False,
+        **policy: Unpack[Policy],
+    ) -> None:
+        self._link, self._id, self._tools, self._policy = Link(client, "openai"), session, tools, policy
+
+    @classmethod
+    def get_serialization_name(cls) -> str | None:
+        return None  # A spec cannot hold a client or a function.
+
+    # What a `process_history` hook gives replaces the run's history, and the originals would be gone.
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        pieces = _pydantic_turns.split(request_context.messages)
+        instructions = InstructionPart.join(request_context.model_request_parameters.instruction_parts or ())
+        history = [piece.turn for piece in pieces if piece.turn]
+        context = await self._session(ctx).step(history, system=instructions, **self._policy)
+        return replace(request_context, messages=_pydantic_turns.join(pieces, context.messages))
+
+    async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        messages = result.all_messages()
+        history = [piece.turn for piece in _pydantic_turns.split(messages) if piece.turn]
+        sent = (m.instructions for m in reversed(messages) if isinstance(m, ModelRequest) and m.instructions)
+        with keeping_the_reply():
+            await self._session(ctx).sync(history, system=next(sent, None), **self._policy)
+        return result
+
+    def get_toolset(self) -> AgentToolset[Any] | None:
+        if not self._tools:
+            return None
+        toolset: FunctionToolset[Any] | None = None
+
+        async def fetch(ctx: RunContext[Any]) -> FunctionToolset[Any]:
+            nonlocal toolset
+            toolset = toolset or FunctionToolset([self._tool(d["function"]) for d in await self._session(ctx).tools()])
+            return toolset
+
+        return fetch
+
+    def _tool(self, function: dict[str, Any]) -> Tool[Any]:
+        name = function["name"]
+        run = functools.partial(self._run_tool, name)
+        return Tool.from_schema(run, name, function["description"], function["parameters"], takes_ctx=True)
+
+    async def _run_tool(self, name: str, ctx: RunContext[Any], /, **arguments: Any) -> str:
+        return await self._session(ctx).run_tool(name, arguments)
+
+    def _session(self, ctx: RunContext[Any]) -> AsyncSession:
+        return self._link.awaiting(self._id(ctx) if callable(self._id) else self._id or ctx.conversation_id or "")
