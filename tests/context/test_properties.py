@@ -77,7 +77,8 @@ def test_a_live_session_keeps_the_promises_at_every_step(foldline, format, data)
     history, budget = data.draw(histories(format)), data.draw(st.integers(150, 1500))
     session, posted = foldline.session(), 0
     session.put(budget=budget)
-    for size, settles in data.draw(st.lists(st.tuples(st.integers(1, 8), st.booleans()), max_size=6)) + [(999, True)]:
+    steps = data.draw(st.lists(st.tuples(st.integers(1, 8), st.booleans()), max_size=6))
+    for size, settles in [*steps, (999, True)]:
         if posted == len(history):
             break
         posted = session.post(history[posted : posted + size], format=format)["last_seq"]

@@ -20,11 +20,11 @@ from foldline_core.tokens import FRAMING_TOKENS, Count
 # Shares are of the free room: what the system prompt leaves.
 FILL_SHARE = 0.55
 """What a new fold fills. The rest is room to grow, during which the prefix stays cached."""
+FULL_SHARE = 0.9
 SMALL_FOLD_TOKENS = 1_400
 """Up to here a fold fills more: providers cache little or nothing so short, and forgetting costs more than a miss."""
-SMALL_FILL_SHARE = 0.9
-FULL_SHARE = 0.9
-"""What a fold fills if it has to shorten the newest group."""
+SMALL_FOLD_ROUNDS = 4
+"""Even so it leaves room for this many rounds, unless rounds are so big that no fold could last."""
 OMIT_ABOVE_SHARE = 0.8
 """A fold would rather be this full than omit turns, since an omission ends it as soon as the workers catch up."""
 PAST_SHARE = 0.35
@@ -79,6 +79,13 @@ def _whole_history(material: Material, count: Count) -> Fold | None:
     return Fold(material.last_seq, (Kept(first, material.last_seq),), memory, tokens, whole=not memory)
 
 
+def _filled(free: int, round_tokens: int) -> int:
+    """How much of the free room a new fold aims to fill."""
+    usual, small = int(free * FILL_SHARE), min(int(free * FULL_SHARE), SMALL_FOLD_TOKENS)
+    could_last = (SMALL_FOLD_ROUNDS - 1) * round_tokens <= free - usual
+    return max(usual, min(small, free - SMALL_FOLD_ROUNDS * round_tokens) if could_last else small)
+
+
 class _Folder:
     def __init__(self, material: Material, count: Count) -> None:
         self.material, self.count = material, count
@@ -114,8 +121,7 @@ class _Folder:
         self._fit_exchange(free, free - heading - min(wanted + total(recent), int(free * PAST_FLOOR_SHARE)))
 
         left = free - heading - total(self.exchange)
-        target = max(int(free * FILL_SHARE), min(int(free * SMALL_FILL_SHARE), SMALL_FOLD_TOKENS))
-        past = min(left, max(target - (free - left), int(free * PAST_SHARE)))
+        past = min(left, max(_filled(free, self.material.round_tokens) - (free - left), int(free * PAST_SHARE)))
         systems = self._later_systems(min(past, int(free * SYSTEM_SHARE)))
         past, left = past - total(systems), left - total(systems)
         recent = [group for group in recent if group not in systems]

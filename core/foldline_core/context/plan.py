@@ -50,6 +50,8 @@ class Material(Struct, frozen=True):
     memory: Memory = Memory()
     pins: Pins = Pins()
     anchors: Sequence[str] = ()
+    round_tokens: int = 0
+    """The mean size of the session's rounds."""
 
 
 class Kept(Struct, frozen=True, tag=True):
@@ -85,8 +87,6 @@ class Fold(Struct, frozen=True, omit_defaults=True):
     items: tuple[Item, ...]
     memory: str = ""
     memory_tokens: int = 0
-    memory_after: int = 0
-    """How many items come before the memory."""
     version: int = 0
     through_seq: int = 0
     """The turns up to here that no item holds are summarized; later ones are omitted."""

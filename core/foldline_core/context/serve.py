@@ -66,9 +66,9 @@ def _served(
 ) -> Iterable[tuple[Message, int]]:
     # Thinking that was signed under another prefix would be refused.
     stale_through = 0 if fold.whole else max(fold.at_seq, prompt.since - 1)
-    for i, item in enumerate((*fold.items, Kept(fold.at_seq + 1, last_seq))):
-        if fold.memory and i == fold.memory_after:
-            yield user_text(fold.memory), fold.memory_tokens
+    if fold.memory:
+        yield user_text(fold.memory), fold.memory_tokens
+    for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):
         if isinstance(item, Kept):
             for seq in range(max(item.first, prompt.turns + 1), item.last + 1):
                 turn = without_signed_thinking(turns[seq], count) if seq <= stale_through else turns[seq]
@@ -93,7 +93,7 @@ def _cache_marks(prompt: Prompt, fold: Fold, stable: int) -> list[int]:
     """After the prompt, which outlives folds; after the memory; and after the last message that will stay."""
     ends = {len(prompt.messages), stable}
     if fold.memory:
-        ends.add(len(prompt.messages) + fold.memory_after + 1)
+        ends.add(len(prompt.messages) + 1)
     return sorted(end - 1 for end in ends if 0 < end <= stable)
 
 

@@ -35,6 +35,7 @@ def load(connection: Connection, session: Session, prompt: Prompt, room: int, ve
         memory,
         pins.current(connection, pk, None if last_seq == session.last_seq else last_seq),
         session.policy.anchor_lines,
+        (session.total_tokens - (prompt.tokens if prompt.turns else 0)) // max(1, session.rounds),
     )
 
 
