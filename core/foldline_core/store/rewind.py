@@ -1,11 +1,12 @@
 """Taking turns back, and copying a session up to a turn."""
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal, select, true, update
 
 from foldline_core.errors import ConflictError
 from foldline_core.intake import ending_of
 from foldline_core.store import jobs, sessions, tables, turns
-from foldline_core.store.audit_tables import audits
+from foldline_core.store.audit_tables import audits, passages, stopgaps
+from foldline_core.store.audits import sound_through
 from foldline_core.store.jobs import Wake
 from foldline_core.store.sessions import Address, Session
 from foldline_core.store.tables import facts, folds, pins, prompts, receipts, topics, versions
@@ -22,6 +23,15 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
     unsure = connection.scalar(
         select(func.min(topics.c.first)).where(topics.c.session == pk, topics.c.seen_through > last)
     )
+    line = select(versions.c.number, versions.c.through_seq).where(
+        versions.c.session == pk, versions.c.through_seq <= last
+    )
+    head = connection.execute(
+        line.where(versions.c.status == "active").order_by(versions.c.number.desc()).limit(1)
+    ).first()
+    version, through_seq = head or (0, 0)
+    held = connection.scalar(line.where(versions.c.status == "held"))
+    audited_through = sound_through(connection, session, version)
     for column in (
         tables.turns.c.seq,
         versions.c.through_seq,
@@ -39,12 +49,6 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         connection.execute(delete(prompts).where(prompts.c.session == pk))
         prompt = 0
 
-    line = select(versions.c.number, versions.c.through_seq, versions.c.status).where(versions.c.session == pk)
-    head = connection.execute(
-        line.where(versions.c.status == "active").order_by(versions.c.number.desc()).limit(1)
-    ).first()
-    held = connection.execute(line.where(versions.c.status == "held")).first()
-    through_seq = head.through_seq if head else 0
     end = turns.outline(connection, pk, last, last)
     newest = turns.load(connection, session, [last], digested=False, whole_up_to=0)
     sessions.change(
@@ -57,12 +61,12 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         ending=ending_of(newest[0].message, newest[0].kind) if newest else "",
         prompt_turns=min(session.prompt_turns, last),
         prompt=prompt,
-        version=head.number if head else 0,
-        held=held.number if held else 0,
+        version=version,
+        held=held or 0,
         through_seq=through_seq,
         indexed_through=min(session.indexed_through, last),
         topics_through=min(session.topics_through, last, (unsure or first) - 1),
-        audited_through=min(session.audited_through, through_seq),
+        audited_through=min(audited_through, through_seq),
         compact_through=0,
         active_at=connection.scalar(select(func.now())),
     )
@@ -77,11 +81,14 @@ def fork(connection: Connection, source: Session, target: Address, through: int)
     kept = select(versions.c.number).where(versions.c.session == source.pk, versions.c.through_seq <= through)
     for table, within in (
         (tables.turns, tables.turns.c.seq <= through),
-        (prompts, prompts.c.number > 0),
+        (prompts, true()),
         (pins, pins.c.at_seq <= through),
         (topics, topics.c.first <= through),
         (versions, versions.c.through_seq <= through),
         (facts, facts.c.version.in_(kept)),
+        (audits, true()),
+        (passages, passages.c.last <= through),
+        (stopgaps, stopgaps.c.last <= through),
     ):
         _copy(connection, table, within, source.pk, copy.pk)
     own = ("pk", "tenant", "id", "indexed_through", "last_error", "created_at", "active_at")
