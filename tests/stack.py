@@ -125,9 +125,9 @@ class Part:
 class Servers(ExitStack):
     """One Postgres and one Redis, which hand out databases."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, fsync=False):
         super().__init__()
-        postgres = self.enter_context(servers.postgres(folder / "postgres", folder / "postgres.log", fsync=False))
+        postgres = self.enter_context(servers.postgres(folder / "postgres", folder / "postgres.log", fsync=fsync))
         broker = self.enter_context(servers.redis(folder / "redis.log"))
         self.postgres, self.redis = Part(postgres.process, url=postgres.url), Part(broker.process, url=broker.url)
         self._numbers = itertools.count(1)
