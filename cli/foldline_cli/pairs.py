@@ -1,15 +1,16 @@
 """An export as chat fine-tuning examples."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
+from foldline_cli.json_files import JsonFile
 from foldline_core import intake
-from foldline_core.memory.snapshot import Memory
+from foldline_core.memory.snapshot import Fact, Memory, Note
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
-from foldline_core.records import Header, TurnRecord, VersionRecord, read_record
+from foldline_core.records import AuditRecord, Header, Record, TurnRecord, VersionRecord, read_record
 from foldline_core.settings import Settings
 from foldline_core.tokens import counter, message_tokens
 from foldline_core.turns import Turn
@@ -18,12 +19,12 @@ from foldline_worker.jobs.index import digests_of
 from foldline_worker.models.pairs import Step, pairs_of
 
 
-def examples(export: Iterable[Any], settings: Settings, author: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
+def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each with the author of its version. Only active versions count: none that was held, rejected or repaired."""
     turns: list[Turn] = []
-    policy, head = Policy(), Memory()
-    for number, value in enumerate(export, 1):
-        match record := read_record(value, number):
+    policy, head, refuted = Policy(), Memory(), _refuted(export)
+    for record in _records(export):
+        match record:
             case Header():
                 policy = Policy.model_validate(record.policy)
             case TurnRecord():
@@ -34,11 +35,21 @@ def examples(export: Iterable[Any], settings: Settings, author: str | None) -> I
                 if author in (None, record.author):
                     brief = Brief(policy, find_profile(policy.profile, settings.profiles_dir))
                     span = _digested(turns, head.through_seq, record.through_seq)
-                    step = Step(head, span, record.memory, record.learned)
+                    step = Step(head, span, record.memory, record.learned, refuted)
                     for prompt, answer in pairs_of(step, brief, settings.fast_window):
                         said = {"system": prompt.system, "user": prompt.user, "assistant": answer}
                         yield record.author, {"messages": [{"role": r, "content": text} for r, text in said.items()]}
                 head = record.memory
+
+
+def _records(export: JsonFile) -> Iterator[Record]:
+    return (read_record(value, number) for number, (_, value) in enumerate(export, 1))
+
+
+def _refuted(export: JsonFile) -> set[Note | Fact]:
+    audits = (record for record in _records(export) if isinstance(record, AuditRecord))
+    findings = (finding for audit in audits for finding in audit.findings)
+    return {wrong for finding in findings for wrong in (finding.remove_note, finding.remove_fact) if wrong}
 
 
 def _digested(turns: list[Turn], after: int, through: int) -> list[Turn]:

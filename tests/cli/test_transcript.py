@@ -1,14 +1,21 @@
+import io
 import json
 
 import pytest
 
 from foldline_cli.errors import CommandError
+from foldline_cli.json_files import JsonFile
 from foldline_cli.transcript import BATCH_BYTES, Transcript, batches, parse
 
 MESSAGES = [{"role": "user", "content": "一行\u2028两行"}, {"role": "assistant", "content": "Two lines."}]
 LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
 
 
+def read(data):
+    return parse(JsonFile(io.BytesIO(data), "chat"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(
     "text",
     [
@@ -16,34 +23,31 @@ LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
         json.dumps({"model": "any", "messages": MESSAGES}, indent=2),
         json.dumps({"input": MESSAGES}),
         "\n".join(LINES),
-        "\ufeff" + "\r\n\r\n".join(LINES) + "\r\n",
+        "\r\n" + "\r\n\r\n".join(LINES) + "\r\n",
+        "\r".join(LINES),
+        LINES[0] + "\n" + json.dumps(MESSAGES[1], indent=2),
     ],
-    ids=["list", "object", "responses request", "lines", "lines saved on Windows"],
+    ids=["list", "object", "responses request", "lines", "CRLF and blank lines", "CR", "a value over several lines"],
 )
-def test_each_shape_gives_the_same_messages(text):
-    assert parse(text.encode(), "chat") == Transcript(MESSAGES)
+def test_each_shape_gives_the_same_messages(text, encoding):
+    assert read(text.encode(encoding)) == Transcript(MESSAGES)
 
 
 def test_one_line_is_one_message_even_with_an_input_field():
     call = {"type": "custom_tool_call", "call_id": "1", "name": "run", "input": "ls"}
-    assert parse(json.dumps(call).encode(), "chat").messages == [call]
+    assert read(json.dumps(call).encode()).messages == [call]
 
 
 @pytest.mark.parametrize("field", ["system", "instructions"])
-def test_the_system_prompt_goes_with_the_first_batch_only(field):
-    conversation = parse(json.dumps({field: "Be brief.", "messages": MESSAGES * 501}).encode(), "chat")
-    bodies = [json.loads(batch.body) for batch in batches(conversation, "anthropic")]
-    assert [(body["start"], len(body["messages"]), body.get("system")) for body in bodies] == [
-        (1, 1000, "Be brief."),
-        (1001, 2, None),
-    ]
+def test_an_object_gives_its_prompt_and_format(field):
+    data = json.dumps({field: "Be brief.", "format": "Anthropic ", "messages": MESSAGES}).encode()
+    assert read(data) == Transcript(MESSAGES, "Be brief.", "anthropic")
 
 
-def test_batches_are_bounded_in_bytes_and_lose_nothing():
-    messages = [{"role": "user", "content": letter * (BATCH_BYTES // 3) + "\ud83d"} for letter in "abcde"]
-    made = list(batches(Transcript(messages), "openai"))
-    assert [(batch.start, batch.size) for batch in made] == [(1, 2), (3, 2), (5, 1)]
-    assert [message for batch in made for message in json.loads(batch.body.decode())["messages"]] == messages
+def test_batches_are_bounded_and_lose_nothing():
+    assert [(start, len(batch)) for start, batch in batches(MESSAGES * 501)] == [(1, 1000), (1001, 2)]
+    big = [{"role": "user", "content": letter * (BATCH_BYTES // 3) + "\ud83d"} for letter in "abcde"]
+    assert list(batches(big)) == [(1, big[:2]), (3, big[2:4]), (5, big[4:])]
 
 
 @pytest.mark.parametrize(
@@ -51,13 +55,17 @@ def test_batches_are_bounded_in_bytes_and_lose_nothing():
     [
         (b"", "holds no messages"),
         (b'{"messages": "hello"}', "holds no messages"),
-        (f"{LINES[1]}\n{{oops\n".encode(), "line 2, column 2"),
+        (f"{LINES[1]}\n\n{{oops\n".encode(), "line 3, column 2"),
+        (b'\n[\n{"role": "user"}\n{"role": "user"}]', "line 4, column 1"),
         (b'{"messages": []}\n{"messages": []}', "more than one conversation"),
-        ('["é"]'.encode("utf-16"), "Save it as UTF-8"),
+        (b'[{"messages": []}, {"messages": []}]', "more than one conversation"),
+        (b'{"messages": [{}], "format": "gemini"}', "no format 'gemini'"),
+        (b'{}\n{"score": NaN}', "line 2 on: JSON has no NaN"),
+        ('["é"]'.encode("latin-1"), "Save it as UTF-8"),
         (b"[" * 100_000, "cannot be read"),
     ],
-    ids=range(6),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused_with_its_cause(data, cause):
     with pytest.raises(CommandError, match=cause):
-        parse(data, "chat")
+        read(data)

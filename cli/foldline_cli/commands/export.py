@@ -80,7 +80,7 @@ def _write_pairs(client: "Foldline", ids: Sequence[str], author: str | None, fil
                     raise
                 continue  # It was deleted since it was listed.
             copy.seek(0)
-            for by, example in examples((value for _, value in JsonFile(copy, id)), settings, author):
+            for by, example in examples(JsonFile(copy, id), settings, author):
                 file.write(encode(example) + b"\n")
                 written[by] += 1
     if not written:

@@ -1,0 +1,97 @@
+"""`foldline eval` against a running stack."""
+
+import json
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from foldline_cli.parts import FOLDLINE
+from tests.evaluation.fake_agent import fake_agent
+from tests.stack import PATIENCE_SECONDS, eventually
+from tests.talk import assistant, calls, chat, result, system, user
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "eval.jsonl"
+REFUND = {
+    "messages": [
+        user("I need help with a few things today."),
+        assistant("Of course."),
+        user("The lamp from order ORD-48213 arrived broken. Never ring my doorbell."),
+        assistant("I am sorry to hear that."),
+        *chat(12),
+        user("Now refund the lamp."),
+        calls("c1", name="refund", order="ORD-48213"),
+        result("c1", "done"),
+    ],
+    "qa": [{"question": "Which order was the broken lamp from?", "answer": "ORD-48213", "evidence": [2]}],
+    "pins": ["Never ring my doorbell."],
+    "actions": [{"name": "refund", "arguments": {"order": "ORD-48213"}}],
+}
+
+
+def scratch_sessions(foldline):
+    listed = foldline.http.get("/v1/sessions", params={"after": "eval-", "limit": 20}).json()["sessions"]
+    return [session for session in listed if session["id"].startswith("eval-")]
+
+
+def test_every_measure_follows_from_what_the_context_holds(foldline):
+    with fake_agent() as url:
+        options = ("--budget", 500, "--model", "agent", "--samples", 1, "--json")
+        result = foldline.cli("eval", "-", *options, input=json.dumps(REFUND), OPENAI_BASE_URL=url)
+    assert result.returncode == 0, result.stderr
+    report = json.loads(result.stdout)
+    full, window, masking, ours = report["rows"]
+    good = ("identifiers", "evidence", "fidelity", "answers", "actions")
+    for row, kept in ((full, 1), (ours, 1), (window, 0), (masking, 0)):
+        assert [row[measure] for measure in good] == [kept] * 5, row["method"]
+        assert row["asks_again"] == 1 - kept
+    assert window["pins"] < ours["pins"] == full["pins"] == 1
+    assert ours["tokens"] < full["tokens"]
+    assert window["cacheable"] < full["cacheable"]
+
+    tokens = full["tokens"] * report["steps"] / 1e6
+    assert full["cost"]["without_cache"] == pytest.approx(tokens, rel=0.01)
+    price = 0.1 * full["cacheable"] + 1.25 * (1 - full["cacheable"])
+    assert full["cost"]["with_cache"] == pytest.approx(tokens * price, rel=0.01)
+    assert ours["relative_cost"]["with_cache"] == ours["cost"]["with_cache"] / full["cost"]["with_cache"]
+    assert scratch_sessions(foldline) == []
+
+
+def test_the_example_gives_a_table_and_a_plot(foldline):
+    output = foldline.cli("eval", EXAMPLE, "--limit", 1, "--policy", '{"budget": 1000, "keep_rounds": 2}').stdout
+    lines = [line.split() for line in output.splitlines()]
+    assert lines[2] == ["Budget", "Method", "Ids", "Evidence", "Pins", "Tokens", "Cacheable", "Cost", "No", "cache"]
+    assert [line[:2] for line in lines[4:7]] == [["1,000", "window"], ["1,000", "masking"], ["1,000", "Foldline"]]
+    plot = [line for line in output.splitlines() if line.endswith("│")]
+    heights = {marker: next(i for i, line in enumerate(plot) if marker in line) for marker in "wF"}
+    assert heights["F"] < heights["w"]
+
+
+def test_a_budget_that_is_too_small_is_told(foldline):
+    talk = {"messages": [system("Be brief. " * 100), *chat(2)]}
+    report = json.loads(foldline.cli("eval", "-", "--budget", 100, "--json", input=json.dumps(talk)).stdout)
+    assert "At 100, Foldline is over the budget at 2 of 2 steps" in " ".join(report["notes"])
+
+
+def test_a_model_that_never_answers_stops_the_run(foldline):
+    talk = json.dumps({"messages": chat(1), "qa": [{"question": "Where?", "answer": "Osaka"}]})
+    with fake_agent() as url:
+        result = foldline.cli("eval", "-", "--budget", 500, "--model", "typo", input=talk, OPENAI_BASE_URL=url)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "The model typo was not found" in result.stderr
+    assert scratch_sessions(foldline) == []
+
+
+def test_ctrl_c_deletes_the_scratch_sessions(foldline, tmp_path):
+    file = tmp_path / "long.jsonl"
+    file.write_text(f"{json.dumps({'messages': chat(1000)})}\n" * 3)
+    command = [*FOLDLINE, "eval", file, "--jobs", "2", "--policy", '{"user": "mina"}']
+    with subprocess.Popen(command, env=foldline.env, stderr=subprocess.DEVNULL) as run:
+        try:
+            assert eventually(lambda: scratch_sessions(foldline))[0]["policy"]["user"] is None
+            run.send_signal(signal.SIGINT)
+            assert run.wait(PATIENCE_SECONDS) == 130
+        finally:
+            run.kill()
+    assert scratch_sessions(foldline) == []
