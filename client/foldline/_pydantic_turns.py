@@ -4,6 +4,7 @@ The turns are only a view. Whatever a context has verbatim goes to the model as 
 ids and files.
 """
 
+import copy
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -122,7 +123,8 @@ def _choose(pieces: Sequence[Piece], served: Sequence[Raw]) -> Iterator[Piece]:
             if not piece.turn and (id(piece.origin) in shown or not any(map(_is_passing, piece.parts))):
                 yield piece
 
-    done, names = 0, {}
+    done = 0
+    names: dict[str, str] = {}
     for i, turn in enumerate(served):
         names |= {call["id"]: call["function"]["name"] for call in turn.get("tool_calls", ())}
         if i in places:
@@ -186,7 +188,11 @@ def _written(turn: Raw, names: dict[str, str]) -> list[Any]:
 def _message(origin: ai.ModelMessage | None, parts: list[Any]) -> ai.ModelMessage:
     if origin is None:
         return (ai.ModelResponse if isinstance(parts[0], ai.TextPart | ai.ToolCallPart) else ai.ModelRequest)(parts)
-    return origin if list(map(id, parts)) == list(map(id, origin.parts)) else replace(origin, parts=parts)
+    if list(map(id, parts)) == list(map(id, origin.parts)):
+        return origin
+    changed = copy.copy(origin)
+    changed.parts = parts
+    return changed
 
 
 def _text(turn: Raw) -> str:
