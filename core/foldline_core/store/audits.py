@@ -57,7 +57,7 @@ def read_through(connection: Connection, pk: int) -> int:
 
 
 def add_passages(connection: Connection, pk: int, read: Sequence[Passage]) -> None:
-    """The caller holds the session's lock. Of two readings of the same turns, the first is kept."""
+    """The caller holds the session's lock. If a job ran twice, the first reading is kept."""
     if read[0].first == read_through(connection, pk) + 1:
         connection.execute(insert(passages), [{"session": pk, "last": each.last, "passage": each} for each in read])
 

@@ -1,26 +1,25 @@
-"""The archive job: a model confirms doubtful topic shifts, and the strong tier writes finished topics from raw turns.
+"""The archive job: a model confirms doubtful topic shifts, and finished topics get the strong tier's notes.
 
-Until then, and with no model, a finished topic's archive is what the working summary held of it.
+Those notes were written from the raw turns for the audit, which comes first: an archive that replaced drifted notes
+unseen would leave them in the readers' standing folds. Until then, a topic keeps what the working summary held of it.
 """
 
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
-from sqlalchemy import Connection
 
 from foldline_core.memory.snapshot import LOCAL, Memory, Topic
 from foldline_core.passages import Passage, standing
 from foldline_core.store import audits, sessions, topics, turns, versions
-from foldline_core.store.sessions import Session
-from foldline_worker import economy, local, schedule
+from foldline_core.store.topics import Start
+from foldline_worker import local
 from foldline_worker.jobs.corrections import Corrections, corrections
 from foldline_worker.jobs.endings import finished_topics, open_from, open_starts
 from foldline_worker.jobs.publishing import Change, publish
-from foldline_worker.jobs.record import read_on
 from foldline_worker.jobs.spending import open_models, settle_spend
 from foldline_worker.local.learning import still_true
 from foldline_worker.models.doubts import judge_shifts, surroundings
-from foldline_worker.models.ladder import STRONG_ONLY, Models
+from foldline_worker.models.ladder import Models
 from foldline_worker.runner import DONE, MORE, Next, Work
 
 STEP_DOUBTS = 20
@@ -31,36 +30,14 @@ def step(work: Work) -> Next:
     if session.held or not session.version:
         return DONE
     with work.engine.connect() as connection:
+        models = open_models(connection, work, "fast")
         memory = versions.memory(connection, session.pk, session.version)
         starts = open_starts(connection, session.pk, memory)
-        doubts = [start.first for start in starts if start.doubtful and start.first > open_from(memory)]
-        must_judge = bool(doubts) and doubts[0] <= session.through_seq
-        models = open_models(connection, work, "fast" if must_judge else "strong")
-        finished = finished_topics(memory, starts, session.through_seq, sure_only=True)
-        end = finished[-1].last if finished else open_from(memory) - 1
-        line = audits.read_through(connection, session.pk)
-        must_read = models.offered and not must_judge and _must_read(connection, session, line, end)
-
-    more = False
-    try:
-        if must_judge and models.available:
-            more = _settle_doubts(work, models, doubts[:STEP_DOUBTS])
-        elif must_read and models.ready(STRONG_ONLY):
-            reached = read_on(work, models, memory, end)
-            more, must_read = line < reached < end, reached < end
-    finally:
-        settle_spend(work, models)
-    if more:
+    doubts = [start.first for start in starts if start.doubtful and start.first > open_from(memory)][:STEP_DOUBTS]
+    if doubts and doubts[0] <= session.through_seq and models.available and _settle_doubts(work, models, doubts):
         return MORE
-    _write_archives(work, models, memory)
-    return Next(again_in=schedule.retry_pause(session)) if must_read else DONE
-
-
-def _must_read(connection: Connection, session: Session, line: int, end: int) -> bool:
-    """Not if an audit is about to read the same turns: it hands over to this job when it has."""
-    if line >= end or schedule.audit_is_due(connection, session, audits.compared_through(connection, session)):
-        return False
-    return economy.batch_pays(schedule.extent(connection, session, line, end).tokens, "strong", session.policy)
+    _write_archives(work, models, memory, starts)
+    return DONE
 
 
 def _settle_doubts(work: Work, models: Models, doubts: Sequence[int]) -> bool:
@@ -69,6 +46,7 @@ def _settle_doubts(work: Work, models: Models, doubts: Sequence[int]) -> bool:
     with work.engine.connect() as connection:
         near = turns.load(connection, session, {seq for doubt in doubts for seq in surroundings(doubt)}, whole_up_to=0)
     verdicts = judge_shifts(models, doubts, {turn.seq: turn for turn in near}) or {}
+    settle_spend(work, models)
     if not verdicts and (models.outage or models.capped):
         return False
     with work.engine.begin() as connection:
@@ -77,23 +55,23 @@ def _settle_doubts(work: Work, models: Models, doubts: Sequence[int]) -> bool:
         for start in open_starts(connection, now.pk, head):
             if start.first in doubts and start.first > open_from(head):
                 topics.settle(connection, now.pk, start.first, starts=verdicts.get(start.first, start.starts))
+        work.owe(connection, "audit")
     return True
 
 
-def _write_archives(work: Work, models: Models, seen: Memory) -> None:
+def _write_archives(work: Work, models: Models, seen: Memory, starts: Sequence[Start]) -> None:
     session = work.session
+
+    def closed(memory: Memory) -> Memory:
+        for topic in finished_topics(memory, starts, memory.through_seq, sure_only=True):
+            memory = local.close_topic(memory, *topic)
+        return memory
+
     with work.engine.connect() as connection:
-        starts = open_starts(connection, session.pk, seen)
-
-        def closed(memory: Memory) -> Memory:
-            for topic in finished_topics(memory, starts, memory.through_seq, sure_only=True):
-                memory = local.close_topic(memory, *topic)
-            return memory
-
         # What a reviewer turned down is not offered again.
         refused = versions.last_rejected(connection, session.pk, "archive") if session.policy.review else Memory()
         after = max((topic.last for topic in refused.topics if topic.author != LOCAL), default=0)
-        line = audits.read_through(connection, session.pk)
+        line = audits.compared_through(connection, session)
         waiting = [topic for topic in closed(seen).topics if topic.author == LOCAL and after < topic.last <= line]
         read = {(t.first, t.last): audits.passages_over(connection, session.pk, t.first, t.last) for t in waiting}
         if not any(passage.notes for passages in read.values() for passage in passages):

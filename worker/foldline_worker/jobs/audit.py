@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import LOCAL, Memory
 from foldline_core.passages import standing
-from foldline_core.store import audits, sessions, turns, versions
+from foldline_core.store import audits, sessions, topics, turns, versions
 from foldline_core.store.audits import Audit
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.turns import Turn
@@ -56,8 +56,10 @@ def step(work: Work) -> Next:
 def _model_is_due(connection: Connection, session: Session, compared: int) -> bool:
     if schedule.audit_is_forced(session, compared):
         return True
+    topic_has_ended = topics.open_at(connection, session.pk, session.through_seq) > compared + 1
+    is_due = topic_has_ended or schedule.audit_is_due(connection, session, compared)
     tokens = schedule.extent(connection, session, compared, session.through_seq).tokens
-    return schedule.audit_is_due(connection, session, compared) and economy.batch_pays(tokens, "strong", session.policy)
+    return is_due and economy.batch_pays(tokens, "strong", session.policy)
 
 
 def _load(work: Work, first: int, last: int, most_turns: int, most_tokens: int) -> list[Turn]:

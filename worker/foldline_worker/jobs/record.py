@@ -1,4 +1,4 @@
-"""Extends the strong tier's record of the raw turns, for whichever job needs it first."""
+"""Extends the strong tier's record of the raw turns, from which audits and archives are made."""
 
 from foldline_core.memory.snapshot import Memory
 from foldline_core.passages import Passage, standing
