@@ -105,6 +105,22 @@ def test_big_bodies_wait_for_room_while_others_go_on(stack, session):
             assert status(second) == 202
 
 
+def test_others_are_served_while_the_biggest_message_is_counted(stack, session):
+    other = stack.session()
+    other.post([HELLO])
+    text = " ".join(f"w{number:x}" for number in range(MESSAGE_BYTES // 6))[: MESSAGE_BYTES - 100]
+    body, served = json.dumps({"messages": [talk.user(text)]}).encode(), 0
+    with begin_post(stack, session.path, len(body)) as big:
+        assert status(big) == 100
+        big.sendall(body)
+        while not select.select([big], [], [], 0)[0]:
+            served = other.post([HELLO])["last_seq"]
+        assert status(big) == 202
+    # Were the event loop held, only the few that came while it still read the body would get through.
+    assert served > 10
+    print("SERVED", served)
+
+
 def test_one_tenant_cannot_take_all_the_room_and_all_together_are_bounded(monkeypatch):
     monkeypatch.setattr(uploads, "QUEUE_SECONDS", 0)
 
@@ -125,7 +141,7 @@ def test_one_tenant_cannot_take_all_the_room_and_all_together_are_bounded(monkey
 def test_an_upload_that_stalls_is_cut_off(monkeypatch):
     monkeypatch.setattr(uploads, "UPLOAD_SECONDS", 0)
     with pytest.raises(RefusedError) as refused:
-        asyncio.run(uploads.Uploads().read(asyncio.Event().wait, 10, "a", ExitStack()))
+        asyncio.run(uploads.Uploads().read(asyncio.Event().wait, MB, "a", ExitStack()))
     assert refused.value.status == 408
 
 

@@ -56,8 +56,10 @@ class Uploads:
             allowed = declared
             await self._lane(declared).take(tenant, declared, held)
         chunks, size, more = [], 0, True
+        # A small body keeps no one waiting, so the usual POST is spared the timer.
+        patience = None if declared and declared <= SMALL_BYTES else UPLOAD_SECONDS
         try:
-            async with asyncio.timeout(UPLOAD_SECONDS):
+            async with asyncio.timeout(patience):
                 while more:
                     message = await receive()
                     if message["type"] == "http.disconnect":
