@@ -1,6 +1,7 @@
 """A child process that can be started again and again, and that never outlives its parent."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
@@ -56,8 +57,6 @@ class Process:
     def start(self) -> None:
         self.kill()
         self.prepare()
-        if self.log and self.log.exists() and self.log.stat().st_size > LOG_KEPT_BYTES:
-            self.log.replace(self.log.with_suffix(".old"))
         output = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) if self.log else None
         try:
             # A session of its own keeps Ctrl-C from it: the parent decides the order in which things stop.
@@ -83,6 +82,13 @@ class Process:
         assert self._child.stdin
         with suppress(BrokenPipeError), self._child.stdin as stdin:
             stdin.write(self.input)
+
+    def trim_log(self) -> None:
+        """Copied and emptied in place, since the process holds it open. A full disk is no reason to stop."""
+        with suppress(OSError):
+            if self.log and self.log.stat().st_size > LOG_KEPT_BYTES:
+                shutil.copy(self.log, self.log.with_suffix(".old"))
+                os.truncate(self.log, 0)
 
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + START_SECONDS

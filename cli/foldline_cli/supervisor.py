@@ -47,6 +47,7 @@ class _Watch:
     restart_at: float | None = None
 
     def tend(self, now: float) -> None:
+        self.process.trim_log()
         if self.restart_at is not None:
             if now >= self.restart_at:
                 self.process.start()

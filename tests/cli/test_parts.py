@@ -79,9 +79,11 @@ def test_check_follows_a_database_from_empty_to_too_new(servers, empty_database_
     with psycopg.connect(empty_database_url) as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     assert "Upgrade Foldline" in run_cli("check", env=env).stdout
-    refused = run_cli("migrate", env=env)
-    assert refused.returncode == 1
-    assert len(refused.stderr.splitlines()) == 1
+    for command in ("migrate", "worker"):
+        refused = run_cli(command, env=env)
+        assert refused.returncode == 1
+        (line,) = refused.stderr.splitlines()
+        assert "Upgrade Foldline" in line
 
 
 def test_check_names_the_model_that_fails(foldline):

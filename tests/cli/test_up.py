@@ -11,6 +11,7 @@ import pytest
 
 from foldline_cli.network import LOOPBACK, free_port, is_listening
 from foldline_cli.parts import FOLDLINE
+from foldline_cli.process import LOG_KEPT_BYTES
 from tests.stack import PATIENCE_SECONDS, Session, alive, children, clean_env, eventually, run_cli
 
 EXAMPLE = Path(__file__).parents[2] / "examples/trip.json"
@@ -105,6 +106,16 @@ def test_a_second_folder_runs_beside_it_on_a_database_of_its_own_and_ctrl_c_stop
     other.process.send_signal(signal.SIGINT)
     assert other.process.wait(PATIENCE_SECONDS) == 0
     eventually(lambda: not any(map(alive, family)))
+
+
+def test_a_full_log_is_set_aside_while_its_part_runs(up):
+    log = Path(up.env["FOLDLINE_DATA_DIR"], "logs/api.log")
+    with log.open("ab") as file:
+        file.write(b"\n" * (LOG_KEPT_BYTES + 1))
+    eventually(lambda: log.stat().st_size < LOG_KEPT_BYTES)
+    assert log.with_suffix(".old").stat().st_size > LOG_KEPT_BYTES
+    up.session.http.get("/v1/sessions", headers={"X-Request-ID": "after-the-trim"})
+    eventually(lambda: "after-the-trim" in log.read_text())
 
 
 def test_a_part_that_dies_is_reported_and_restarted(up):

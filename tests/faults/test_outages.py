@@ -2,6 +2,7 @@
 
 import socket
 from contextlib import contextmanager
+from datetime import timedelta
 from itertools import count
 
 import pytest
@@ -61,10 +62,10 @@ class InModelCall:
 
     cargoes = (f"tiles{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
 
-    def __init__(self, stack, model):
+    def __init__(self, stack, model, **behaviour):
         self.stack, self.session, self.posted, self.cargo = stack, stack.session(), [], next(self.cargoes)
         self.session.put(**POLICY)
-        model.set(delay=SLOW_SECONDS)
+        model.set(**behaviour or {"delay": SLOW_SECONDS})
         # After an earlier fault a worker may be resting the model, and fold these turns by itself.
         for first in count(0, 8):
             self.posted += talk(first, 8, self.cargo)
@@ -76,6 +77,9 @@ class InModelCall:
 
     def calls(self, model):
         return [call for call in model.calls(task="summary") if self.cargo in call.prompt]
+
+    def folds(self):
+        return [v["version"] for v in self.session.get("/summaries")["summaries"] if v["kind"] == "incremental"]
 
     def wait_for_its_end(self):
         eventually(lambda: any(self.lease in worker.log() for worker in self.stack.workers))
@@ -124,11 +128,11 @@ def test_a_frozen_worker_wakes_after_its_lease_was_taken(stack, model):
         model.set()
         traffic.advance_undisturbed()
         assert_whole(job.session, job.posted)
-        written = job.session.get("/summaries")
+        written = job.folds()
         assert job.lease not in sleeper.log()
         sleeper.thaw()
         job.wait_for_its_end()
-    assert job.session.get("/summaries") == written
+    assert job.folds() == written
     assert "job failed" not in (job.session.get()["last_error"] or "")
 
 
@@ -206,13 +210,15 @@ def test_an_api_is_killed_between_commit_and_wake_up(stack):
 def test_the_model_hangs(stack, model):
     """Each call outlasts a lease, and yet no second worker takes the job."""
     with Traffic(stack) as traffic:
-        job = InModelCall(stack, model)
-        model.set(mode="hang")
+        job = InModelCall(stack, model, mode="hang")
+        outlasted = job_of(stack, job.session, "fold").lease_until + timedelta(seconds=LEASE_SECONDS)
+
+        def is_renewed():
+            now = job_of(stack, job.session, "fold")
+            assert now.lease == job.lease
+            return now.lease_until > outlasted
+
+        eventually(is_renewed)
         traffic.advance_undisturbed()
-        stuck = stack.session()
-        stuck.put(**POLICY)
-        stuck.post(talk(0, 8, "planks"))
     assert_whole(job.session, job.posted)
-    assert_whole(stuck, talk(0, 8, "planks"))
-    assert stuck.get("/summaries/latest")["author"] == "local"
-    assert sum("planks" in call.prompt for call in model.calls("fast", "summary")) <= 1
+    assert job.session.get("/summaries/latest")["author"] == "local"

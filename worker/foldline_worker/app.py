@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Long enough for clocks that disagree; short enough that workers who were away do not begin with a day of sweeps.
 SWEEP_EXPIRES_SECONDS = 120
-# Only a pool of processes, which is the index queue's, can end a step that is stuck.
+# Only a pool of processes can end a step that is stuck.
 STUCK_SECONDS = 600
 
 settings = Settings()

@@ -1,4 +1,5 @@
 import os
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from foldline_cli.supervisor import running, supervise, until_stopped
 QUEUES = ("index", "fast", "strong")
 MODEL_THREADS = 32
 # A container sees all the cores of its host, and each process holds the embedder.
-MOST_INDEX_PROCESSES = 4
+MOST_PROCESSES = 4
 
 
 def worker(
@@ -23,8 +24,8 @@ def worker(
         int | None,
         typer.Option(
             min=1,
-            help=f"Jobs at once in each pool. [default: {MODEL_THREADS} threads for fast and strong; "
-            f"for index a process a core, up to {MOST_INDEX_PROCESSES}]",
+            help=f"Jobs at once in each pool. [default: {MODEL_THREADS} threads for fast and strong with a model; "
+            f"else a process a core, up to {MOST_PROCESSES}]",
         ),
     ] = None,
     heartbeat_file: HeartbeatOption = None,
@@ -41,10 +42,13 @@ def worker(
 
     diagnosis.schema(settings.require("database_url"))
     model_queues = [name for name in QUEUES if name in asked and name != "index"]
+    processes = min(os.cpu_count() or 1, MOST_PROCESSES)
     if not model_queues:
-        _serve(["index"], "prefork", concurrency or min(os.cpu_count() or 1, MOST_INDEX_PROCESSES), heartbeat_file)
+        _serve(["index"], "prefork", concurrency or processes, heartbeat_file)
     elif "index" not in asked:
-        _serve(model_queues, "threads", concurrency or MODEL_THREADS, heartbeat_file)
+        # With no model these jobs only compute, and threads would take turns on one core.
+        pool, size = ("threads", MODEL_THREADS) if settings.tier("strong") else ("prefork", processes)
+        _serve(model_queues, pool, concurrency or size, heartbeat_file)
     else:
         options = {"--concurrency": concurrency, "--heartbeat-file": heartbeat_file}
         shared = [f"{option}={value}" for option, value in options.items() if value]
@@ -63,9 +67,11 @@ def _serve(queues: list[str], pool: str, concurrency: int, heartbeat_file: Path 
     # Celery's warning about root is about pickle, which this app does not accept.
     os.environ.setdefault("C_FORCE_ROOT", "1")
     from celery import signals
+    from celery.exceptions import SecurityWarning
 
     from foldline_worker.app import app, preload
 
+    warnings.simplefilter("ignore", SecurityWarning)
     preload(queues)
     touch_on(heartbeat_file, signals.worker_ready, signals.heartbeat_sent)
     app.start(
