@@ -39,3 +39,13 @@ def index_of(turns):
 
 def found(turns, query, limit=10, **filters):
     return [match.seq for match in rank([index_of(turns)], query, Filters(**filters), limit, per_turn=1).matches]
+
+
+def messages(texts, *, length):
+    """The same as chat messages, with `texts` by turn number."""
+    turns = talk(*(said(seq, text) for seq, text in texts.items()), length=length)
+    return [{"role": turn.message.role, "content": turn.message.text} for turn in turns]
+
+
+def seqs_found(session, q, **params):
+    return [hit["seq"] for hit in session.get("/search", q=q, **params)["hits"]]

@@ -1,7 +1,7 @@
 // Tokens of the full history against tokens served, from looks at the context at evenly spaced turns.
 
 import { fill, h, svg } from "./dom.js";
-import { compact, number } from "./words.js";
+import { compact, number, roundStep } from "./words.js";
 
 const MOST_SAMPLES = 65;
 // A look may have to make a fold, so a big budget or a busy server gets a coarser chart.
@@ -13,7 +13,9 @@ export function tokenChart({ routes, look, signal }, axis, served) {
   const step = roundStep(Math.max(served.full_tokens, served.tokens) / 3);
   const top = Math.ceil((Math.max(served.full_tokens, served.tokens) * 1.02) / step) * step;
   const height = (tokens) => `${(tokens / top) * 100}%`;
-  const grid = Array.from({ length: top / step + 1 }, (_, i) => h(".rule", { style: { bottom: height(i * step) } }, h("span", null, compact(i * step))));
+  const grid = Array.from({ length: top / step + 1 }, (_, i) =>
+    h(".rule", { style: { bottom: height(i * step) } }, h("span", null, compact(i * step))),
+  );
   const budget = served.budget <= top && h(".budget", { style: { bottom: height(served.budget) } });
   const lines = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
   const element = h(".chart", { "aria-busy": "true" }, grid, lines, budget);
@@ -24,7 +26,12 @@ export function tokenChart({ routes, look, signal }, axis, served) {
     const line = (name, field) => {
       const points = ordered.map(([seq, sample]) => [axis.share(seq + 0.5), 1 - sample[field] / top]);
       const area = [[points[0][0], 1], ...points, [points.at(-1)[0], 1]];
-      return svg("g", { class: name }, svg("polygon", { points: area.join(" ") }), svg("polyline", { points: points.join(" ") }));
+      return svg(
+        "g",
+        { class: name },
+        svg("polygon", { points: area.join(" ") }),
+        svg("polyline", { points: points.join(" ") }),
+      );
     };
     fill(lines, line("full", "full_tokens"), line("served", "tokens"));
   }
@@ -55,14 +62,15 @@ export function tokenChart({ routes, look, signal }, axis, served) {
 
   sample().then(() => element.removeAttribute("aria-busy"));
   const entry = (kind, text) => h("li", null, h(`i.line.${kind}`), text);
-  const legend = h("ul.legend", null, entry("full", "Full history"), entry("served", "Served"), budget && entry("limit", "Budget"), note);
+  const legend = h(
+    "ul.legend",
+    null,
+    entry("full", "Full history"),
+    entry("served", "Served"),
+    budget && entry("limit", "Budget"),
+    note,
+  );
   return { element, legend, describe };
-}
-
-/** The least of 1, 2, 5, 10, 20… that is no less than `least`. */
-function roundStep(least) {
-  const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
-  return [1, 2, 5, 10].find((factor) => factor * power >= least) * power;
 }
 
 /** Evenly spaced turns before the last, in an order that shows the whole shape early. */

@@ -16,10 +16,14 @@ export function lookOf(params, session) {
 }
 
 export function lookControls(params, session) {
-  const folds = [["", "As served"], ["latest", "Fresh, latest version"]];
+  const folds = [
+    ["", "As served"],
+    ["latest", "Fresh, latest version"],
+  ];
   if (numeric(params.fold)) folds.push([params.fold, `Fresh, version ${params.fold}`]);
   const zooms = ZOOMS.filter((turns) => turns < session.last_seq).map((turns) => [`${turns}`, `Last ${number(turns)}`]);
-  const amount = (name, placeholder, max) => h("input", { name, type: "number", min: 1, max, placeholder, value: params[name] });
+  const amount = (name, placeholder, max) =>
+    h("input", { name, type: "number", min: 1, max, placeholder, value: params[name] });
   return addressForm(
     "Look at the context",
     field("Budget", amount("budget", session.policy.budget, 2_000_000)),
@@ -34,11 +38,26 @@ export async function contextTab({ session, params, context }) {
   if (!session.last_seq) return empty("The context is empty", "This session has no turns.");
   const served = await context().catch(() => null);
   if (!served) return empty("No context to show", "The timeline says why.");
-  const query = h("input", { name: "query", type: "search", value: params.query, placeholder: "A question, to see what it recalls" });
+  const query = h("input", {
+    name: "query",
+    type: "search",
+    value: params.query,
+    placeholder: "A question, to see what it recalls",
+  });
   const controls = addressForm(
     "Recall",
     field("Query", query),
-    field("Show as", select("as", [["", "Messages"], ["json", "JSON"]], params.as)),
+    field(
+      "Show as",
+      select(
+        "as",
+        [
+          ["", "Messages"],
+          ["json", "JSON"],
+        ],
+        params.as,
+      ),
+    ),
     h("button", null, "Recall"),
   );
   controls.classList.add("wide");
@@ -49,7 +68,11 @@ export async function contextTab({ session, params, context }) {
     served.version ? `memory from version ${served.version}` : "no summary",
     served.pending_calls.length > 0 && `waiting for ${count(served.pending_calls.length, "tool result")}`,
   ];
-  return [controls, h("p.muted", null, about.filter(Boolean).join(" · ")), await (params.as === "json" ? json : cards)(served)];
+  return [
+    controls,
+    h("p.muted", null, about.filter(Boolean).join(" · ")),
+    await (params.as === "json" ? json : cards)(served),
+  ];
 }
 
 function json({ system, messages }) {

@@ -11,7 +11,14 @@ export async function topicsTab({ routes }) {
     h(
       "li",
       null,
-      h(".line", null, h("strong", null, title || "Untitled"), turnLink(from, to), open && chip("open", "busy"), summary && chip("archived")),
+      h(
+        ".line",
+        null,
+        h("strong", null, title || "Untitled"),
+        turnLink(from, to),
+        open && chip("open", "busy"),
+        summary && chip("archived"),
+      ),
       summary && longText(summary),
     );
   return [list, await inBatches(list, "Older topics", topics.toReversed(), draw)];
@@ -24,7 +31,9 @@ export async function factsTab({ routes }) {
   const facts = [
     ...about("Intent", found.intents),
     ...doing("to do", found.pending_actions),
-    ...found.entities.flatMap(({ kind, name, attributes, relations }) => about(`${kind} ${name}`, [...attributes, ...relations])),
+    ...found.entities.flatMap(({ kind, name, attributes, relations }) =>
+      about(`${kind} ${name}`, [...attributes, ...relations]),
+    ),
     ...about("", found.facts),
     ...doing("done", found.finished_actions),
   ];

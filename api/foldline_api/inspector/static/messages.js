@@ -22,7 +22,12 @@ function block(part) {
   if (typeof part?.text === "string") return longText(part.text);
   if (["tool_use", "tool_call", "function_call", "custom_tool_call"].includes(type)) return toolCall(part);
   if (type === "tool_result" || type.endsWith("call_output")) {
-    return h(".block", null, h(".label", null, part.is_error ? "Error" : "Result"), blocks(part.content ?? part.output));
+    return h(
+      ".block",
+      null,
+      h(".label", null, part.is_error ? "Error" : "Result"),
+      blocks(part.content ?? part.output),
+    );
   }
   if (type === "thinking") return labelled("Thinking", part.thinking);
   // Media is named and never loaded: its address is the user's text, and its data would be pages of base64.
@@ -32,7 +37,8 @@ function block(part) {
 function read(posted) {
   // LangChain wraps its fields in `data`, and a Responses item that is no message has no role.
   const message = posted.role ? posted : (posted.data ?? posted);
-  if (!posted.role && !posted.data) return { role: /output$/.test(posted.type) ? "tool" : "assistant", parts: [block(posted)] };
+  if (!posted.role && !posted.data)
+    return { role: /output$/.test(posted.type) ? "tool" : "assistant", parts: [block(posted)] };
   const named = message.role ?? posted.type;
   const inContent = Array.isArray(message.content) ? message.content.map((part) => part?.id) : [];
   const calls = (message.tool_calls ?? []).filter((call) => !call.id || !inContent.includes(call.id));

@@ -7,13 +7,24 @@ export async function pinsTab({ routes, refresh }) {
   const { pins } = await routes.get("/pins");
   // A change of pins ends the standing fold, so the look moves on to what the next read will get.
   const changed = () => refresh({ fold: "latest", at: "" });
-  const text = h("input", { name: "text", required: true, maxlength: 10_000, placeholder: "Kept word for word in every context" });
+  const text = h("input", {
+    name: "text",
+    required: true,
+    maxlength: 10_000,
+    placeholder: "Kept word for word in every context",
+  });
   const key = h("input", { name: "key", maxlength: 200, placeholder: "Optional", size: 12 });
   const add = action("Pin", async () => {
     if (form.reportValidity()) await routes.post("/pins", { text: text.value, key: key.value || null }).then(changed);
   });
   add.firstChild.type = "submit";
-  const form = h("form.controls.wide", { onsubmit: (event) => event.preventDefault() }, field("New pin", text), field("Key", key), add);
+  const form = h(
+    "form.controls.wide",
+    { onsubmit: (event) => event.preventDefault() },
+    field("New pin", text),
+    field("Key", key),
+    add,
+  );
 
   function draw(pin) {
     const remove = action("Remove", async () => {
@@ -21,7 +32,13 @@ export async function pinsTab({ routes, refresh }) {
         await routes.delete(`/pins/${encodeURIComponent(pin.id)}`).then(changed);
       }
     });
-    const about = h(".line", null, chip(pin.origin, pin.origin === "caller" ? "busy" : "plain"), pin.key && muted(`key ${pin.key}`), pin.seq && turnLink(pin.seq));
+    const about = h(
+      ".line",
+      null,
+      chip(pin.origin, pin.origin === "caller" ? "busy" : "plain"),
+      pin.key && muted(`key ${pin.key}`),
+      pin.seq && turnLink(pin.seq),
+    );
     return h("li.heading", null, h(".stack.tight", null, longText(pin.text), about), remove);
   }
   const none = empty("No pins", "Add one here. The workers also pin what the user stresses or confirms.");

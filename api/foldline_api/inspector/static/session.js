@@ -44,7 +44,13 @@ function part(element, pageSignal) {
 export async function sessionPage(id, signal) {
   const routes = sessionRoutes(id, signal);
   const read = () => Promise.all([routes.get(""), routes.get("/stats")]);
-  const [heading, notices, figures, controls, tabs] = [h(".heading"), h(".notices"), h("dl.figures"), h(""), h("nav.tabs")];
+  const [heading, notices, figures, controls, tabs] = [
+    h(".heading"),
+    h(".notices"),
+    h("dl.figures"),
+    h(""),
+    h("nav.tabs"),
+  ];
   const [picture, panel] = [h(".picture"), h("section.panel")];
   const [showPicture, showPanel] = [part(picture, signal), part(panel, signal)];
   const contextFigure = h("");
@@ -82,8 +88,17 @@ export async function sessionPage(id, signal) {
     const moved = ["last_seq", "version", "held"].some((name) => now[name] !== session[name]);
     const { format, policy } = now;
     const about = [policy.user && `user ${policy.user}`, format, `${policy.profile} profile`].filter(Boolean);
-    const title = h("", null, h("h1", null, id), h("p.muted", null, about.join(" · "), " · active ", time(now.active_at)));
-    const again = button(moved ? "Show what is new" : "Refresh", () => refresh().catch(report), moved ? ".primary" : "");
+    const title = h(
+      "",
+      null,
+      h("h1", null, id),
+      h("p.muted", null, about.join(" · "), " · active ", time(now.active_at)),
+    );
+    const again = button(
+      moved ? "Show what is new" : "Refresh",
+      () => refresh().catch(report),
+      moved ? ".primary" : "",
+    );
     keepingFocus(heading, [title, h(".controls", null, status(now), again)]);
     keepingFocus(notices, [trouble && failure(trouble), ...warnings(now)]);
     fill(figures, sessionFigures(now, nowStats, contextFigure));
@@ -95,17 +110,25 @@ export async function sessionPage(id, signal) {
     const params = here();
     const tab = TABS.has(params.tab) ? params.tab : "context";
     const look = lookOf(params, session);
-    const view = (signal) => ({ session, params, look, signal, refresh, routes: sessionRoutes(id, signal), context: () => context(look) });
+    const view = (signal) => ({
+      session,
+      params,
+      look,
+      signal,
+      refresh,
+      routes: sessionRoutes(id, signal),
+      context: () => context(look),
+    });
     const link = (name) => h("a", { href: tabAddress(name), "aria-current": name === tab && "page" }, capital(name));
     keepingFocus(tabs, [...TABS.keys()].map(link));
     keepingFocus(controls, session.last_seq > 0 && lookControls(params, session));
-    keepingFocus(notices, warnings(session));
     if (!session.last_seq) fill(contextFigure, figure("Context", "–", "No turns yet"));
     showPicture([look, numeric(params.last), generation], (signal) =>
       session.last_seq ? timeline(view(signal)) : empty("No turns yet", "They appear here as the agent posts them."),
     );
     const inPanel = panel.contains(document.activeElement) && document.activeElement.name;
     showPanel([{ ...params, last: null }, generation], (signal) => TABS.get(tab)(view(signal)))?.then(() => {
+      if (tabs.getBoundingClientRect().top < 0) tabs.scrollIntoView();
       panel.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
       if (inPanel) panel.querySelector(`[name="${inPanel}"]`)?.focus();
     });
@@ -141,12 +164,20 @@ function keepingFocus(element, content) {
 const figure = (name, value, note) => [h("dt", null, name), h("dd.value", null, value), h("dd.muted", null, note)];
 
 function contextWords({ tokens, budget, full_tokens }) {
-  return figure("Context", count(tokens, "token"), `${percent(tokens / full_tokens)} of the history · budget ${number(budget)}`);
+  return figure(
+    "Context",
+    count(tokens, "token"),
+    `${percent(tokens / full_tokens)} of the history · budget ${number(budget)}`,
+  );
 }
 
 function sessionFigures(session, stats, contextFigure) {
-  const priced = stats.reads ? `${saving(stats, "with_cache")} with a prompt cache · ${count(stats.reads, "read")}` : "No reads yet";
-  const folded = session.version ? `Version ${session.version} reaches turn ${number(session.through_seq)}` : "Nothing folded yet";
+  const priced = stats.reads
+    ? `${saving(stats, "with_cache")} with a prompt cache · ${count(stats.reads, "read")}`
+    : "No reads yet";
+  const folded = session.version
+    ? `Version ${session.version} reaches turn ${number(session.through_seq)}`
+    : "Nothing folded yet";
   return [
     h("", null, figure("History", count(session.tokens, "token"), count(session.last_seq, "turn"))),
     contextFigure,
@@ -158,7 +189,13 @@ function sessionFigures(session, stats, contextFigure) {
 function warnings({ held, last_error }) {
   const review = h("a.button", { href: tabAddress("versions", { version: held }) }, "Review it");
   return [
-    held && h(".banner", { "data-tone": "warn" }, h("p", null, `Version ${held} is held, and folding waits behind it.`), review),
+    held &&
+      h(
+        ".banner",
+        { "data-tone": "warn" },
+        h("p", null, `Version ${held} is held, and folding waits behind it.`),
+        review,
+      ),
     last_error && failure({ title: "The last job failed", message: last_error }),
   ];
 }

@@ -49,7 +49,13 @@ function row(session, signal) {
 }
 
 function nothing(user) {
-  if (user) return empty("No session has this user", "A session gets its user from the policy's ", h("code", null, "user"), ".");
+  if (user)
+    return empty(
+      "No session has this user",
+      "A session gets its user from the policy's ",
+      h("code", null, "user"),
+      ".",
+    );
   return empty(
     "No sessions yet",
     "Post an agent's turns to ",

@@ -4,7 +4,7 @@ import { tokenChart } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { go, numeric, tabAddress } from "./place.js";
 import { button, failure } from "./widgets.js";
-import { capital, count, number, span } from "./words.js";
+import { capital, count, number, roundStep, span } from "./words.js";
 
 const FATES = ["verbatim", "digested", "summarized", "omitted"];
 // Topics closer together than this share of the axis would be drawn as one smear.
@@ -14,28 +14,44 @@ const TITLED_TOPIC_WIDTH = 0.04;
 export const holding = (spans, seq) => spans.find(({ from, to }) => from <= seq && seq <= to);
 
 export async function timeline(view) {
-  const { routes, params, look, context } = view;
+  const { routes, params, look, context, refresh } = view;
   let served, topics;
   try {
     [served, { topics }] = await Promise.all([context(), routes.get("/topics")]);
   } catch (error) {
-    if (error.min_budget) return failure(error, button(`Use ${number(error.min_budget)}`, () => go({ budget: error.min_budget })));
-    if (error.status < 500) return failure(error, button("Reset the look", () => go({ budget: "", at: "", fold: "", query: "" })));
+    if (error.min_budget)
+      return failure(
+        error,
+        button(`Use ${number(error.min_budget)}`, () => go({ budget: error.min_budget })),
+      );
+    if (error.status < 500)
+      return failure(
+        error,
+        button("Reset the look", () => refresh({ budget: "", at: "", fold: "", query: "" })),
+      );
     throw error;
   }
   const axis = turnAxis(Math.max(1, look.at - (numeric(params.last) ?? Infinity) + 1), look.at);
   const chart = tokenChart(view, axis, served);
   const lanes = [
     chart.element,
-    h(".lane.coverage", null, axis.within(served.coverage).map((part) => h("i", { "data-fate": part.as, style: axis.box(part) }))),
-    h(".lane.topics", null, topicMarks(axis.within(topics), axis)),
+    lane(
+      "Turns",
+      ".coverage",
+      axis.within(served.coverage).map((part) => h("i", { "data-fate": part.as, style: axis.box(part) })),
+    ),
+    lane("Topics", ".topics", topicMarks(axis.within(topics), axis)),
   ];
   function describe(seq) {
     const topic = holding(topics, seq)?.title;
-    return [`Turn ${number(seq)}`, holding(served.coverage, seq).as, topic, chart.describe(seq)].filter(Boolean).join(" · ");
+    return [`Turn ${number(seq)}`, holding(served.coverage, seq).as, topic, chart.describe(seq)]
+      .filter(Boolean)
+      .join(" · ");
   }
   return [chart.legend, ...withCursor(lanes, axis, describe, coverageLegend(served.coverage))];
 }
+
+const lane = (name, kind, marks) => h(".track", null, h("span", null, name), h(`.lane${kind}`, null, marks));
 
 function turnAxis(first, last) {
   const turns = last - first + 1;
@@ -50,7 +66,10 @@ function turnAxis(first, last) {
         .filter(({ from, to }) => to >= first && from <= last)
         .map((part) => ({ ...part, from: Math.max(part.from, first), to: Math.min(part.to, last) })),
     // Even one turn in ten thousand keeps a visible width, and stays on the axis.
-    box: ({ from, to }) => ({ left: `min(${share(from) * 100}%, 100% - 3px)`, width: `max(${((to - from + 1) / turns) * 100}%, 3px)` }),
+    box: ({ from, to }) => ({
+      left: `min(${share(from) * 100}%, 100% - 3px)`,
+      width: `max(${((to - from + 1) / turns) * 100}%, 3px)`,
+    }),
   };
 }
 
@@ -58,18 +77,24 @@ function topicMarks(topics, axis) {
   const marks = [];
   for (const topic of topics) {
     const previous = marks.at(-1);
-    if (previous && (previous.to - previous.from + 1) / axis.turns < LEAST_TOPIC_WIDTH) Object.assign(previous, { to: topic.to, title: "" });
+    if (previous && (previous.to - previous.from + 1) / axis.turns < LEAST_TOPIC_WIDTH)
+      Object.assign(previous, { to: topic.to, title: "" });
     else marks.push(topic);
   }
   return marks.map((mark) => {
     const roomy = (mark.to - mark.from + 1) / axis.turns >= TITLED_TOPIC_WIDTH;
-    return h("i", { style: axis.box(mark), title: `${span(mark.from, mark.to)} ${mark.title}` }, roomy && h("span", null, mark.title));
+    return h(
+      "i",
+      { style: axis.box(mark), title: `${span(mark.from, mark.to)} ${mark.title}` },
+      roomy && h("span", null, mark.title),
+    );
   });
 }
 
 function coverageLegend(coverage) {
   const turnsOf = (fate) => coverage.reduce((sum, part) => sum + (part.as === fate ? part.to - part.from + 1 : 0), 0);
-  const entry = (fate) => h("li", null, h("i", { "data-fate": fate }), `${capital(fate)} `, h("b", null, number(turnsOf(fate))));
+  const entry = (fate) =>
+    h("li", null, h("i", { "data-fate": fate }), `${capital(fate)} `, h("b", null, number(turnsOf(fate))));
   return h("ul.legend", { "aria-label": "Turns by coverage" }, FATES.map(entry));
 }
 
@@ -99,20 +124,35 @@ function withCursor(lanes, axis, describe, legend) {
   }
   function onkeydown(event) {
     const leap = Math.ceil(axis.turns / 20);
-    const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -Infinity, End: Infinity }[event.key];
+    const step = { ArrowLeft: -1, ArrowRight: 1, PageUp: -leap, PageDown: leap, Home: -Infinity, End: Infinity }[
+      event.key
+    ];
     if (event.key === "Enter") open();
     if (!step || event.altKey || event.metaKey) return;
     event.preventDefault();
     point(seq + step);
   }
-  const slider = { role: "slider", tabindex: 0, "aria-label": "Turn", "aria-valuemin": axis.first, "aria-valuemax": axis.last };
+  const slider = {
+    role: "slider",
+    tabindex: 0,
+    "aria-label": "Turn",
+    "aria-valuemin": axis.first,
+    "aria-valuemax": axis.last,
+  };
   const events = { onkeydown, onpointermove: follow, onpointerleave: leave, onfocus: () => point(seq), onblur: leave };
   const plot = h(".plot", { ...slider, ...events, "aria-valuenow": seq }, lanes, cursor);
   plot.addEventListener("click", (event) => {
     follow(event);
     open();
   });
-  const ticks = new Set([0, 0.25, 0.5, 0.75, 1].map((share) => axis.first + Math.round(share * (axis.turns - 1))));
-  const labels = [...ticks].map((tick) => h("span", { style: { left: `${axis.share(tick + 0.5) * 100}%` } }, number(tick)));
-  return [plot, h(".ticks", { "aria-hidden": "true" }, labels), h(".caption", null, legend, readout)];
+  return [plot, ticks(axis), h(".caption", null, legend, readout)];
+}
+
+function ticks({ first, last, turns, share }) {
+  const step = roundStep(turns / 5);
+  const labels = [];
+  for (let seq = Math.ceil(first / step) * step; seq <= last; seq += step) {
+    labels.push(h("span", { style: { left: `${share(seq + 0.5) * 100}%` } }, number(seq)));
+  }
+  return h(".ticks", { "aria-hidden": "true" }, labels);
 }

@@ -15,17 +15,32 @@ export async function versionsTab(view) {
   // Rejected and superseded versions may lie beyond the newest one in use.
   const later = await listed(newest, 10 * PAGE);
   const chosen = numeric(params.version) ?? (newest || later.at(-1)?.version);
-  if (!chosen) return empty("No versions yet", "The workers write one when enough turns have gathered, or on POST /compact.");
+  if (!chosen)
+    return empty("No versions yet", "The workers write one when enough turns have gathered, or on POST /compact.");
 
   const entry = ({ version, kind, status, from_seq, through_seq }) => {
-    const words = [h("strong", null, `Version ${version}`), status !== "active" && chip(status, TONES[status]), muted(`${kind} · ${span(from_seq, through_seq)}`)];
-    return h("li", null, h("a", { href: tabAddress("versions", { version }), "aria-current": version === chosen && "true" }, words));
+    const words = [
+      h("strong", null, `Version ${version}`),
+      status !== "active" && chip(status, TONES[status]),
+      muted(`${kind} · ${span(from_seq, through_seq)}`),
+    ];
+    return h(
+      "li",
+      null,
+      h("a", { href: tabAddress("versions", { version }), "aria-current": version === chosen && "true" }, words),
+    );
   };
   const list = h("ol", null, later.toReversed().map(entry));
   async function older(last) {
     const after = Math.max(0, last - PAGE);
     const page = last ? await listed(after, last - after) : [];
-    return { items: page.filter(({ version }) => version <= last).toReversed().map(entry), next: after || null };
+    return {
+      items: page
+        .filter(({ version }) => version <= last)
+        .toReversed()
+        .map(entry),
+      next: after || null,
+    };
   }
   const [more, shown] = await Promise.all([growing(list, "Older versions", older, newest), detail(view, chosen)]);
   return h(".split", null, h("nav.card.flush.choices", { "aria-label": "Versions" }, list, more), shown);
@@ -37,19 +52,43 @@ async function detail({ routes, refresh }, number) {
   const spent = version.input_tokens + version.output_tokens;
   const about = `${capital(version.kind)} by ${version.author}${spent ? `, for ${count(spent, "token")}` : ""} · `;
   const decide = (verdict) => () => routes.post(`${path}/${verdict}`).then(() => refresh({ version: number }));
-  const verdicts = h(".controls", null, action("Approve", decide("approve"), ".primary"), action("Reject", decide("reject")));
-  const reasons = h("", null, h("strong", null, "Held for review"), h("ul", null, version.reasons.map((reason) => h("li", null, reason))));
+  const verdicts = h(
+    ".controls",
+    null,
+    action("Approve", decide("approve"), ".primary"),
+    action("Reject", decide("reject")),
+  );
+  const reasons = h(
+    "",
+    null,
+    h("strong", null, "Held for review"),
+    h(
+      "ul",
+      null,
+      version.reasons.map((reason) => h("li", null, reason)),
+    ),
+  );
   return h(
     "article.card.stack",
     null,
     h(
       ".heading",
       null,
-      h("", null, h("h2", null, `Version ${number} `, chip(version.status, TONES[version.status])), h("p.muted", null, about, time(version.created_at))),
+      h(
+        "",
+        null,
+        h("h2", null, `Version ${number} `, chip(version.status, TONES[version.status])),
+        h("p.muted", null, about, time(version.created_at)),
+      ),
       h("a.button", { href: tabAddress("context", { fold: number, at: "" }) }, "See it in a context"),
     ),
     version.reasons.length > 0 && h(".banner", { "data-tone": "warn" }, reasons, version.status === "held" && verdicts),
-    h("h3", null, "Changes ", muted(`${diff.added.length} added, ${diff.changed.length} changed, ${diff.removed.length} removed`)),
+    h(
+      "h3",
+      null,
+      "Changes ",
+      muted(`${diff.added.length} added, ${diff.changed.length} changed, ${diff.removed.length} removed`),
+    ),
     h("ul.diff", null, changes(diff)),
     h("h3", null, "The whole memory"),
     longText(version.text),
@@ -58,7 +97,13 @@ async function detail({ routes, refresh }, number) {
 
 function changes({ added, changed, removed }) {
   const line = (tag, { part, place, text, seq }) =>
-    h("li", { "data-change": tag }, muted(part === "notes" ? place : [part, place].filter(Boolean).join(" · ")), h(tag, null, text), turnLink(seq));
+    h(
+      "li",
+      { "data-change": tag },
+      muted(part === "notes" ? place : [part, place].filter(Boolean).join(" · ")),
+      h(tag, null, text),
+      turnLink(seq),
+    );
   return [
     changed.map((change) => [line("del", change.old), line("ins", change.new)]),
     added.map((entry) => line("ins", entry)),

@@ -30,7 +30,10 @@ export async function show(element, signal, load) {
   try {
     content = await load();
   } catch (error) {
-    content = failure(error, button("Try again", () => show(element, signal, load)));
+    content = failure(
+      error,
+      button("Try again", () => show(element, signal, load)),
+    );
   }
   if (signal.aborted) return;
   fill(element, content).removeAttribute("aria-busy");
@@ -100,7 +103,8 @@ export function longText(text, kind = "") {
   const more = button("", () => reveal(body.textContent.length + MORE_CHARS), ".quiet");
   function reveal(length) {
     fill(body, text.slice(0, length));
-    fill(more, `Show more (${count(Math.max(0, text.length - length), "character")} left)`).hidden = length >= text.length;
+    fill(more, `Show more (${count(Math.max(0, text.length - length), "character")} left)`).hidden =
+      length >= text.length;
   }
   const start = text.slice(0, CLAMP_CHARS).split("\n", CLAMP_LINES).join("\n");
   reveal(text.length - start.length < CLAMP_CHARS / 5 ? text.length : start.length);

@@ -18,3 +18,9 @@ export function ago(moment) {
   const [unit, size] = Object.entries(UNIT_SECONDS).find(([, size]) => Math.abs(seconds) >= size) ?? [];
   return unit ? relative.format(-Math.trunc(seconds / size), unit) : "just now";
 }
+
+/** The least of 1, 2, 5, 10, 20… that is no less than `least`. */
+export function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(1, least)));
+  return [1, 2, 5, 10].find((factor) => factor * power >= least) * power;
+}

@@ -1,0 +1,34 @@
+"""What a person does on the inspector's page."""
+
+from urllib.parse import urlencode
+
+from playwright.sync_api import expect
+
+TABS = ("Context", "Turns", "Topics", "Facts", "Versions", "Audits", "Pins", "Search")
+
+
+def visit(page, stack, **params):
+    page.goto(f"{stack.url}/#/?{urlencode(params)}")
+
+
+def loaded(page):
+    expect(page.locator("main > *").first).to_be_visible()
+    expect(page.locator("[aria-busy]")).to_have_count(0)
+
+
+def open_tab(page, name):
+    link = page.get_by_role("navigation", name="Views").get_by_role("link", name=name)
+    link.click()
+    expect(link).to_have_attribute("aria-current", "page")
+    loaded(page)
+    return page.locator(".panel")
+
+
+def enter(page, label, text):
+    field = page.get_by_label(label, exact=True)
+    field.fill(str(text))
+    field.press("Enter")
+
+
+def scrolls_sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
