@@ -39,11 +39,14 @@ _SMALL_WORDS_ZH = re.compile(r"非常|十分|真是|帮助|帮忙|请问|这是|
 
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 _ASKING = re.compile(
-    r"[?？]|\b(?:please|pls|(?<!will )(?<!to )(?<!would )(?<!really )help me|(?:can|could|would|will) you|let's|(?:i"
+    r"[?？]|\b(?:please|pls|(?<!will )(?<!to )(?<!would )(?<!really )help me|(?:can|could|would|will) you"
+    r"|let's(?! (?:keep|go|do|make|get|see|stay|hope|be|have|not)\b)|(?:i"
     r"|we)(?:'d| would) (?:\w+ )?(?:like|love)"
     r"|(?:i|we)(?: \w+)? (?:need|want|wanna|wish|require|have to|must)|(?:looking|searching) (?:for|to)|trying to"
-    r"|interested in|in need of|(?:goal|task|job) is|new (?:goal|task)|(?:doesn't|does not|won't|isn't|not) work"
-    r"|fails|failing|crashes|is broken)"
+    r"|interested in|in need of|(?:goal|task|job) is|new (?:goal|task)|(?:doesn't|does not|won't|isn't"
+    r"|not) work(?:ing)?"
+    r"|^(?:how|what|why|where|which) (?:is|are|do|does|can|should|to)(?! you)"
+    r"|fails|failing|crashes|is broken|wanted to (?:ask|know|check))\b"
     r"|请(?!假|客)|帮我|帮忙|给我|麻烦|我们?[也还]?(?:想|要|需要|打算|希望)|能不能|能否|可不可以|推荐(?!的)|怎么|如何"
     r"|[吗呢]\W*$|无法|报错|^把|任务是|目标是"
 )

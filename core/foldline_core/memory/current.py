@@ -1,6 +1,7 @@
 """Which value of a fact is the current one."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from foldline_core.memory.snapshot import LOCAL, Fact
 
@@ -12,7 +13,12 @@ def slot(fact: Fact) -> Slot:
     """Facts in one slot answer the same question. Each action is its own question."""
     if fact.kind == "action":
         return fact.owner.casefold(), f"\0{fact.value.casefold()}"
-    return fact.owner.casefold(), fact.label.casefold().replace("_", " ")
+    return fact.owner.casefold(), label_key(fact.label)
+
+
+@lru_cache(maxsize=4_096)
+def label_key(label: str) -> str:
+    return label.casefold().replace("_", " ")
 
 
 class CurrentFacts:

@@ -14,6 +14,8 @@ from foldline_core.tokens import Count
 # A shorter value, or a plain word, turns up by chance: its label has to be there too.
 DISTINCTIVE_CHARS = 4
 MAX_MATCHES_TRIED = 8
+# Under topics rolled into one, values further apart than this may be of different things, and get a line each.
+STRETCH_TURNS = 5
 
 _HEADINGS = {
     "goal": ("Goal", "目标"),
@@ -55,9 +57,10 @@ def lay_out(memory: Memory, shown: str = "", *, chinese: bool = False) -> list[s
         if notes := [note for note in memory.working if note.section == section]:
             working += [f"{heading[section]}:", *_note_lines(notes)]
 
-    said = "\n".join([*head, *working, *(line for lines in archives for line in lines), shown]).lower()
+    titles = [topic_line(topic) for topic in memory.topics]
+    said = "\n".join([*head, *titles, *working, *(line for lines in archives for line in lines), shown]).lower()
     facts = [fact for fact in memory.facts if not holds(said, fact)]
-    named = {fact.owner for fact in facts} | {topic.title for topic in memory.topics}
+    named = {fact.owner for fact in facts}
     ends = [topic.last for topic in memory.topics]
     of_topic: dict[int, list[Fact]] = {}
     of_owner: dict[tuple[str, str | int], list[Fact]] = {}
@@ -75,8 +78,12 @@ def lay_out(memory: Memory, shown: str = "", *, chinese: bool = False) -> list[s
 
     earlier = [f"{heading['topics']}:"] if memory.topics else []
     for at, topic in enumerate(memory.topics):
-        values = f": {_values(of_topic[at])}" if at in of_topic else ""
-        earlier += [topic_line(topic) + values, *archives[at]]
+        own = of_topic.get(at, [])
+        if topic.count > 1:
+            lines = [*archives[at], *(f" [{run[0].seq}] {_values(run)}" for run in _stretches(own))]
+            earlier += [titles[at], *sorted(lines, key=_turn_of)]
+        else:
+            earlier += [titles[at] + (f": {_values(own)}" if own else ""), *archives[at]]
     table = [owner_prefix(group[-1]) + _values(_by_label(group)) for group in of_owner.values()]
     return [*head, *earlier, *working, *([f"{heading['facts']}:", *table] if table else [])]
 
@@ -91,7 +98,7 @@ def is_chinese(memory: Memory) -> bool:
 def holds(said: str, fact: Fact) -> bool:
     """Whether a reader of the lower-case text `said` already has this fact."""
     value = fact.value.lower()
-    if not mentions(said, value) or (fact.owner and fact.owner.lower() not in said):
+    if not mentions(said, value) or (fact.kind != "action" and fact.owner.lower() not in said):
         return False
     is_distinctive = fact.kind not in ("attribute", "relation") and len(value.encode()) >= DISTINCTIVE_CHARS
     return is_distinctive or fact.label.lower() in said
@@ -137,8 +144,22 @@ def owner_prefix(fact: Fact) -> str:
 
 
 def labelled(fact: Fact) -> str:
-    needs_colon = fact.kind == "action" or (fact.kind == "attribute" and " " in fact.value and " " not in fact.label)
+    is_phrase = fact.kind == "attribute" and " " in fact.value and not fact.value[0].isdigit()
+    needs_colon = fact.kind == "action" or (is_phrase and " " not in fact.label)
     return inert(f"{fact.label}{':' if needs_colon else ''} {fact.value}")
+
+
+def _turn_of(line: str) -> int:
+    return int(line[2:].partition("]")[0].partition(",")[0])
+
+
+def _stretches(facts: Sequence[Fact]) -> list[list[Fact]]:
+    runs: list[list[Fact]] = []
+    for fact in facts:
+        if not runs or fact.seq - runs[-1][0].seq > STRETCH_TURNS:
+            runs.append([])
+        runs[-1].append(fact)
+    return runs
 
 
 def _by_label(facts: Sequence[Fact]) -> list[Fact]:
@@ -147,7 +168,8 @@ def _by_label(facts: Sequence[Fact]) -> list[Fact]:
 
 
 def _values(facts: Iterable[Fact]) -> str:
-    runs = (run for _, run in groupby(facts, key=lambda fact: fact.label))
+    distinct = {(fact.label, fact.value): fact for fact in facts}.values()
+    runs = (run for _, run in groupby(distinct, key=lambda fact: fact.label))
     return "; ".join(", ".join([labelled(first), *(inert(fact.value) for fact in rest)]) for first, *rest in runs)
 
 
@@ -157,7 +179,9 @@ def _note_lines(notes: Sequence[Note], indent: str = "") -> list[str]:
     for _, group in groupby(sorted(notes, key=lambda note: note.seq), key=lambda note: (note.seq, note.speaker)):
         first, *rest = group
         line = note_line(first, first.date if first.date != date else "")
-        lines.append(indent + (inert(" ".join([line, *(note.text for note in rest)])) if rest else line))
+        for note in rest:
+            line = inert(f"{line}{';' if line[-1].isalnum() else ''} {note.text}")
+        lines.append(indent + line)
         date = first.date
     return lines
 

@@ -27,6 +27,9 @@ TITLES_SHARE = 0.2
 STRESSED_PINS_SHARE = 0.6
 PINS_SHARE = 0.25
 
+GOAL_TAIL_SHARE = 0.25
+MIN_TWO_ENDED_CHARS = 400
+
 FILL_ROUNDS = 3
 FILLED_SHARE = 0.97
 MAX_CHARS_PER_TOKEN = 12
@@ -42,7 +45,7 @@ def select(memory: Memory, allowance: int, count: Count, shown: str = "") -> Sel
     """The lines cost at most `allowance`, counted one by one. Topics may be rolled up and goals clipped."""
     chinese, shown = is_chinese(memory), shown.lower()
     frame, kept = _frame(memory, allowance, count)
-    waiting = ranked(frame, kept, count)
+    waiting = ranked(frame, kept, count, shown)
     taken: list[Ranked] = []
     sure = {id(pin) for pin in kept}
 
@@ -70,16 +73,23 @@ def select(memory: Memory, allowance: int, count: Count, shown: str = "") -> Sel
     return selection
 
 
+def keep_ends(text: str, chars: int) -> str:
+    """At most about `chars`, cut between words. Of a text with room for both, the start and the end."""
+    if len(text) <= chars:
+        return text
+    tail_chars = int(chars * GOAL_TAIL_SHARE) if chars >= MIN_TWO_ENDED_CHARS else 0
+    head, tail = text[: chars - tail_chars], text[len(text) - tail_chars :]
+    whole_words = head.rpartition(" ")[0]
+    head = (whole_words if len(whole_words) > len(head) // 2 else head).rstrip() + ELLIPSIS
+    tail = tail.partition("\n" if "\n" in tail[: tail_chars // 2] else " ")[2] or tail
+    return f"{head}\n{tail}" if tail else head
+
+
 def clip_goal(goal: Goal, allowance: int, count: Count) -> Goal | None:
-    """Its opening words, as many as fit; None if too few do."""
-    text = goal.text
-    size = min(len(text), allowance * MAX_CHARS_PER_TOKEN)
+    """As many of its words as fit; None if too few do."""
+    size = min(len(goal.text), allowance * MAX_CHARS_PER_TOKEN)
     while size > 0:
-        head = text[:size]
-        if size < len(text):
-            whole_words = head.rpartition(" ")[0]
-            head = (whole_words if len(whole_words) > size // 2 else head).rstrip() + ELLIPSIS
-        clipped = replace(goal, text=head)
+        clipped = replace(goal, text=keep_ends(goal.text, size))
         tokens = sum(line_tokens(line, count) for line in goal_lines("Goal", clipped))
         if tokens <= allowance:
             return clipped

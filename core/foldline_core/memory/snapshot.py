@@ -86,6 +86,8 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     """The name that "it" stands for at the fold line. Never served."""
     released: tuple[int, ...] = ()
     """The latest turns from which something was let go on purpose, in order, so that an audit does not miss it."""
+    superseded: tuple[int, ...] = ()
+    """Likewise, the latest turns that gave a value which has since been replaced, or a task since done."""
 
     @property
     def notes(self) -> tuple[Note, ...]:

@@ -4,11 +4,13 @@ import heapq
 from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
-from foldline_core.memory.layout import labelled, line_tokens, note_line, pin_line
+from foldline_core.memory.layout import labelled, line_tokens, mentions, note_line, pin_line
 from foldline_core.memory.snapshot import Fact, Memory, Note, Pin
 from foldline_core.tokens import Count
 
 PIN_WORTH = 0.5
+# For the facts of an order or a file that the latest turns name.
+TOPICAL_GAIN = 2.0
 ARCHIVED_NOTE_SHARE = 0.8
 # What a fact still tells when its identifier is there already, under another label.
 REPEATED_SHARE = 0.15
@@ -36,11 +38,18 @@ class _Candidate(NamedTuple):
     facts: list[Fact]
 
 
-def ranked(memory: Memory, certain: Iterable[Pin], count: Count) -> list[Ranked]:
-    """Best first, without the `certain` pins. A value counts once, for the first entry that gives it."""
+def ranked(memory: Memory, certain: Iterable[Pin], count: Count, shown: str) -> list[Ranked]:
+    """Best first, without the `certain` pins. A value counts once, for the first entry that gives it.
+
+    `shown` is the lower-case text served beside the memory, which tells what the talk is about now.
+    """
+    now = f"{shown}\n{memory.subgoal.text.lower()}" if memory.subgoal else shown
+    owners = {fact.owner for fact in memory.facts if fact.owner_kind}
+    topical = {owner for owner in owners if mentions(now, owner.lower().lstrip("#"))}
     unsaid: dict[Hashable, float] = {}
     for fact in memory.facts:
-        unsaid[_key(fact)] = max(unsaid.get(_key(fact), 0), _aged(memory, fact.weight, fact.seq))
+        worth = _aged(memory, fact.weight, fact.seq) * (TOPICAL_GAIN if fact.owner in topical else 1)
+        unsaid[_key(fact)] = max(unsaid.get(_key(fact), 0), worth)
     order: list[Ranked] = []
     placed: set[int] = set()
 
@@ -72,8 +81,8 @@ def ranked(memory: Memory, certain: Iterable[Pin], count: Count) -> list[Ranked]
         candidate = candidates[at]
         if id(candidate.entry) in placed:
             continue
-        if candidate.facts and (now := rank(candidate)) > was:
-            heapq.heappush(heap, (now, age, at))
+        if candidate.facts and (fallen := rank(candidate)) > was:
+            heapq.heappush(heap, (fallen, age, at))
         else:
             order.append(Ranked(candidate.entry, candidate.tokens))
             settle(candidate.entry, candidate.facts)

@@ -2,23 +2,29 @@
 
 from msgspec.structs import replace
 
-from foldline_core.memory.selection import select
-from foldline_core.memory.snapshot import Memory, Note, Topic
+from foldline_core.memory.layout import is_chinese, lay_out, line_tokens, topic_line
+from foldline_core.memory.selection import TITLES_SHARE, select
+from foldline_core.memory.snapshot import Memory, Topic
 from foldline_core.secrets import scrub
-from foldline_core.tokens import counter
+from foldline_core.tokens import Count, counter
 from foldline_worker.brief import Brief
 from foldline_worker.local.learning import cap_pins
 from foldline_worker.local.releases import release
-from foldline_worker.local.sentences import read_sentence, shorten
+from foldline_worker.local.sentences import shorten
+from foldline_worker.local.summary import is_waiting
 
 TITLE_CHARS = 120
 CARRIED_NOTES = 12
+CUT_TO_SHARE = 0.9
+"""Of the ceiling. The rest is room to grow, so that most folds need no cut."""
 
 
 def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
     """The working notes up to `last` become the topic's archive, but for standing preferences and open tasks."""
-    ended = [note for note in memory.working if note.seq <= last]
-    standing = sorted(filter(_stands, ended), key=lambda note: (note.weight, note.seq))
+    ended = [note for note in memory.working if note.seq <= last and not is_waiting(note)]
+    standing = sorted(
+        (n for n in ended if n.section in ("preferences", "open")), key=lambda note: (note.weight, note.seq)
+    )
     carried = set(standing[-CARRIED_NOTES:])
     topics = list(memory.topics)
     # A note that was carried over and now makes way goes back to the topic in which it was said.
@@ -37,14 +43,20 @@ def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
     )
 
 
-def _stands(note: Note) -> bool:
-    return note.section == "preferences" or (note.section == "open" and not read_sentence(note.text).is_question)
-
-
 def bound(memory: Memory, brief: Brief) -> Memory:
     """Rolls up old topics and evicts what is worth least, until all of it renders within `brief.ceiling`."""
-    kept = select(cap_pins(memory, brief), brief.ceiling, counter(brief.policy.tokenizer)).memory
+    count, capped = counter(brief.policy.tokenizer), cap_pins(memory, brief)
+    if _fits(capped, brief.ceiling, count):
+        return release(capped, (pin.seq for pin in set(memory.pins).difference(capped.pins)))
+    kept = select(capped, int(brief.ceiling * CUT_TO_SHARE), count).memory
     return release(kept, (seq for seq, _ in _audited(memory) - _audited(kept)))
+
+
+def _fits(memory: Memory, ceiling: int, count: Count) -> bool:
+    titles = sum(line_tokens(topic_line(topic), count) for topic in memory.topics)
+    if titles > ceiling * TITLES_SHARE:
+        return False
+    return sum(line_tokens(line, count) for line in lay_out(memory, chinese=is_chinese(memory))) <= ceiling
 
 
 def _audited(memory: Memory) -> set[tuple[int, str]]:

@@ -15,7 +15,7 @@ from foldline_worker.local.fingerprints import gist
 from foldline_worker.local.importance import section_of
 from foldline_worker.local.learning import learn, merge_facts
 from foldline_worker.local.pins import CONFIRMED_BY, add_pin
-from foldline_worker.local.releases import is_released
+from foldline_worker.local.releases import is_evicted, is_released, is_superseded
 from foldline_worker.local.sentences import read_sentence, shorten, speeches
 from foldline_worker.local.summary import CALLS_SPEAKER, summarize
 
@@ -39,7 +39,7 @@ def check(memory: Memory, turns: Sequence[Turn], brief: Brief) -> list[Finding]:
         *_wrong_facts(memory, fresh, found, span, evidence),
         *_wrong_notes(memory, fresh, span, evidence),
     ]
-    return sorted([*wrong, *_missing(repair(memory, wrong), fresh)], key=lambda finding: finding.seq)
+    return sorted([*wrong, *_missing(repair(memory, wrong), fresh, found)], key=lambda finding: finding.seq)
 
 
 def repair(memory: Memory, findings: Sequence[Finding]) -> Memory:
@@ -160,10 +160,10 @@ def _wrong_notes(memory: Memory, fresh: Memory, span: range, evidence: Evidence)
         yield Finding(doubt.kind, True, text, note.seq, remove_note=note, add_note=right)
 
 
-def _missing(memory: Memory, fresh: Memory) -> Iterator[Finding]:
+def _missing(memory: Memory, fresh: Memory, found: Sequence[Fact]) -> Iterator[Finding]:
     for pin in fresh.pins:
         if (
-            not is_released(memory, pin.seq)
+            not is_evicted(memory, pin.seq)
             and pin in add_pin(memory.pins, pin)
             and all(pin.id != p.id for p in memory.pins)
         ):
@@ -183,7 +183,9 @@ def _missing(memory: Memory, fresh: Memory) -> Iterator[Finding]:
     held = [read_sentence(text).terms for text in texts]
     reworded = {note.seq for note in memory.notes if note.author != LOCAL and note.section == "preferences"}
     for note in fresh.working:
-        if note.section != "preferences" or is_released(memory, note.seq) or note.seq in reworded:
+        if note.section != "preferences" or is_evicted(memory, note.seq) or note.seq in reworded:
+            continue
+        if is_superseded(memory, note.seq) and any(f.seq == note.seq and f.value in note.text for f in found):
             continue
         words = gist(read_sentence(note.text))
         if not any(len(words & terms) >= COVERED_SHARE * len(words) for terms in held):

@@ -3,9 +3,12 @@
 import re
 from typing import Literal
 
+from foldline_core.speech import has_han
+from foldline_core.terms import terms
+
 Cue = Literal[
     "stress", "rule", "prefer", "decide", "done", "todo", "promise", "confirm", "yes", "no", "negation",
-    "correct", "new_goal", "undo", "offer", "failure", "finding", "self", "event", "reaction", "calendar",
+    "correct", "new_goal", "undo", "seek", "offer", "failure", "finding", "self", "event", "reaction", "calendar",
 ]  # fmt: skip
 
 # `^` ties a phrase to the start of a clause.
@@ -14,14 +17,17 @@ _ENGLISH: dict[Cue, str] = {
         |do not forget|never forget
         |keep in mind|bear in mind|^note that|please note|make a note|^important :|^important note|^importantly
         |it's important that|is important that
-        |very important :|very important that|^make sure|please make sure|be sure to|for the record
+        |very important :|very important that|for the record
         |for future reference|from now on
         |under no circumstances|allergic to""",
-    "rule": """^always|^never|please always|please never|should always|should never|must|mustn't|^do not|^don't
+    "rule": """^make sure|please make sure|be sure to
+        |^always|^never|please always|please never|should always|should never|must|mustn't|^do not|^don't
         |please don't|please do not|^avoid|^only use|^use only|no more than|at most|not allowed|^call me""",
     "prefer": """i prefer|i'd prefer|i would prefer|we prefer|i'd rather|i would rather|my favorite|my favourite
-        |my fave|my fav|i like|i love|i enjoy|i hate|i dislike|i don't like|i can't stand|i don't eat|i don't want
-        |i do not want|i'm vegetarian|i'm vegan|i am vegetarian|i am vegan|my preference|i usually|i always|i never""",
+        |my fave|my fav|^i like|^i love|^i enjoy|^i really like|^i really love|^i also like
+        |^i also love|i hate|i dislike|i don't like|i can't stand|i don't eat|i don't want
+        |i do not want|i'm vegetarian|i'm vegan|i am vegetarian|i am vegan|my preference|^i usually|^i always
+        |^i never""",
     "decide": """decided|we agreed|let's go with|i'll go with|we'll go with|i'll take|let's use|we'll use|we will use
         |settled on|i choose|we chose|the decision is""",
     "done": """successfully|successful|booked|reserved|is confirmed|been confirmed|been made|was made|scheduled
@@ -47,6 +53,7 @@ _ENGLISH: dict[Cue, str] = {
     "new_goal": """new goal|new task|new plan|change of plan|change of plans|^forget that|^forget about|^forget the
         |^forget it|^scrap that|^scrap the|^never mind|start over|goal is now|different task""",
     "undo": "cancel|undo|revert|abandon|scrap|stop|drop|instead of|no longer",
+    "seek": "find|search|looking for|look for|recommend|suggest|which|another|other|else",
     "offer": "how about|what about|recommend|suggest|i found|there is|there's|there are|you might like|option",
     "failure": "unable|failed|fails|couldn't|could not|cannot|can't|unfortunately|error|denied|not possible",
     "finding": """because|the issue|the problem|the bug|the cause|root cause|the fix|turns out|caused by|the reason
@@ -58,8 +65,9 @@ _ENGLISH: dict[Cue, str] = {
         |last weekend|next month|next week""",
     "reaction": """wow|awesome|amazing|cool|glad|congrats|congratulations|sounds|that's great|so great|proud of you
         |keep it up|keep going|can't wait|sorry to hear|i agree|totally|thanks|thank you|you're right|you got this
-        |i understand|i apologize|let me know|i hope|happy to help|good luck|good to see|hey|appreciate""",
-    "calendar": """today|tomorrow|tonight|yesterday|monday|tuesday|wednesday|thursday|friday|saturday|sunday|week
+        |^noted|i understand|i apologize|let me know|i hope|happy to help|good luck|good to see|hey|appreciate""",
+    "calendar": """today|tomorrow|tonight|yesterday|monday|tuesday|wednesday|thursday|friday|saturday|sunday|week|tue
+        |thu|fri|wed|mon
         |weekend|month|year|noon|midnight|o'clock|past|quarter|january|february|march|april|june|july|august|september
         |october|november|december|morning|afternoon|evening|night|dollars|bucks|people|tickets|seats|rooms|days""",
 }
@@ -71,7 +79,7 @@ _CHINESE: dict[Cue, str] = {
     "done": "已经?(?:[为帮给][您你])?(?:成功)?(?:预[订定约]|订|完成|取消|提交|发送|发给|修复|更新|修改|退款|支付|安排"
     "|部署|办理|下单)"
     "|(?:预[订定约]|支付|提交|下单|退款|取消)成功|[订办改做修写发]好了|完成了|搞定|做完了",
-    "todo": "(?:还没有?|尚未)(?:预?订|做|完成|处理|收到|发|付|修|写|交|解决|确认|回复|到账|办|买)|还需要|还得|待办"
+    "todo": "(?:还没有?|尚未)(?:预?订|做|完成|处理|收到|发|付|修|写|交|解决|确认|回复|到账|办|买)|还需要|我们?还得|待办"
     "|提醒我|下一步",
     "promise": "我会|我将|稍后|我来|接下来",
     "confirm": "确认|对吗|是吗|可以吗|是否|要我|需要我",
@@ -81,6 +89,7 @@ _CHINESE: dict[Cue, str] = {
     "correct": "改成|改为|改到|换成|换到|其实|更正|说错|不对|变成|调整[为到]",
     "new_goal": "新的?(?:目标|任务)|换个任务|计划有变|计划变了|重新开始|目标改|先不管",
     "undo": "取消|撤销|放弃|回滚|不再",
+    "seek": "找|哪[个家些]|有没有|推荐|换一",
     "offer": "推荐|建议|可以去|可以试",
     "failure": "失败|无法|抱歉|对不起|报错|没有找到|没有查到",
     "finding": "因为|原因|问题在于|导致|发现",
@@ -89,9 +98,17 @@ _CHINESE: dict[Cue, str] = {
     "reaction": "真棒|太棒|太好了|听起来|哈哈|加油|很高兴|希望[你您]|我理解|随时|谢谢|感谢|不客气|祝[你您]|相信[你您]",
 }
 
+STRESSING = frozenset(
+    terms(
+        "remember please forget keep mind note important make sure always never really reminder yes ok "
+        "请记住 别忘了 记得 务必"
+    )
+)
+"""The terms that only give weight to the rest of a sentence."""
+
 _TOKEN = re.compile(r"[a-z0-9]+(?:['-][a-z]+)*|[,;:—]| - ")
 _CLAUSE_MARKS = frozenset([",", ";", ":", "—", " - "])
-_OPENERS = frozenset(["and", "but", "also", "oh", "so", "just", "please", "then"])
+_OPENERS = frozenset(["and", "but", "also", "oh", "so", "just", "please", "then", "well", "yeah", "actually"])
 _CLAUSE_START_ZH = "(?<![^，；：,;: ])"
 _PATTERNS_ZH = {cue: re.compile(re.sub(r"(?<!\[)\^", _CLAUSE_START_ZH, pattern)) for cue, pattern in _CHINESE.items()}
 
@@ -111,7 +128,7 @@ _PHRASES = _by_first_word()
 def cues_in(sentence: str) -> set[Cue]:
     """Of one `plain` sentence."""
     found: set[Cue] = set()
-    if not sentence.isascii():
+    if has_han(sentence):
         found.update(cue for cue, pattern in _PATTERNS_ZH.items() if pattern.search(sentence))
     words = _TOKEN.findall(sentence)
     start = 0

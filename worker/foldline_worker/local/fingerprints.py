@@ -5,23 +5,16 @@ from functools import lru_cache
 
 import numpy as np
 
-from foldline_core.terms import terms
+from foldline_worker.local.cues import STRESSING
 from foldline_worker.local.sentences import Sentence
 
 # Of 64 bits. Unrelated texts differ in about 32; a few words more in a short sentence move 10 to 20.
 NEAR_BITS = 20
 
-_FRAMING = frozenset(
-    terms(
-        "remember please forget keep mind note important make sure always never really reminder yes ok 请记住 别忘了"
-        " 记得 务必"
-    )
-)
-
 
 def gist(sentence: Sentence) -> frozenset[str]:
     """Its terms, without the words that only stress it."""
-    return frozenset(term for term in sentence.terms - _FRAMING if term[0] not in "住忘")
+    return frozenset(term for term in sentence.terms - STRESSING if term[0] not in "住忘")
 
 
 @lru_cache(maxsize=4_096)

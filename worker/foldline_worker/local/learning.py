@@ -1,10 +1,11 @@
 """What code keeps on every tier: the goal, pins and facts."""
 
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from msgspec.structs import replace
 
-from foldline_core.memory.current import CurrentFacts
+from foldline_core.memory.current import CurrentFacts, label_key
 from foldline_core.memory.layout import mentions
 from foldline_core.memory.selection import first_pins
 from foldline_core.memory.snapshot import Fact, Memory, Note
@@ -67,17 +68,25 @@ def cap_pins(memory: Memory, brief: Brief) -> Memory:
     return replace(memory, pins=tuple(pin for pin in memory.pins if pin in kept))
 
 
-def _merge(memory: Memory, facts: Iterable[Fact], spoken: Sequence[Speech]) -> Memory:
-    current = CurrentFacts(memory.facts)
+def _merge(memory: Memory, facts: Sequence[Fact], spoken: Sequence[Speech]) -> Memory:
+    if not facts:
+        return memory
+    # Most of a memory's facts share no slot with the new ones, and need not be indexed again.
+    labels = {label_key(fact.label) for fact in facts}
+    touched, rest = list[Fact](), list[Fact]()
+    for fact in memory.facts:
+        (touched if fact.kind == "action" or label_key(fact.label) in labels else rest).append(fact)
+    current = CurrentFacts(touched)
     for fact in facts:
         current.add(fact)
-    memory = replace(memory, facts=current.facts())
+    memory = replace(memory, facts=tuple(sorted([*rest, *current.facts()], key=attrgetter("seq"))))
     if not current.displaced:
         return memory
     pins = list(memory.pins)
     for old, new in current.displaced:
         pins = supersede(pins, old, new, spoken)
-    memory = release(memory, [old.seq for old, _ in current.displaced] + [p.seq for p in memory.pins if p not in pins])
+    unpinned = (pin.seq for pin in memory.pins if pin not in pins)
+    memory = release(memory, unpinned, superseded=(old.seq for old, _ in current.displaced))
     topics = (replace(topic, notes=still_true(topic.notes, current.displaced)) for topic in memory.topics)
     return replace(
         memory, pins=tuple(pins), topics=tuple(topics), working=still_true(memory.working, current.displaced)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from foldline_core.memory.snapshot import Fact, Pin
+from foldline_core.substance import substance
 from foldline_worker.local.fingerprints import restates, reverses
 from foldline_worker.local.sentences import Sentence, Speech, read_sentence
 from foldline_worker.local.values import Value
@@ -12,11 +13,13 @@ from foldline_worker.local.values import Value
 PINS_PER_TURN = 6
 # In a longer message a "must" or a "don't" is more likely pasted text than the user's own rule.
 RULE_MESSAGE_SENTENCES = 12
-PROPOSAL_CHARS = 360
+PROPOSAL_CHARS = 240
+MIN_OWN_WORDS = 2
 CONFIRMED_BY = " → "
 
 Reason = Literal["stressed", "confirmed", "completed"]
 
+_ASSENT = substance("yes correct confirm confirmed approve ahead detail information action works 确认 正确")
 _FIRST_CLAUSE = re.compile(r"[^,.!，。！]*")
 _SECOND_CLAIM = re.compile(r" and (?!remember)| but |[;；]|而且|并且|另外|还有")
 
@@ -39,15 +42,19 @@ def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator
             ):
                 detail = "" if sentence.values else f" {sentences[at + 1].text}"
                 yield at, sentence.text + detail, "completed"
-        elif "stress" in sentence.cues or (states_rule(sentence) and len(sentences) <= RULE_MESSAGE_SENTENCES):
-            # "Remember this:" points at what follows.
-            points_on = at + 1 < len(sentences) and (len(sentence.terms) < 2 or sentence.text[-1] in ":：")
-            if points_on or len(sentence.terms) > 1:
-                yield at, sentence.text + (f" {sentences[at + 1].text}" if points_on else ""), "stressed"
-        elif "decide" in sentence.cues and not sentence.is_question and len(sentence.terms) > 1:
+        elif "stress" in sentence.cues and at + 1 < len(sentences) and _points_on(sentence):
+            yield at, f"{sentence.text} {sentences[at + 1].text}", "stressed"
+        elif speech.lays_down(sentence) and ("stress" in sentence.cues or len(sentences) <= RULE_MESSAGE_SENTENCES):
+            yield at, sentence.text, "stressed"
+        elif "decide" in sentence.cues and not sentence.is_question and len(sentence.substance) > 1:
             yield at, sentence.text, "confirmed"
         elif at == 0 and (confirmed := _confirmation(sentences, reply_before)):
             yield at, confirmed, "confirmed"
+
+
+def _points_on(sentence: Sentence) -> bool:
+    """Like "Remember this:", it stresses what follows."""
+    return len(sentence.terms) < 2 or sentence.text[-1] in ":："
 
 
 def _with_next(sentences: Sequence[Sentence], at: int) -> tuple[Value, ...]:
@@ -56,11 +63,8 @@ def _with_next(sentences: Sequence[Sentence], at: int) -> tuple[Value, ...]:
     return sentences[at].values or tuple(value for value in following if value.shape == "id")
 
 
-def states_rule(sentence: Sentence) -> bool:
-    return "rule" in sentence.cues and not sentence.is_question and "reaction" not in sentence.cues
-
-
 def _confirmation(answer: Sequence[Sentence], reply: Sequence[Sentence]) -> str:
+    """The one sentence that best says what was agreed to: the user's own, or else the assistant's with the yes."""
     first = answer[0]
     if "yes" not in first.cues or any(said.cues & {"no", "correct"} for said in answer[:2]) or " but " in first.text:
         return ""
@@ -70,17 +74,22 @@ def _confirmation(answer: Sequence[Sentence], reply: Sequence[Sentence]) -> str:
     is_asked = any(said.is_question or "confirm" in said.text.lower() or "确认" in said.text for said in reply)
     if not asking or not is_asked or first.negations:
         return ""
-    # The details stand in the asking sentence, or around it.
-    nearest = sorted(range(len(reply)), key=lambda at: abs(at - asking[-1]))
-    chosen, room = [], PROPOSAL_CHARS
-    for at in nearest:
-        if reply[at].values and not reply[at].reports_done and (len(reply[at].text) <= room or not chosen):
-            chosen.append(at)
-            room -= len(reply[at].text)
-    if not chosen:
+    short = [at for at, said in enumerate(reply) if len(said.text) <= PROPOSAL_CHARS and not said.reports_done]
+    detailed = [at for at in short if reply[at].values]
+    yes = CONFIRMED_BY + (first.text if first.values else _FIRST_CLAUSE.findall(first.text)[0])
+    if proposals := [at for at in asking if at in detailed]:
+        return reply[proposals[-1]].text + yes
+    if not any(said.values for said in reply):
         return ""
-    yes = _FIRST_CLAUSE.findall(first.text)[0] if not first.values else first.text
-    return " ".join(reply[at].text for at in sorted(chosen)) + CONFIRMED_BY + yes
+    if _says_what(first) and first.asks and not first.is_question:
+        return first.text
+    # Among several sentences with details, none is the whole of what was agreed to.
+    proposals = detailed if len(detailed) == 1 else [at for at in asking if at in short and _says_what(reply[at])]
+    return reply[proposals[-1]].text + yes if proposals else ""
+
+
+def _says_what(sentence: Sentence) -> bool:
+    return len(sentence.substance - _ASSENT) >= MIN_OWN_WORDS
 
 
 def add_pin(pins: Sequence[Pin], new: Pin) -> list[Pin]:

@@ -17,12 +17,15 @@ _IRREGULAR = {"sent": "send", "paid": "pay", "made": "make", "bought": "buy", "w
 
 def leaves_open(speech: Speech, sentence: Sentence) -> bool:
     """It names work that is still to be done: a to-do, or a promise beyond the very next step."""
-    if sentence.is_question or "reaction" in sentence.cues or len(_task(sentence)) < MIN_TASK_TERMS:
+    if speech.is_essay or sentence.is_question or "reaction" in sentence.cues or len(_task(sentence)) < MIN_TASK_TERMS:
         return False
     if "todo" in sentence.cues:
         return not speech.is_step
     is_promise = "promise" in sentence.cues and speech.turn.kind == "reply" and not speech.is_step
-    return is_promise and "negation" not in sentence.cues and any(v.shape in ("date", "time") for v in sentence.values)
+    if not is_promise or "negation" in sentence.cues or not any(v.shape in ("date", "time") for v in sentence.values):
+        return False
+    # "I'll book it for Friday. Is that right?" is a proposal.
+    return not any("confirm" in said.cues and said.asks for said in speech.sentences)
 
 
 def finishes(report: Sentence, task: Sentence) -> bool:

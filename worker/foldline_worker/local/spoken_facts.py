@@ -7,8 +7,10 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from foldline_core.memory.snapshot import Fact, FactKind, Memory
-from foldline_core.speech import HAN, has_han
-from foldline_worker.local.labels import is_stated, label_asked, label_before, own_label, tells
+from foldline_core.speech import has_han, is_asking, plain
+from foldline_core.substance import substance
+from foldline_worker.local.disclosures import disclosures, wish
+from foldline_worker.local.labels import is_content, label_asked, role_label, stated_label
 from foldline_worker.local.progress import finishes, leaves_open
 from foldline_worker.local.sentences import Sentence, Speech, read_sentence, sentences_in, shorten
 from foldline_worker.local.values import Shape, Value
@@ -19,57 +21,37 @@ RECENT_TURNS = 8
 RECENT_FACTS = 40
 ANSWER_SENTENCES = 3
 ANSWER_TERMS = 10
-ANSWER_TERMS_ZH = 40
+TASK_TERMS = 14
+TERMS_FACTOR_ZH = 4
+BARE_ANSWER_WORDS = 3
 ACTION_CHARS = 160
 MAX_PENDING = 30
 TAKEN_UP_WEIGHT = 0.7
 OWN_WEIGHT = 0.9
-INTENT_WEIGHT = 0.45
 ACTION_WEIGHT = 0.7
 # What is left of a value's weight when it is only mentioned in passing, or is the assistant's and not yet taken up.
 PASSING_SHARE = 0.5
 OFFERED_SHARE = 0.75
 
-_SHAPES: dict[Shape, tuple[FactKind, float, str]] = {
-    "id": ("id", 0.9, "编号"),
-    "path": ("path", 0.7, "路径"),
-    "phone": ("id", 0.7, "电话"),
-    "money": ("amount", 0.6, "金额"),
-    "dose": ("amount", 0.9, "剂量"),
-    "quantity": ("amount", 0.45, "数量"),
-    "number": ("amount", 0.25, "数量"),
-    "date": ("date", 0.6, "日期"),
-    "time": ("date", 0.6, "时间"),
-    "address": ("attribute", 0.7, "地址"),
-    "name": ("name", 0.6, "名称"),
+# A shape's kind and weight, and its label, in English and Chinese, where the words give no better one.
+_SHAPES: dict[Shape, tuple[FactKind, float, tuple[str, str]]] = {
+    "id": ("id", 0.9, ("id", "编号")),
+    "path": ("path", 0.7, ("path", "路径")),
+    "phone": ("id", 0.7, ("phone", "电话")),
+    "money": ("amount", 0.6, ("amount", "金额")),
+    "dose": ("amount", 0.9, ("dose", "剂量")),
+    "quantity": ("amount", 0.45, ("quantity", "数量")),
+    "number": ("amount", 0.25, ("number", "数量")),
+    "date": ("date", 0.6, ("date", "日期")),
+    "time": ("date", 0.6, ("time", "时间")),
+    "address": ("attribute", 0.7, ("address", "地址")),
+    "name": ("name", 0.6, ("mentioned", "提到")),
 }
 _ALWAYS_KEPT: tuple[Shape, ...] = ("id", "path", "phone", "dose")
-_KIN = (
-    "wife|husband|partner|son|daughter|mother|mom|father|dad|sister|brother|friend|boss|manager|colleague|doctor|lawyer"
-    "|dog|cat|妻子|老婆|丈夫|老公|儿子|女儿|妈妈|爸爸|姐姐|妹妹|哥哥|弟弟|朋友|老板|同事|医生"
-)
-_RELATION = re.compile(
-    rf"(?:\b[Mm]y |我的?)({_KIN})(?:(?:'s name)?(?: is|,)? ([A-Z][a-z]+(?: [A-Z][a-z]+)?)|名?叫([{HAN}]{{2,3}}))"
-)
-_PHRASE = (
-    r"((?:(?!(?:and|but|because|so|in|on|at|for|from|with|to|that|which|if|please|near"
-    r"|of|by|it|them|you|me|as|is|some[a-z]+)\b)[a-z'-]+\b ?){1,4})"
-)
-_ATTRIBUTE = re.compile(rf"\b[Mm]y ((?:[a-z]+ ){{0,2}}[a-z]+) is (?:now )?(?:an? |the )?{_PHRASE}(?=[.,;!]|and\b|$)")
-_ATTRIBUTE_ZH = re.compile(
-    rf"我的?(名字|(?<=的)[{HAN}]{{2,6}}?)是([{HAN}]{{1,10}})(?![{HAN}\w])|我(叫)([{HAN}]{{2,4}})(?![{HAN}])"
-)
-_INTENT = re.compile(
-    r"\b(?:(?:I|[Ww]e)(?: also| just| really)? (?:need|want)|(?:'d|would)(?: also)? (?:like|prefer)|I prefer"
-    r"|[Ll]ooking for"
-    r"|[Hh]elp me|[Ff]ind(?: me)?|[Ss]earch for|interested in) (?:to )?(?:(?:find|get|see|have|locate|search for"
-    r"|look for) )?(?:me )?"
-    rf"(?:(?:an?|some|the) )?{_PHRASE}"
-)
-_INTENT_ZH = re.compile(rf"我们?(?:想要?|要|需要|打算)((?:(?![查问吗]|推荐|知道)[{HAN}]){{3,14}})(?![{HAN}\w])")
-_IT = re.compile(r"\b(?:it|its|they|their|them|there)\b|它|这家|这个|那里|该", re.IGNORECASE)
-_DIGITS = re.compile(r"\d+")
+_IT = re.compile(r"\b(?:it|its|they|their|them)\b|它|这家|这个|那里|该", re.IGNORECASE)
 _LIST_GAP = re.compile(r"\s*(?:[,，、和或]|,? ?(?:and|or))\s*")
+_UNIT = re.compile("(?P<time>minute|hour|day|night|week|month|分钟|小时|天|晚|个月)|star|分")
+_PLAIN_WORD = re.compile(r"[^\s,.!]+")
 
 
 class Listener:
@@ -79,6 +61,7 @@ class Listener:
         self.facts: list[Fact] = []
         self.subject = memory.subject
         self._before: Sequence[Sentence] = sentences_in(memory.last_reply)
+        self._after_step = False
         self._recent = deque(memory.facts[-RECENT_FACTS:], RECENT_FACTS)
         self._pending = deque((fact for fact in memory.facts if fact.kind == "action"), MAX_PENDING)
 
@@ -90,12 +73,16 @@ class Listener:
                 continue
             self.facts += self._actions(speech, sentence)
             if len(found) < FACTS_PER_TURN:
-                own = list(_about_speaker(speech, sentence)) if speech.turn.kind == "request" else []
+                own = list(disclosures(speech, sentence)) if speech.turn.kind == "request" else []
                 found += own + list(self._values(speech, sentence, question, {fact.value for fact in own}))
+        if question and not found and speech.turn.kind == "request":
+            found += _bare_answer(speech, question)
+        labels = [fact.label for fact in found]
         for fact in found[:FACTS_PER_TURN]:
-            self.facts.append(fact)
-            self._recent.append(fact)
-        self._before = speech.sentences or self._before
+            # One label with several values in one turn is a list, whatever the wording.
+            self.facts.append(replace(fact, many=True) if labels.count(fact.label) > 1 and not fact.owner else fact)
+            self._recent.append(self.facts[-1])
+        self._before, self._after_step = speech.sentences or self._before, speech.is_step
 
     def _actions(self, speech: Speech, sentence: Sentence) -> Iterator[Fact]:
         if sentence.reports_done:
@@ -114,41 +101,46 @@ class Listener:
         answers = question if len(speech.sentences) <= ANSWER_SENTENCES and _is_brief(sentence) else None
         share = _attention(speech, sentence, answers)
         names = [value for value in values if value.shape == "name"]
-        owner = self.subject if self._is_described(speech, sentence, answers) and not names else ""
-        end, label = 0, ""
-        for value in values:
-            before, is_listed = text[end : value.start], end > 0 and bool(_LIST_GAP.fullmatch(text, end, value.start))
-            kind, weight, _ = _SHAPES[value.shape]
-            end = value.end
+        owner = self.subject if values and not names and self._is_described(speech, sentence, answers) else ""
+        last, label = None, ""
+        for value in values if share or not speech.is_essay else ():
+            before = text[last.end if last else 0 : value.start]
+            is_listed = bool(last and label and _LIST_GAP.fullmatch(before)) and _is_alike(last, value)
+            (kind, weight, _), last = _SHAPES[value.shape], value
             if value.text in known:
                 continue
-            if speech.turn.kind == "request" and (own := own_label(before)):
-                yield Fact(own, value.text, seq, kind, speech.speaker, weight=OWN_WEIGHT)
+            stated, is_own = stated_label(before, value.shape)
+            if is_own and speech.turn.kind == "request":
+                yield Fact(stated, value.text, seq, kind, speech.speaker, weight=OWN_WEIGHT)
                 continue
-            telling, preposition = label_before(before)
-            is_single = bool(telling) and not preposition and is_stated(before) and kind != "name"
-            if value.shape in _ALWAYS_KEPT or (is_single and speech.has_authority):
+            told = stated or role_label(before, value.shape)
+            # The assistant's "the price is" may be of another thing each time; a person's "the deadline is" seldom.
+            is_single = bool(stated) and kind != "name" and (speech.has_authority or "correct" in sentence.cues)
+            if value.shape in _ALWAYS_KEPT or is_single:
                 weight *= max(share, PASSING_SHARE)
-            elif not share or (value.shape == "number" and not is_single and not answers):
+            elif not share or (not told and (value.shape == "number" or self._retells(speech))):
                 continue
             else:
                 weight *= share / (len(names) if kind == "name" and _lists(names, text) else 1)
-            if not (is_listed and label and kind == "name"):
-                label = (
-                    f"{telling} {preposition}".strip()
-                    if telling
-                    else _bare_label(value, speech, sentence, preposition, answers)
-                )
+            label = label if is_listed else told or _plain_label(value, speech, sentence, answers)
             fact = Fact(label, value.text, seq, kind, owner, many=not is_single, weight=round(weight, 2))
             yield self._in_context(fact, value, speech, sentence)
         self._follow_subject(speech, sentence, names)
 
+    def _retells(self, speech: Speech) -> bool:
+        """The assistant reports what its tools gave, whose values are known better from the results themselves."""
+        return speech.turn.kind == "reply" and self._after_step
+
     def _follow_subject(self, speech: Speech, sentence: Sentence, names: Sequence[Value]) -> None:
         """A value under the wrong owner is a false fact, so any doubt leaves no subject."""
-        if len(names) == 1 and (speech.has_authority or "offer" in sentence.cues or names[0].text == self.subject):
-            is_place_only = label_before(sentence.text[: names[0].start])[1] in ("in", "from", "to", "near")
-            self.subject = "" if is_place_only else names[0].text
-        elif names or "offer" in sentence.cues or (speech.has_authority and _wish(sentence)):
+        is_offer, name = "offer" in sentence.cues, names[0] if len(names) == 1 else None
+        if speech.has_authority and "seek" in sentence.cues:
+            self.subject = ""
+        elif name and (speech.has_authority or is_offer or name.text == self.subject):
+            # One capitalised word in a request is as likely to be a category or a town.
+            is_thing = is_offer or name.text == self.subject or not name.text.isalpha() or not name.text.isascii()
+            self.subject = name.text if is_thing and not role_label(sentence.text[: name.start], "name") else ""
+        elif names or is_offer or (speech.has_authority and self.subject and wish(sentence)):
             self.subject = ""
 
     def _is_described(self, speech: Speech, sentence: Sentence, question: Sentence | None) -> bool:
@@ -161,14 +153,8 @@ class Listener:
         """A value said again is the earlier fact, now weightier. A correction takes the slot of what it corrects."""
         recent = [held for held in reversed(self._recent) if fact.seq - held.seq <= RECENT_TURNS]
         for held in recent:
-            is_reworded = (
-                "confirm" in sentence.cues and held.kind == "date" and _digits(held.value) == _digits(fact.value) != []
-            )
-            if (
-                (held.value == fact.value or is_reworded)
-                and held.kind == fact.kind
-                and (fact.many or held.label == fact.label)
-            ):
+            is_same = held.kind == fact.kind and held.value == fact.value and fact.owner in ("", held.owner)
+            if is_same and (fact.many or held.label == fact.label):
                 weight = max(held.weight, fact.weight, TAKEN_UP_WEIGHT if held.seq < fact.seq else 0)
                 return replace(held, weight=weight) if weight > held.weight else held
         corrects = speech.turn.kind == "request" and any("correct" in said.cues for said in speech.sentences[:2])
@@ -182,7 +168,11 @@ class Listener:
 
 
 def _is_brief(sentence: Sentence) -> bool:
-    return len(sentence.terms) <= (ANSWER_TERMS_ZH if has_han(sentence.text) else ANSWER_TERMS)
+    return len(sentence.terms) <= _most_terms(sentence, ANSWER_TERMS)
+
+
+def _most_terms(sentence: Sentence, english: int) -> int:
+    return english * (TERMS_FACTOR_ZH if has_han(sentence.text) else 1)
 
 
 def _attention(speech: Speech, sentence: Sentence, answers: Sentence | None) -> float:
@@ -192,53 +182,52 @@ def _attention(speech: Speech, sentence: Sentence, answers: Sentence | None) -> 
     if speech.is_step or ("event" in sentence.cues and not sentence.asks):
         return 0.0
     if speech.has_authority:
-        return 1.0 if sentence.asks or answers or sentence.cues & {"correct", "prefer", "yes"} else 0.0
+        # The names in a long sentence mean little without it, and it is kept as a note.
+        is_task = speech.requests(sentence) and len(sentence.terms) <= _most_terms(sentence, TASK_TERMS)
+        is_reply = bool(answers) or not sentence.cues.isdisjoint(("yes", "prefer"))
+        return 1.0 if is_task or "correct" in sentence.cues or (is_reply and not speech.is_peer) else 0.0
+    if speech.is_essay or speech.is_person:
+        return 0.0
     if "confirm" in sentence.cues:
         return 1.0
-    return OFFERED_SHARE if answers or ("offer" in sentence.cues and len(speech.sentences) <= ANSWER_SENTENCES) else 0.0
+    return OFFERED_SHARE if answers or len(speech.sentences) <= ANSWER_SENTENCES else 0.0
 
 
-def _wish(sentence: Sentence) -> str:
-    match = (_INTENT_ZH if has_han(sentence.text) else _INTENT).search(sentence.text) if sentence.asks else None
-    return match[1].strip() if match and not sentence.negations and tells(match[1].split()[-1]) else ""
-
-
-def _about_speaker(speech: Speech, sentence: Sentence) -> Iterator[Fact]:
-    text, seq, speaker = sentence.text, speech.turn.seq, speech.speaker
-    chinese = has_han(text)
-    if "self" in sentence.cues and not sentence.is_question:
-        relations = list(_RELATION.finditer(text))
-        for match in relations:
-            yield Fact(match[1], match[2] or match[3], seq, "relation", speaker, many=True, weight=TAKEN_UP_WEIGHT)
-        if not relations and (stated := (_ATTRIBUTE_ZH if chinese else _ATTRIBUTE).search(text)):
-            label, value = filter(None, stated.groups())
-            if not any(held.start < stated.end() and stated.start() < held.end for held in sentence.values) or chinese:
-                yield Fact("名字" if label == "叫" else label, value.strip(), seq, "attribute", speaker)
-    if wish := _wish(sentence):
-        yield Fact("想" if chinese else "wants", wish, seq, "intent", many=True, weight=INTENT_WEIGHT)
+def _bare_answer(speech: Speech, question: Sentence) -> Iterator[Fact]:
+    """A few words in answer to "Which city?" are its value, though they have no shape to be known by."""
+    said = speech.sentences[0] if len(speech.sentences) == 1 else None
+    if not said or said.values or said.negations or has_han(said.text) or speech.is_peer:
+        return
+    words = _PLAIN_WORD.findall(said.text)
+    telling = [at for at, word in enumerate(words) if is_content(word) and substance(word)]
+    is_phrase = 0 < len(telling) <= BARE_ANSWER_WORDS and telling[-1] - telling[0] < len(telling)
+    if is_phrase and not is_asking(plain(said.text).replace("please", "")) and (label := label_asked(question.text)):
+        value = " ".join(words[at] for at in telling)
+        if value in said.text:
+            yield Fact(label, value, speech.turn.seq, "attribute", many=True, weight=TAKEN_UP_WEIGHT)
 
 
 def _lists(names: Sequence[Value], text: str) -> bool:
     return len(names) > 1 and bool(_LIST_GAP.fullmatch(text, names[0].end, names[1].start))
 
 
-def _bare_label(value: Value, speech: Speech, sentence: Sentence, preposition: str, question: Sentence | None) -> str:
+def _is_alike(one: Value | None, other: Value) -> bool:
+    return one is not None and _SHAPES[one.shape][0] == _SHAPES[other.shape][0] != "date"
+
+
+def _plain_label(value: Value, speech: Speech, sentence: Sentence, question: Sentence | None) -> str:
     """For a value with no telling words before it."""
-    chinese = has_han(sentence.text)
-    is_offer = not speech.has_authority and not sentence.reports_done and "confirm" not in sentence.cues
-    if value.shape == "name" and is_offer and "offer" in sentence.cues and not preposition:
-        return "推荐" if chinese else "suggested"
-    is_only = len(sentence.values) == 1 and question and not question.values
-    asked = label_asked(question.text) if question and is_only else ""
-    if asked or preposition:
-        return f"{asked} {preposition}".strip()
-    if value.shape == "name" and speech.has_authority and sentence.asks:
-        return "问到" if chinese else "asked for"
-    return _SHAPES[value.shape][2] if chinese else {"money": "amount"}.get(value.shape, value.shape)
-
-
-def _digits(text: str) -> list[str]:
-    return _DIGITS.findall(text)
+    chinese = bool(has_han(sentence.text))
+    if value.shape == "name":
+        if not speech.has_authority and "offer" in sentence.cues and "confirm" not in sentence.cues:
+            return "推荐" if chinese else "suggested"
+        if speech.has_authority and question and len(sentence.values) == 1 and (asked := label_asked(question.text)):
+            return asked
+        if speech.has_authority and sentence.asks:
+            return "问到" if chinese else "asked about"
+    if value.shape == "quantity" and (unit := _UNIT.search(value.text)):
+        return (("duration", "时长") if unit["time"] else ("rating", "评分"))[chinese]
+    return _SHAPES[value.shape][2][chinese]
 
 
 def _shape_of(fact: Fact) -> Shape | None:

@@ -21,9 +21,10 @@ from foldline_worker.local.spoken_facts import Listener
 
 CALLS_SPEAKER = "calls"
 
-MIN_WEIGHT = 0.3
+MIN_WEIGHT = 0.38
 NOTES_PER_REQUEST = 8
 NOTES_PER_REPLY = 3
+NOTES_PER_ESSAY = 2
 CALLS_WEIGHT = 0.6
 CALLS_PER_NOTE = 12
 WAITING_WEIGHT = 0.6
@@ -34,6 +35,7 @@ DUPLICATE_OVERLAP = 0.75
 INDEX_TERMS = 3
 INDEX_DEPTH = 6
 MAX_UNFINISHED = 40
+KNOWN_NOTES = 60
 
 
 def summarize(working: Sequence[Note], turns: Sequence[Turn], memory: Memory, brief: Brief) -> tuple[Note, ...]:
@@ -43,13 +45,15 @@ def summarize(working: Sequence[Note], turns: Sequence[Turn], memory: Memory, br
     spoken = speeches(turns)
     summary = _Summary()
     for note in working:
-        if not (spoken and _is_waiting(note)):
+        if not (spoken and is_waiting(note)):
             summary.keep(note)
         elif _read(note).values:
             summary.keep(replace(note, section="background", weight=ANSWERED_WEIGHT))
     for note in _extract(spoken, memory, brief):
         summary.add(note)
-    notes = still_true([*summary.notes(), *_call_notes(turns)], _corrections(spoken))
+    # `learn` records the turn of each value that it supersedes, so most spans need no second hearing.
+    is_settled = memory.through_seq >= turns[-1].seq and max(memory.superseded, default=0) < turns[0].seq
+    notes = still_true([*summary.notes(), *_call_notes(turns)], () if is_settled else _corrections(spoken))
     declined = {s.turn.seq - 1 for s in spoken if s.has_authority and s.sentences and "no" in s.sentences[0].cues}
     standing = (note for note in notes if note.seq not in declined or "confirm" not in _read(note).cues)
     return tuple(sorted(standing, key=lambda note: note.seq))
@@ -59,25 +63,29 @@ def _extract(spoken: Sequence[Speech], memory: Memory, brief: Brief) -> Iterator
     """The sentences worth keeping, in order."""
     goal = read_sentence(memory.goal.text[:SENTENCE_CHARS]).terms if memory.goal else frozenset()
     keywords = [keyword.lower() for keyword in brief.profile.keywords]
+    known = {term for note in memory.notes[-KNOWN_NOTES:] for term in _read(note).substance}
     asked = False
     for speech in spoken:
         notes = []
         seq, date = speech.turn.seq, _date(speech.turn)
         for sentence in speech.sentences:
             section = section_of(speech, sentence)
-            weight = weigh(speech, sentence, section, goal=goal, keywords=keywords, answers=asked)
-            if weight and speech is spoken[-1] and sentence.is_question and sentence is speech.sentences[-1]:
+            weight = weigh(speech, sentence, section, goal=goal, known=known, keywords=keywords, answers=asked)
+            is_last = speech is spoken[-1] and sentence is speech.sentences[-1]
+            if is_last and sentence.is_question and speech.requests(sentence):
                 section, weight = "open", WAITING_WEIGHT
-            if weight >= MIN_WEIGHT or (weight and speech.values_of(sentence)):
+            if weight >= MIN_WEIGHT:
                 notes.append(Note(sentence.text, seq, section, weight, speech.speaker, date))
                 asked = False
-        most = NOTES_PER_REQUEST if speech.has_authority else NOTES_PER_REPLY
+        most = NOTES_PER_REQUEST if speech.has_authority else NOTES_PER_ESSAY if speech.is_essay else NOTES_PER_REPLY
         best = sorted(range(len(notes)), key=lambda at: -notes[at].weight)[:most]
-        yield from (notes[at] for at in sorted(best))
+        for at in sorted(best):
+            known |= _read(notes[at]).substance
+            yield notes[at]
         asked = any(sentence.is_question and not sentence.is_pleasantry for sentence in speech.sentences)
 
 
-def _is_waiting(note: Note) -> bool:
+def is_waiting(note: Note) -> bool:
     """A question that was the last thing said; whatever is said next answers it or passes it by."""
     return note.section == "open" and note.author == LOCAL and _read(note).is_question
 

@@ -19,7 +19,7 @@ _MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
     r"|Nov(?:ember)?|Dec(?:ember)?)"
 )
-_WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day"
+_WEEKDAY = "(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?<=[ts] )(?-i:Mon|Tues?|Wed|Thu(?:rs)?|Fri))"
 _NUMBER = r"\d{1,12}(?:,\d{3}){0,4}(?:\.\d{1,6})?"
 _SPELLED = "(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
 _HOUR = rf"(?:\d\d?(?::\d\d)?|{_SPELLED})"
@@ -27,7 +27,7 @@ _DAY = r"\d\d?(?:st|nd|rd|th)"
 _DAYPART = "(?:morning|afternoon|evening|night)"
 _NUMBER_ZH = r"(?:\d{1,12}(?:\.\d{1,6})?[万千]?|[一二两三四五六七八九十百千万]{1,8})"
 _SHAPES: dict[Shape, str] = {
-    "path": r"https?://[!-~]{1,200}[\w/]|[~.]{0,2}/?[\w.-]{1,80}(?:/[\w.-]{1,80}){1,20}\.\w{1,8}\b"
+    "path": r"https?://[!-~]{1,200}[\w/]|[~.]{0,2}/?[\w.-]{1,80}(?:/[\w.-]{1,80}){1,20}\.[a-z]\w{0,7}\b"
     r"|[~.]{0,2}(?:/[\w.-]{0,80}\w){2,20}"
     r"|[\w-]{2,80}\.(?:py|js|ts|tsx|json|ya?ml|toml|md|txt|csv|pdf|docx?|xlsx?|sql|sh|go|rs|java|html|css|cfg)\b",
     "date": rf"\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/\d{{2,4}}|{_MONTH}\.? (?:the )?\d\d?(?:st|nd|rd"
@@ -42,20 +42,21 @@ _SHAPES: dict[Shape, str] = {
     "phone": r"\+\d{1,3}(?:[ -]\d{1,8}){2,5}|\(\d{3}\) ?\d{3}-\d{4}|\d{3,4}-\d{3,8}-\d{3,4}|0\d{2,3}-\d{7,8}",
     "money": rf"[$€£¥￥] ?{_NUMBER}(?:k\b| (?:million|billion))?|(?:{_NUMBER}|{_SPELLED}) ?(?:dollars?|bucks|euros?"
     rf"|pounds|usd|eur|gbp|rmb|yuan)\b",
-    "dose": rf"{_NUMBER} ?(?:mg|mcg|µg|ml|iu|units?|tablets?|pills?)\b",
+    "dose": rf"{_NUMBER} ?(?:mg|mcg|µg|iu|units?|tablets?|pills?)\b",
     "address": r"\d{1,5}(?-i:(?: (?:[A-Z][a-z]{1,20}|\d{1,3}(?:st|nd|rd|th))){1,4} (?:Street|St|Avenue|Ave|Road|Rd"
     r"|Drive|Boulevard|Lane|Way|Court|Place))\b",
     "quantity": rf"{_NUMBER} ?%|(?:{_NUMBER}|{_SPELLED})[ -]?(?:people|persons?|adults?|guests?|passengers?|tickets?"
     rf"|seats?|rooms?|bedrooms?"
-    r"|beds?|baths?|bags?|stars?|nights?|days?|weeks?|months?|years?|hours?|minutes?|seconds?|miles?|km|kg|lbs?"
+    r"|beds?|baths?|bags?|stars?|nights?|days?|weeks?|months?|years?|hours?|minutes?|seconds?|miles?|km|kg|ml"
+    r"|degrees(?: fahrenheit| celsius)?|lbs?"
     r"|[kmgt]b|ms)\b",
-    "id": r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.\w{2,20}){1,4}|#\w{3,40}"
-    r"|(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[a-z])\w[\w-]{1,78}\w\b"
+    "id": r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.\w{2,20}){1,4}|#(?=\w{0,39}\d)\w{3,40}"
+    r"|(?!\d{1,3}(?:x\b|s\b|-[a-z]))(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[a-z])\w[\w-]{1,78}\w\b"
     r"|[a-z]\w{0,60}_\w{1,60}\b|\d{5,30}\b|\d{1,4}(?:\.\d{1,4}){2,3}\b",
     "number": _NUMBER,
 }
 _SHAPES_ZH: dict[Shape, str] = {
-    "address": r"(?:(?<=地址[是在为：:])|(?<=位于))(?!哪|什么|多少|啥)[^，。？！,?!]{5,40}"
+    "address": r"(?:(?<=地址[是在为：:])|(?<=地址是在|地址就在)|(?<=位于))(?!在|哪|什么|多少|啥)[^，。？！,?!]{5,40}"
     rf"|(?![在是为于址])[{HAN}]{{2}}(?:[省市]"
     rf"|[{HAN}]{{2}}[区县])[{HAN}\d]{{1,24}}[路街道巷村镇同][{HAN}\d-]{{0,12}}\d号[{HAN}A-Z\d-]{{0,12}}(?<![，。])",
     "date": rf"(?:\d{{4}}年)?{_NUMBER_ZH}月{_NUMBER_ZH}[日号]|[今明后昨前]天|[上下]个?[周月](?![边一二三四五六日末])"
@@ -79,20 +80,22 @@ _MAY_HOLD_VALUE = re.compile(r"[\d_/@#]|\w\.\w").search
 _CAPITALISED = r"(?!I\b)(?:(?:Dr|Mr|Mrs|Ms|St|[A-Z])\.(?= [A-Z])|[A-ZÀ-Þ][A-Za-zÀ-ÿ]*+(?:[-'’&][A-Za-z]++)*+)"
 _NAME = re.compile(
     rf"(?<![A-Za-z0-9_'’]){_CAPITALISED}(?: (?:(?:of|the|de|la|del|by|&|of the|and the"
-    rf"|in the) )?{_CAPITALISED}){{0,7}}(?![A-Za-z0-9_])"
+    rf") )?{_CAPITALISED}){{0,7}}(?![A-Za-z0-9_])"
     r"|(?<=[\"“])[A-Z][^\"“”]{1,50}?(?=[.,]?[\"”])"
 )
 _NO_NAME = re.compile(
     r"(?:(?:OK|Okay|ID|IDs|AM|PM|Hey|Hi|Hello|Thanks|Yes|No|Please|Is|Are|Do|Does|Can|How|What|Your|My|A"
     r"|An|In|On|At|For|From|To|And|But|So|If|When|Wow|Oh|Book|Find|Call|Play|Try|Tell|Show|Send|Remember|Confirming"
     r"|Dear"
-    r"|Now|Yep|Yeah|Go|Get|Let['’]s|BTW|FYI|Sure|Well|Also|Then|Maybe|Sorry|Would|Could|Will|Did|About|With|That|This"
+    r"|[A-Z][a-z]{3,}ing(?= [A-Z]\w+ [A-Z])|Now|Yep|Yeah|Go|Get|Let['’]s|BTW|FYI|Sure|Well|Also|Then|Maybe|Sorry|Would"
+    r"|Could|Will|Did|About|With|That|This"
     r"|It|We|You)(?: |$))+"
 )
 _BETWEEN_NAMES_ZH = (
-    "推荐|建议|可以|觉得|喜欢|选择|考虑|打算|准备|决定|周边|附近|这家|那家|这个|那个|一家|一个|还有|或者|以及|名叫"
+    "请问|知道|推荐|建议|可以|觉得|喜欢|选择|考虑|打算|准备|决定|周边|附近|这家|那家|这个|那个|一家|一个|还有|或者"
+    "|以及|名叫"
     "|叫做|就是|已经|预订|参观|入住|看看|例如|比如|位于|景点|提供|包含|出发|今天|明天"
-    "|[您你我他她它去在是有和的了到从叫吧呢啊吗找个给那这就想要住把离像]"
+    "|[该选您你我他她它去在是有和的了到从叫吧呢啊吗找个给那这就想要住把离像]"
 )
 _PLACE_ZH = (
     "[店馆院寺园宫城山湖街厦楼场村庄市省塔陵坛庙府站港岛桥厅居坊轩阁斋校殿峡]|[景游新]区|酒家"
@@ -102,10 +105,11 @@ _NAME_ZH = re.compile(
     rf"《[^》]{{1,40}}》|(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}A-Za-z0-9·]){{1,24}}(?:[(（][^()（）]{{1,20}}[)）]"
     rf"|(?:{_PLACE_ZH})(?=[^{HAN}]|$|{_BETWEEN_NAMES_ZH}|[都也很挺还不怎里吃玩游用]))"
     rf"|(?:(?<=[我他她]叫)|(?<=名叫)|(?<=名字是)|(?<=推荐[您你]去)|(?<=[您你]推荐)"
-    rf"|(?<=叫做))(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}]){{2,12}}(?=吧?(?![{HAN}(（]))|(?P<skip>{_BETWEEN_NAMES_ZH})"
+    rf"|(?<=叫做))(?:(?!{_BETWEEN_NAMES_ZH})[{HAN}]){{2,12}}(?=吧?(?![{HAN}(（\d]))|(?P<skip>{_BETWEEN_NAMES_ZH})"
 )
 _COMMON_NOUN_ZH = re.compile(
-    r"[什么哪些几没不能很型]|^(?:.{0,2}(?:酒店|餐馆|餐厅|饭店|宾馆)|[公商医学酒饭书市广机车大城]?.|.?(?:地铁站|博物馆"
+    r"[什么哪些几没不能很型]|^[条座]|^(?:.{0,2}(?:酒店|餐馆|餐厅|饭店|宾馆)|[公商医学酒饭书市广机车大城]?.|.?(?:地铁站"
+    r"|博物馆"
     r"|图书馆|商务中心))$"
 )
 
@@ -132,7 +136,7 @@ def _laid_over(under: list[Value], over: list[Value], *, unless_within: bool = F
     if not under or not over:
         return under or over
     if unless_within:
-        over = [top for top in over if not any(low.start < top.start and top.end < low.end for low in under)]
+        over = [top for top in over if not any(low.start <= top.start and top.end < low.end for low in under)]
     free = [low for low in under if not any(low.start < top.end and top.start < low.end for top in over)]
     return sorted(free + over)
 
@@ -148,7 +152,13 @@ def _names(sentence: str) -> list[Value]:
         ):
             start, opens = start + lead.end(), False
         text = sentence[start:end]
-        if len(text) > 1 and sentence[end : end + 1] != ":" and (not opens or " " in text or not text[1:].islower()):
+        is_shouted = " " in text and text.isupper()
+        if (
+            len(text) > 1
+            and not is_shouted
+            and sentence[end : end + 1] != ":"
+            and (not opens or " " in text or not text[1:].islower())
+        ):
             names.append(Value(start, end, text, "name"))
     return names
 

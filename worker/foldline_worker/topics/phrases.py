@@ -10,7 +10,7 @@ from msgspec import Struct
 from foldline_core.speech import is_pleasantry
 from foldline_worker.topics.cues import CHANGE_OF_SUBJECT, GREETING
 
-MAX_COLUMNS = 72
+MAX_COLUMNS = 64
 """A Chinese character takes two."""
 MIN_COLUMNS = 14
 """A shorter clause is too little to stand for its sentence."""
@@ -60,7 +60,8 @@ _DANGLING = _pattern(r"(?: (?:an?|the|my|our|your|of|and|or|to|for|in|on|at|by|f
 class Phrase(Struct, frozen=True):
     text: str
     is_wish: bool
-    """It was asked for, or asked about."""
+    is_question: bool
+    """It was asked about, and not asked for."""
 
 
 def phrases_of(sentence: str) -> Iterator[Phrase]:
@@ -83,7 +84,7 @@ def _phrase(clause: str) -> Phrase | None:
     only_introduces = text.endswith((":", "：")) and not is_wish
     if only_introduces or not any(map(str.isalpha, text)) or is_pleasantry(text):
         return None
-    return Phrase(_capitalized(_shortened(text.rstrip(":："))), is_wish or clause.endswith(("?", "？")))
+    return Phrase(_capitalized(_shortened(text.rstrip(":："))), is_wish, not is_wish and clause.endswith(("?", "？")))
 
 
 def _capitalized(text: str) -> str:

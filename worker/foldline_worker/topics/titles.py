@@ -8,10 +8,11 @@ from operator import itemgetter
 
 from foldline_core.secrets import mask
 from foldline_core.speech import is_pleasantry
+from foldline_core.substance import substance, word_count
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import Cue, cues_in
-from foldline_worker.topics.phrases import Phrase, columns, phrases_of
+from foldline_worker.topics.phrases import Phrase, phrases_of
 from foldline_worker.topics.utterances import spoken
 
 READ_TURNS = 24
@@ -19,7 +20,7 @@ READ_CHARS = 1_200
 NAMING_TURNS = 3
 """A title comes from one of this many first requests."""
 SENTENCES_A_TURN = 8
-FULL_COLUMNS, FULL_TERMS = 20, 3
+FULL_WORDS = 3
 """A phrase is no better for being longer than this."""
 UNTITLED = "Untitled"
 
@@ -27,17 +28,19 @@ UNTITLED = "Untitled"
 WISH_SCORE = 1.0
 INTRODUCED_SCORE = 1.0
 """It follows a line like "Here is the bug report:"."""
-EMPTY_SCORE = -3.0
+EMPTY_SCORE = -4.5
 LATER_TURN_SCORE = -2.0
 LATER_PHRASE_SCORE = -0.6
 REFERS_BACK_SCORE = -0.8
+SMALL_TALK_SCORE = -2.0
+"""A question from one named speaker to another."""
 
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Tags, Markdown's marks, and a line that is only a path or an address.
 _MARKUP = re.compile(r"</?[A-Za-z][\w-]*>|\*\*|`|^[ \t]*(?:#{1,6}|[-*>]|\d{1,2}[.)]) |^[\w.:~-]*/[!-~]*$", re.M | re.A)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!Mrs\.)(?<!\.[a-z]\.)\s|(?<=[。！？；])|\n"
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!Mrs\.)(?<!\.[a-z]\.)\s|(?<=[。！？；])|(?<=[a-z][?!])(?=[A-Z])|\n"
 )
 
 
@@ -46,20 +49,28 @@ def title(turns: Sequence[Turn]) -> str:
     said = list(islice((turn for turn in turns if spoken(turn)), READ_TURNS))
     # Masked before the last cut, which could leave too little of a secret to know it by.
     texts = [mask(_UNPRINTABLE.sub("", turn.message.text[: 2 * READ_CHARS]))[:READ_CHARS] for turn in said]
-    vocabularies = [set(terms(text)) for text in texts]
-    for kind in ("request", "reply"):
-        speakers = [i for i, turn in enumerate(said) if turn.kind == kind and not is_pleasantry(texts[i])]
-        scored = [
-            (score + LATER_TURN_SCORE * rank, text)
-            for rank, i in enumerate(speakers[:NAMING_TURNS])
-            for score, text in _scored(texts[i], set[str]().union(*vocabularies[:i], *vocabularies[i + 1 :]))
-        ]
-        if scored:
-            return max(scored, key=itemgetter(0))[1]
-    return UNTITLED
+    vocabularies = [substance(text) for text in texts]
+    names = frozenset(terms(" ".join({turn.message.name[:READ_CHARS] for turn in said})))
+    # A named speaker is a person or a character, who may bring up a subject as well as the user.
+    people = [i for i, turn in enumerate(said) if turn.kind == "request" or turn.message.name]
+    best = []
+    for group in (people, range(len(said))):
+        speakers = [i for i in group if not is_pleasantry(texts[i])][:NAMING_TURNS]
+        scored = []
+        for rank, i in enumerate(speakers):
+            elsewhere = frozenset[str]().union(*vocabularies[:i], *vocabularies[i + 1 :])
+            is_named = bool(said[i].message.name)
+            for score, phrase in _placed(texts[i]):
+                score += LATER_TURN_SCORE * rank / (1 + is_named) + SMALL_TALK_SCORE * (is_named and phrase.is_question)
+                scored.append((score + _worth(phrase, elsewhere, names), phrase.text))
+        best += [max(scored, key=itemgetter(0))[1]] if scored else []
+        if best and substance(best[-1]) - names:
+            return best[-1]
+    return best[0] if best else UNTITLED
 
 
-def _scored(text: str, elsewhere: set[str]) -> Iterator[tuple[float, str]]:
+def _placed(text: str) -> Iterator[tuple[float, Phrase]]:
+    """Each phrase with what its place in the text is worth."""
     # Markup may have hidden a secret's label.
     prose = mask(_MARKUP.sub("", _CODE_BLOCK.sub("\n", text)))
     sentences = filter(None, (" ".join(sentence.split()) for sentence in _SENTENCE_END.split(prose)))
@@ -67,16 +78,15 @@ def _scored(text: str, elsewhere: set[str]) -> Iterator[tuple[float, str]]:
     for previous, sentence in pairwise(chain([""], islice(sentences, SENTENCES_A_TURN))):
         introduced = previous.endswith((":", "："))
         for phrase in phrases_of(sentence):
-            yield _worth(phrase, elsewhere) + INTRODUCED_SCORE * introduced + LATER_PHRASE_SCORE * place, phrase.text
+            yield INTRODUCED_SCORE * introduced + LATER_PHRASE_SCORE * place, phrase
             place, introduced = place + 1, False
 
 
-def _worth(phrase: Phrase, elsewhere: set[str]) -> float:
-    own = set(terms(phrase.text))
-    fullness = min(columns(phrase.text) / FULL_COLUMNS, len(own) / FULL_TERMS, 1)
+def _worth(phrase: Phrase, elsewhere: frozenset[str], names: frozenset[str]) -> float:
+    own = substance(phrase.text) - names
     return (
-        math.log1p(min(len(own & elsewhere), FULL_TERMS))
-        + EMPTY_SCORE * (1 - fullness)
-        + WISH_SCORE * phrase.is_wish
+        math.log1p(min(len(own & elsewhere), FULL_WORDS))
+        + EMPTY_SCORE * (1 - min(word_count(own) / FULL_WORDS, 1)) ** 2
+        + WISH_SCORE * (phrase.is_wish or phrase.is_question)
         + REFERS_BACK_SCORE * (Cue.REFERS_BACK in cues_in(phrase.text, is_request=True))
     )

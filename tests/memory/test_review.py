@@ -1,0 +1,51 @@
+import pytest
+
+from foldline_core.memory.diff import diff
+from foldline_core.memory.snapshot import Memory, Note
+from foldline_worker import local
+from foldline_worker.review import sensitive_changes
+from tests.memory.talks import TRIP, fold, turns_of
+
+
+def noting(*texts):
+    return Memory(2, working=tuple(Note(text, 1, "background") for text in texts))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "change"),
+    [
+        ("The deposit is $1,500.", "The deposit is $1,050.", "Changed the amount $1,500 to $1,050"),
+        ("Take 20 mg of lisinopril daily.", "Take 40 mg of lisinopril daily.", "Changed the dose 20 mg to 40 mg"),
+        ("The hearing is on March 4th.", "There will be a hearing.", "Dropped the date March 4th"),
+        ("The tenant shall pay for repairs.", "The tenant shall not pay for repairs.", "Changed the clause"),
+        ("See section 4.2 of the lease.", "See the lease.", "Dropped the clause section 4.2"),
+        ("每天服用阿司匹林100毫克。", "每天服用阿司匹林300毫克。", "Changed the dose 100毫克 to 300毫克"),
+        ("乙方不得转租房屋。", "双方谈了房屋。", "Dropped the clause"),
+    ],
+)
+def test_a_dropped_or_changed_amount_dose_date_or_clause_needs_review(old, new, change):
+    (found,) = sensitive_changes(noting(old), noting(new))
+    assert found.startswith(change)
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        ["The deposit is $1,500.", "The rent is $900."],
+        ["A deposit of $1500.00 is due."],
+        ["The deposit is $1,500."],
+    ],
+)
+def test_additions_rewordings_and_other_losses_need_none(new):
+    assert sensitive_changes(noting("The deposit is $1,500.", "The flat has a balcony."), noting(*new)) == []
+
+
+def test_moving_notes_to_an_archive_needs_none():
+    memory = fold(TRIP)
+    assert sensitive_changes(memory, local.close_topic(memory, 1, 12, "Lisbon")) == []
+
+
+def test_a_superseded_value_needs_review_and_shows_in_the_diff():
+    before, after = fold(turns_of(TRIP)[:10]), fold(TRIP)
+    assert sensitive_changes(before, after) == ["Changed the amount $900 (user budget, turn 5) to $1,200 (turn 11)."]
+    assert ("budget $900", "budget $1,200") in [(c.old.text, c.new.text) for c in diff(before, after).changed]
