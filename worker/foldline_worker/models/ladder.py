@@ -8,7 +8,6 @@ import msgspec
 from foldline_core.settings import Settings, Tier, TierName
 from foldline_core.spend import Spend
 from foldline_worker.models.failures import ModelError, RejectedError, TooLongError, UnavailableError
-from foldline_worker.models.gateway import complete
 from foldline_worker.models.servers import server_of
 from foldline_worker.prompts import Prompt
 
@@ -67,6 +66,9 @@ class Models:
 
         Raises TooLongError, so that the caller can try with less before a dearer tier is paid.
         """
+        # The SDK takes a second to import, which a worker on the local tier should not pay.
+        from foldline_worker.models.gateway import complete
+
         failures: list[ModelError] = []
         earlier, self.outage = "", False
         for tier in self._tiers(names):
