@@ -8,6 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.access.callers import JSON, fill, log_lines
+from tests.stack import PATIENCE_SECONDS
 
 TEXTS = ["", " ", "\x00", "a\x00b", "%", "\\", "-1", "0", "2147483648", "9" * 30, "1e999", "nan", "inf", "²", "😀"]
 TEXTS += ["0001-01-01", "9999-12-31", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59"]
@@ -79,13 +80,15 @@ def test_awkward_fields(stack, schema):
     assert not failed
 
 
-def test_schemathesis(stack, tmp_path):
+def test_schemathesis(stack, schema, tmp_path):
     fill(stack.session("fuzzed"))
     (tmp_path / "schemathesis.toml").write_text(SCHEMATHESIS)
+    (tmp_path / "openapi.json").write_text(json.dumps(schema))
     options = ["--phases=examples,fuzzing", "--max-examples=12", "--seed=1", "--generation-database=none"]
     options += ["--checks=not_a_server_error,content_type_conformance,response_schema_conformance"]
     options += ["--exclude-operation-id=delete_session", "--suppress-health-check=all", "--no-shrink"]
-    command = [sys.executable, "-m", "schemathesis.cli", "run", f"{stack.url}/openapi.json", *options]
+    options += [f"--request-timeout={PATIENCE_SECONDS}"]
+    command = [sys.executable, "-m", "schemathesis.cli", "run", "openapi.json", f"--url={stack.url}", *options]
     run = subprocess.run(command, cwd=tmp_path, env=stack.env | {"NO_PROXY": "*"}, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr
     assert "generated" in run.stdout
