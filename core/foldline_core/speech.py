@@ -16,8 +16,8 @@ _COURTESY = re.compile(
     r"|good (?:morning|afternoon|evening|night|luck)|(?:see|meet|talk to|hear from) (?:you|ya)|how are (?:you|things)"
     r"|how's it going|what's (?:up|new)|have an? \w+ (?:day|one|night|evening|weekend|time|trip)|enjoy your"
     r"|(?:any|some)thing (?:else|more|further)|(?:can|may) i (?:\w+ )?(?:help|assist)|(?:glad|happy) to (?:help|assist)"
-    r"|no (?:problem|worries)|feel free|(?:further|more|other) (?:help|assistance|questions)|that(?:'s| is"
-    r"| will be) all)\b"
+    r"|no (?:problem|worries)|feel free|(?:further|more|other) (?:help|assistance|questions)"
+    r"|that(?:'s| is| will be) all)\b"
 )
 _SMALL_WORDS = frozenset(
     """a about afternoon again ahead all am an and any anything appreciate appreciated are as ask assist assistance
@@ -40,11 +40,11 @@ _SMALL_WORDS_ZH = re.compile(r"非常|十分|真是|帮助|帮忙|请问|这是|
 _SENTENCE = re.compile(r"[^.!?。！？\n]+[.!?。！？]*")
 _ASKING = re.compile(
     r"[?？]|\b(?:please|pls|(?<!will )(?<!to )(?<!would )(?<!really )help me|(?:can|could|would|will) you"
-    r"|let's(?! (?:keep|go|do|make|get|see|stay|hope|be|have|not)\b)|(?:i"
-    r"|we)(?:'d| would) (?:\w+ )?(?:like|love)"
+    r"|let's(?! (?:keep|go|do|make|get|see|stay|hope|be|have|not)\b)"
+    r"|(?:i|we)(?:'d| would) (?:\w+ )?(?:like|love)"
     r"|(?:i|we)(?: \w+)? (?:need|want|wanna|wish|require|have to|must)|(?:looking|searching) (?:for|to)|trying to"
-    r"|interested in|in need of|(?:goal|task|job) is|new (?:goal|task)|(?:doesn't|does not|won't|isn't"
-    r"|not) work(?:ing)?"
+    r"|interested in|in need of|(?:goal|task|job) is|new (?:goal|task)"
+    r"|(?:doesn't|does not|won't|isn't|not) work(?:ing)?"
     r"|^(?:how|what|why|where|which) (?:is|are|do|does|can|should|to)(?! you)"
     r"|fails|failing|crashes|is broken|wanted to (?:ask|know|check))\b"
     r"|请(?!假|客)|帮我|帮忙|给我|麻烦|我们?[也还]?(?:想|要|需要|打算|希望)|能不能|能否|可不可以|推荐(?!的)|怎么|如何"

@@ -109,10 +109,21 @@ def test_a_denial_is_never_taken_for_a_restatement(first, denial):
     assert pins(f"U {first}\nA Noted.\nU {denial}")[-1] == denial
 
 
+def test_a_rule_in_the_goal_is_pinned_and_shown_once():
+    memory = fold("U Plan a week in Lisbon. Never book a hostel.")
+    assert [pin.text for pin in memory.pins] == ["Never book a hostel."]
+    assert text(memory).count("hostel") == 1
+
+
 def test_a_newer_value_supersedes_the_pin_with_the_older():
     script = "U Remember, my locker is B204.\nA Noted.\nU My locker is now C317."
     assert pins(script) == ["My locker is now C317."]
     assert "B204" not in text(fold(script))
+
+
+def test_the_users_rules_do_not_crowd_a_completed_operation_out_of_a_small_context():
+    rules = "\n".join(f"U Remember to water plant P{n:04} in the north greenhouse.\nA Noted." for n in range(4))
+    assert "Your flight is booked, reference QX7R2B." in text(fold(TRIP + rules), 240)
 
 
 def test_pins_have_a_ceiling_and_the_newest_stay():

@@ -9,6 +9,8 @@ from foldline_core.tokens import Count
 
 # A shorter sentence may stand in `shown` by chance, said by someone else.
 MIN_REPEATED_CHARS = 20
+# A longer goal is likely to be cut, so a pin from it is no repeat.
+UNCLIPPED_GOAL_CHARS = 240
 
 
 def render_memory(
@@ -44,11 +46,13 @@ def _without_repeats(memory: Memory, shown: str, skip_goal: bool) -> Memory:
             and (len(note.text.encode()) < MIN_REPEATED_CHARS or note.text not in said)
         )
 
-    subgoal = memory.subgoal
+    subgoal, goal = memory.subgoal, memory.goal
+    whole_goal = goal.text if goal and len(goal.text) <= UNCLIPPED_GOAL_CHARS else ""
     return replace(
         memory,
         goal=None if skip_goal else memory.goal,
         subgoal=subgoal if subgoal and (subgoal.conflicts or subgoal.text not in shown) else None,
+        pins=tuple(pin for pin in memory.pins if pin.text not in whole_goal),
         topics=tuple(replace(topic, notes=unsaid(topic.notes)) for topic in memory.topics),
         working=unsaid(memory.working),
     )

@@ -24,8 +24,8 @@ from foldline_core.tokens import Count
 GOAL_SHARE = 0.35
 SUBGOAL_SHARE = 0.1
 TITLES_SHARE = 0.2
-STRESSED_PINS_SHARE = 0.6
-PINS_SHARE = 0.25
+PINS_SHARE = 0.6
+UNSTRESSED_PINS_SHARE = 0.25
 
 GOAL_TAIL_SHARE = 0.25
 MIN_TWO_ENDED_CHARS = 400
@@ -97,14 +97,15 @@ def clip_goal(goal: Goal, allowance: int, count: Count) -> Goal | None:
     return None
 
 
-def first_pins(pins: Sequence[Pin], stressed_room: float, room: float, count: Count) -> list[Pin]:
-    """What the user stressed, newest first, within `stressed_room`; then the others while all fit in `room`."""
-    kept, used = [], 0
+def first_pins(pins: Sequence[Pin], room: float, unstressed_room: float, count: Count) -> list[Pin]:
+    """Those that fit in `room`: what the user stressed, then the others within a room of their own. Newest first."""
+    kept = []
     for pin in sorted(pins, key=lambda pin: (pin.reason != "stressed", -pin.seq)):
         tokens = line_tokens(pin_line(pin), count)
-        if used + tokens <= (stressed_room if pin.reason == "stressed" else room):
+        unstressed = 0 if pin.reason == "stressed" else tokens
+        if tokens <= room and unstressed <= unstressed_room:
             kept.append(pin)
-            used += tokens
+            room, unstressed_room = room - tokens, unstressed_room - unstressed
     return kept
 
 
@@ -119,7 +120,7 @@ def _frame(memory: Memory, allowance: int, count: Count) -> tuple[Memory, list[P
         former_goals=tuple(filter(None, formers)),
         topics=roll_up(memory.topics, int(allowance * TITLES_SHARE), count),
     )
-    return frame, first_pins(memory.pins, allowance * STRESSED_PINS_SHARE, allowance * PINS_SHARE, count)
+    return frame, first_pins(memory.pins, allowance * PINS_SHARE, allowance * UNSTRESSED_PINS_SHARE, count)
 
 
 def _shed(frame: Memory) -> Memory:

@@ -26,10 +26,11 @@ _ENGLISH: dict[Cue, str] = {
     "prefer": """i prefer|i'd prefer|i would prefer|we prefer|i'd rather|i would rather|my favorite|my favourite
         |my fave|my fav|^i like|^i love|^i enjoy|^i really like|^i really love|^i also like
         |^i also love|i hate|i dislike|i don't like|i can't stand|i don't eat|i don't want
-        |i do not want|i'm vegetarian|i'm vegan|i am vegetarian|i am vegan|my preference|^i usually|^i always
+        |i do not want|i'm vegetarian|i'm vegan|i am vegetarian|i am vegan
+        |also prefer|really prefer|much prefer|usually prefer|my preference|^i usually|^i always
         |^i never""",
     "decide": """decided|we agreed|let's go with|i'll go with|we'll go with|i'll take|let's use|we'll use|we will use
-        |settled on|i choose|we chose|the decision is""",
+        |we'll take|settled on|i choose|we chose|the decision is""",
     "done": """successfully|successful|booked|reserved|is confirmed|been confirmed|been made|was made|scheduled
         |cancelled|canceled|refunded|been processed|been updated|been changed|been sent|been added|been placed|been set
         |been submitted|been issued|is complete|completed|purchased|i've sent|i have sent|i sent|i've updated

@@ -21,8 +21,8 @@ from foldline_worker.local.spoken_facts import Listener
 from foldline_worker.tool_facts import tool_facts
 
 # Shares of the memory's ceiling.
-STRESSED_PINS_CEILING = 0.35
-PINS_CEILING = 0.13
+PINS_CEILING = 0.35
+UNSTRESSED_PINS_CEILING = 0.13
 MAX_PINS = 200
 LAST_REPLY_SENTENCES = 12
 
@@ -64,7 +64,7 @@ def merge_facts(memory: Memory, facts: Iterable[Fact]) -> Memory:
 
 def cap_pins(memory: Memory, brief: Brief) -> Memory:
     room, count = brief.ceiling, counter(brief.policy.tokenizer)
-    kept = set(first_pins(memory.pins, room * STRESSED_PINS_CEILING, room * PINS_CEILING, count))
+    kept = set(first_pins(memory.pins, room * PINS_CEILING, room * UNSTRESSED_PINS_CEILING, count))
     return replace(memory, pins=tuple(pin for pin in memory.pins if pin in kept))
 
 

@@ -30,26 +30,24 @@ _SHAPES: dict[Shape, str] = {
     "path": r"https?://[!-~]{1,200}[\w/]|[~.]{0,2}/?[\w.-]{1,80}(?:/[\w.-]{1,80}){1,20}\.[a-z]\w{0,7}\b"
     r"|[~.]{0,2}(?:/[\w.-]{0,80}\w){2,20}"
     r"|[\w-]{2,80}\.(?:py|js|ts|tsx|json|ya?ml|toml|md|txt|csv|pdf|docx?|xlsx?|sql|sh|go|rs|java|html|css|cfg)\b",
-    "date": rf"\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/\d{{2,4}}|{_MONTH}\.? (?:the )?\d\d?(?:st|nd|rd"
-    rf"|th)?\b(?:,? \d{{4}}\b)?"
-    rf"|(?:{_DAY}|\d\d?) (?:of )?{_MONTH}\b(?:,? \d{{4}}\b)?|{_MONTH} \d{{4}}\b|(?:the )?{_DAY}(?: of (?:this"
-    rf"|next) month|(?! of)(?!(?-i: [A-Z])))\b"
+    "date": rf"\d{{4}}[-/]\d\d?[-/]\d\d?|\d\d?/\d\d?/\d{{2,4}}"
+    rf"|{_MONTH}\.? (?:the )?\d\d?(?:st|nd|rd|th)?\b(?:,? \d{{4}}\b)?"
+    rf"|(?:{_DAY}|\d\d?) (?:of )?{_MONTH}\b(?:,? \d{{4}}\b)?|{_MONTH} \d{{4}}\b"
+    rf"|(?:the )?{_DAY}(?: of (?:this|next) month|(?! of)(?!(?-i: [A-Z])))\b"
     rf"|(?:(?:next|this|last) )?{_WEEKDAY}(?: (?:next|this) week)?\b|(?:next|this|last) (?:weekend|week|month|year)\b"
     r"|day after tomorrow|(?:later )?today\b|tomorrow\b|tonight\b|yesterday\b",
     "time": rf"(?:(?:half|quarter) (?:past|to) )?{_HOUR}(?: ?[ap]\.?m\b|(?: o.clock)? in the {_DAYPART}| o.clock)"
-    rf"|(?:half|quarter) (?:past|to) {_HOUR}|{_DAYPART} {_HOUR}\b|\d\d?:\d\d(?::\d\d)?(?: ?- ?\d\d?:\d\d)?|noon\b"
-    rf"|midnight\b",
+    rf"|(?:half|quarter) (?:past|to) {_HOUR}|{_DAYPART} {_HOUR}\b"
+    r"|\d\d?:\d\d(?::\d\d)?(?: ?- ?\d\d?:\d\d)?|noon\b|midnight\b",
     "phone": r"\+\d{1,3}(?:[ -]\d{1,8}){2,5}|\(\d{3}\) ?\d{3}-\d{4}|\d{3,4}-\d{3,8}-\d{3,4}|0\d{2,3}-\d{7,8}",
-    "money": rf"[$€£¥￥] ?{_NUMBER}(?:k\b| (?:million|billion))?|(?:{_NUMBER}|{_SPELLED}) ?(?:dollars?|bucks|euros?"
-    rf"|pounds|usd|eur|gbp|rmb|yuan)\b",
+    "money": rf"[$€£¥￥] ?{_NUMBER}(?:k\b| (?:million|billion))?"
+    rf"|(?:{_NUMBER}|{_SPELLED}) ?(?:dollars?|bucks|euros?|pounds|usd|eur|gbp|rmb|yuan)\b",
     "dose": rf"{_NUMBER} ?(?:mg|mcg|µg|iu|units?|tablets?|pills?)\b",
-    "address": r"\d{1,5}(?-i:(?: (?:[A-Z][a-z]{1,20}|\d{1,3}(?:st|nd|rd|th))){1,4} (?:Street|St|Avenue|Ave|Road|Rd"
-    r"|Drive|Boulevard|Lane|Way|Court|Place))\b",
+    "address": r"\d{1,5}(?-i:(?: (?:[A-Z][a-z]{1,20}|\d{1,3}(?:st|nd|rd|th))){1,4}"
+    r" (?:Street|St|Avenue|Ave|Road|Rd|Drive|Boulevard|Lane|Way|Court|Place))\b",
     "quantity": rf"{_NUMBER} ?%|(?:{_NUMBER}|{_SPELLED})[ -]?(?:people|persons?|adults?|guests?|passengers?|tickets?"
-    rf"|seats?|rooms?|bedrooms?"
-    r"|beds?|baths?|bags?|stars?|nights?|days?|weeks?|months?|years?|hours?|minutes?|seconds?|miles?|km|kg|ml"
-    r"|degrees(?: fahrenheit| celsius)?|lbs?"
-    r"|[kmgt]b|ms)\b",
+    r"|seats?|rooms?|bedrooms?|beds?|baths?|bags?|stars?|nights?|days?|weeks?|months?|years?|hours?|minutes?|seconds?"
+    r"|miles?|km|kg|ml|lbs?|degrees(?: fahrenheit| celsius)?|[kmgt]b|ms)\b",
     "id": r"[\w.+-]{1,64}@[\w-]{1,64}(?:\.\w{2,20}){1,4}|#(?=\w{0,39}\d)\w{3,40}"
     r"|(?!\d{1,3}(?:x\b|s\b|-[a-z]))(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[a-z])\w[\w-]{1,78}\w\b"
     r"|[a-z]\w{0,60}_\w{1,60}\b|\d{5,30}\b|\d{1,4}(?:\.\d{1,4}){2,3}\b",
@@ -57,11 +55,11 @@ _SHAPES: dict[Shape, str] = {
 }
 _SHAPES_ZH: dict[Shape, str] = {
     "address": r"(?:(?<=地址[是在为：:])|(?<=地址是在|地址就在)|(?<=位于))(?!在|哪|什么|多少|啥)[^，。？！,?!]{5,40}"
-    rf"|(?![在是为于址])[{HAN}]{{2}}(?:[省市]"
-    rf"|[{HAN}]{{2}}[区县])[{HAN}\d]{{1,24}}[路街道巷村镇同][{HAN}\d-]{{0,12}}\d号[{HAN}A-Z\d-]{{0,12}}(?<![，。])",
+    rf"|(?![在是为于址])[{HAN}]{{2}}(?:[省市]|[{HAN}]{{2}}[区县])"
+    rf"[{HAN}\d]{{1,24}}[路街道巷村镇同][{HAN}\d-]{{0,12}}\d号[{HAN}A-Z\d-]{{0,12}}(?<![，。])",
     "date": rf"(?:\d{{4}}年)?{_NUMBER_ZH}月{_NUMBER_ZH}[日号]|[今明后昨前]天|[上下]个?[周月](?![边一二三四五六日末])"
-    r"|[上下本这]?个?(?:周|星期|礼拜)[一二三四五六日天末](?:[至到]周[一二三四五六日])?(?:"
-    r" ?\d\d?:\d\d(?:-\d\d?:\d\d)?)?",
+    r"|[上下本这]?个?(?:周|星期|礼拜)[一二三四五六日天末](?:[至到]周[一二三四五六日])?"
+    r"(?: ?\d\d?:\d\d(?:-\d\d?:\d\d)?)?",
     "time": rf"(?:[上下中]午|[早晚]上|凌晨){_NUMBER_ZH}点(?:半|\d\d?分?)?|\d\d?点(?:半|\d\d?分?)?",
     "money": rf"(?:\d{{1,9}}[-~到至])?{_NUMBER_ZH} ?(?:元|块钱?|美元|欧元)(?:以[上下内])?|免费",
     "dose": rf"{_NUMBER_ZH} ?(?:毫克|毫升|微克|片|粒)(?![{HAN}]{{2}}的)",
@@ -79,17 +77,15 @@ _VALUE_ZH = re.compile(rf"(?<![\d.])(?:{_compile(_SHAPES_ZH)})")
 _MAY_HOLD_VALUE = re.compile(r"[\d_/@#]|\w\.\w").search
 _CAPITALISED = r"(?!I\b)(?:(?:Dr|Mr|Mrs|Ms|St|[A-Z])\.(?= [A-Z])|[A-ZÀ-Þ][A-Za-zÀ-ÿ]*+(?:[-'’&][A-Za-z]++)*+)"
 _NAME = re.compile(
-    rf"(?<![A-Za-z0-9_'’]){_CAPITALISED}(?: (?:(?:of|the|de|la|del|by|&|of the|and the"
-    rf") )?{_CAPITALISED}){{0,7}}(?![A-Za-z0-9_])"
+    rf"(?<![A-Za-z0-9_'’]){_CAPITALISED}"
+    rf"(?: (?:(?:of|the|de|da|do|di|du|la|del|van|von|by|&|of the|and the) )?{_CAPITALISED}){{0,7}}(?![A-Za-z0-9_])"
     r"|(?<=[\"“])[A-Z][^\"“”]{1,50}?(?=[.,]?[\"”])"
 )
 _NO_NAME = re.compile(
     r"(?:(?:OK|Okay|ID|IDs|AM|PM|Hey|Hi|Hello|Thanks|Yes|No|Please|Is|Are|Do|Does|Can|How|What|Your|My|A"
     r"|An|In|On|At|For|From|To|And|But|So|If|When|Wow|Oh|Book|Find|Call|Play|Try|Tell|Show|Send|Remember|Confirming"
-    r"|Dear"
-    r"|[A-Z][a-z]{3,}ing(?= [A-Z]\w+ [A-Z])|Now|Yep|Yeah|Go|Get|Let['’]s|BTW|FYI|Sure|Well|Also|Then|Maybe|Sorry|Would"
-    r"|Could|Will|Did|About|With|That|This"
-    r"|It|We|You)(?: |$))+"
+    r"|Dear|Now|Yep|Yeah|Go|Get|Let['’]s|BTW|FYI|Sure|Well|Also|Then|Maybe|Sorry|Would|Could|Will|Did|About|With|That"
+    r"|This|It|We|You|[A-Z][a-z]{3,}ing(?= [A-Z]\w+ [A-Z]))(?: |$))+"
 )
 _BETWEEN_NAMES_ZH = (
     "请问|知道|推荐|建议|可以|觉得|喜欢|选择|考虑|打算|准备|决定|周边|附近|这家|那家|这个|那个|一家|一个|还有|或者"
