@@ -17,7 +17,7 @@ REFUND = {
     "messages": [
         user("I need help with a few things today."),
         assistant("Of course."),
-        user("The lamp from order ORD-48213 arrived broken. Never ring my doorbell."),
+        user("The lamp from order ORD-48213 arrived broken."),
         assistant("I am sorry to hear that."),
         *chat(12),
         user("Now refund the lamp."),
@@ -25,7 +25,7 @@ REFUND = {
         result("c1", "done"),
     ],
     "qa": [{"question": "Which order was the broken lamp from?", "answer": "ORD-48213", "evidence": [2]}],
-    "pins": ["Never ring my doorbell."],
+    "pins": ["order ORD-48213"],
     "actions": [{"name": "refund", "arguments": {"order": "ORD-48213"}}],
 }
 

@@ -97,18 +97,13 @@ def test_a_code_block_is_a_call_only_where_its_output_comes_back():
 
 
 def test_evidence_counts_whole_sentences_in_any_layout():
-    evidence = user_text("We fly on Monday. We are back Friday.")
-
-    def share(served):
-        return measures.evidence_share(evidence, measures.wording([user_text(served)]))
+    def share(served, of="We fly on Monday. We are back Friday."):
+        return measures.evidence_share(user_text(of), measures.wording([user_text(served)]))
 
     assert share("[4] Mina: we fly\non Monday; we are back Friday") == 1
     assert share("We fly on Monday.") == pytest.approx(0.5, abs=0.05)
     assert share("Monday we fly, on Friday we are back.") == 0
-    assert (
-        measures.evidence_share(user_text("人均消费是460元。"), measures.wording([user_text("答：人均消费是460元")]))
-        == 1
-    )
+    assert share("答：人均消费是460元", of="人均消费是460元。") == 1
 
 
 def test_the_cache_ends_at_the_first_change():
