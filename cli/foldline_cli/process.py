@@ -36,6 +36,7 @@ class Process:
     stop_signal: signal.Signals = signal.SIGTERM
     orphan_signal: signal.Signals = signal.SIGKILL
     options: Mapping[str, Any] = field(default_factory=dict)
+    _niceness: int = field(default=0, init=False)
     _child: subprocess.Popen[bytes] | None = field(default=None, init=False)
     _tether: subprocess.Popen[bytes] | None = field(default=None, init=False)
 
@@ -82,6 +83,16 @@ class Process:
         assert self._child.stdin
         with suppress(BrokenPipeError), self._child.stdin as stdin:
             stdin.write(self.input)
+        if self._niceness:
+            self.give_way(self._niceness)
+
+    def give_way(self, niceness: int) -> None:
+        """Lowers its priority and that of all it forks, now and after a restart, as far as the system lets us."""
+        self._niceness = niceness
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, self.pid, niceness)
+            # Where Linux shares the CPU out by session, niceness counts only within one.
+            Path(f"/proc/{self.pid}/autogroup").write_text(str(niceness))
 
     def trim_log(self) -> None:
         """Copied and emptied in place, since the process holds it open. A full disk is no reason to stop."""

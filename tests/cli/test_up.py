@@ -81,6 +81,18 @@ def test_the_printed_addresses_and_curl_lines_work(up):
     assert b"14C" in subprocess.run(f"{read} --noproxy '*'", shell=True, capture_output=True).stdout
 
 
+def test_the_workers_give_way_to_requests(up):
+    niceness = {
+        part: {
+            os.getpriority(os.PRIO_PROCESS, pid) for pid, line in up.family().items() if f"foldline_cli {part}" in line
+        }
+        for part in ("api", "worker")
+    }
+    own = os.getpriority(os.PRIO_PROCESS, up.process.pid)
+    assert niceness["api"] == {own}
+    assert min(niceness["worker"]) >= 10
+
+
 def test_check_finds_the_embedded_servers(up):
     result = run_cli("check", env=up.env)
     assert result.returncode == 0, result.stdout

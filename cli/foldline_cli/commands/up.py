@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from foldline_core.settings import Settings
 
 # Each costs memory even when idle; more machines or cores are the business of `foldline worker`.
-INDEX_PROCESSES = 2
+POOL_PROCESSES = 2
+# On a small machine, requests come first.
+WORKER_NICENESS = 10
 
 
 def up(
@@ -40,15 +42,23 @@ def up(
         flower_url = {"FOLDLINE_FLOWER_URL": settings.flower_url or f"http://{LOOPBACK}:{flower_port}"}
         parts = Parts(os.environ | variables | flower_url, folder.logs, inherited)
         parts.command("migrate", "migrate").run()
+        pool = f"--concurrency={POOL_PROCESSES}"
+        workers = [
+            parts.beating("worker-index", "worker", "--queues=index", pool),
+            parts.beating(
+                "worker-models", "worker", "--queues=fast,strong", *([] if settings.tier("strong") else [pool])
+            ),
+        ]
         processes = [
             parts.listening("api", port, "api", f"--host={LOOPBACK}"),
-            parts.beating("worker-index", "worker", "--queues=index", f"--concurrency={INDEX_PROCESSES}"),
-            parts.beating("worker-models", "worker", "--queues=fast,strong"),
+            *workers,
             parts.beating("beat", "beat"),
             parts.listening("flower", flower_port, "flower", f"--host={LOOPBACK}"),
         ]
         folder.publish_servers(variables)
         stack.enter_context(running(processes))
+        for worker in workers:
+            worker.give_way(WORKER_NICENESS)
         typer.echo(_welcome(settings, folder, port, flower_port))
         supervise([*servers, *processes])
 
