@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from tests.inspector.browsing import TABS, enter, loaded, open_tab, scrolls_sideways, visit
 
-TRIP = json.loads((Path(__file__).parents[2] / "examples" / "trip.json").read_text())
+TRIP = json.loads((Path(__file__).resolve().parents[2] / "examples" / "trip.json").read_text())
 MARKUP = '<img src=x onerror="document.title=1"><b id=injected>bold</b>'
 
 
