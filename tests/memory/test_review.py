@@ -48,4 +48,5 @@ def test_moving_notes_to_an_archive_needs_none():
 def test_a_superseded_value_needs_review_and_shows_in_the_diff():
     before, after = fold(turns_of(TRIP)[:10]), fold(TRIP)
     assert sensitive_changes(before, after) == ["Changed the amount $900 (user budget, turn 5) to $1,200 (turn 11)."]
+    assert diff(before, after).text.startswith("--- through turn 10\n+++ through turn 12\n")
     assert ("budget $900", "budget $1,200") in [(c.old.text, c.new.text) for c in diff(before, after).changed]

@@ -35,8 +35,13 @@ class Diff(BaseModel):
 def diff(old: Memory, new: Memory) -> Diff:
     before, after = _entries(old), _entries(new)
     chinese = is_chinese(new)
-    labels = (f"through turn {memory.through_seq}" for memory in (old, new))
-    lines = unified_diff(lay_out(old, chinese=chinese), lay_out(new, chinese=chinese), *labels, lineterm="")
+    lines = unified_diff(
+        lay_out(old, chinese=chinese),
+        lay_out(new, chinese=chinese),
+        fromfile=f"through turn {old.through_seq}",
+        tofile=f"through turn {new.through_seq}",
+        lineterm="",
+    )
     pairs = ((before[key], entry) for key, entry in after.items() if key in before)
     return Diff(
         added=[entry for key, entry in after.items() if key not in before],
