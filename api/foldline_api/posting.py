@@ -2,7 +2,9 @@
 
 import asyncio
 import hashlib
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -22,9 +24,12 @@ from foldline_core.limits import MESSAGES_PER_POST, SEQ
 from foldline_core.messages import Format, Raw
 from foldline_core.store import append, sessions
 from foldline_core.store.append import Key, Receipt
+from foldline_core.store.database import without_transaction
 from foldline_core.store.jobs import Wake
 from foldline_core.store.sessions import Address, OvertakenError, Session
-from foldline_core.tokens import DEFAULT_TOKENIZER
+from foldline_core.tokens import DEFAULT_TOKENIZER, Count, Tokenizer, counter, message_tokens
+
+_Counters = Callable[[Tokenizer], Count]
 
 # Posts to one session take turns here, where waiting holds no connection and spoils no compare-and-set.
 _posting: WeakValueDictionary[Address, asyncio.Lock] = WeakValueDictionary()
@@ -55,7 +60,7 @@ async def post(runtime: Runtime, address: Address, body: bytes, key: str | None)
     checked = _check(body, key) if small else await run_in_threadpool(_check, body, key)
     async with _posting.setdefault(address, asyncio.Lock()):
         stored = await _store_unlocked(runtime, address, checked) if small else None
-        receipt, wakes = stored or await run_in_threadpool(_store_locked, runtime.engine, address, checked)
+        receipt, wakes = stored or await run_in_threadpool(_store_locked, runtime.engine, address, checked, not small)
     runtime.waker.wake(wakes)
     return receipt
 
@@ -94,14 +99,29 @@ async def _store_unlocked(runtime: Runtime, address: Address, checked: _Post) ->
     return None
 
 
-def _store_locked(engine: Engine, address: Address, checked: _Post) -> tuple[Receipt, list[Wake]]:
+def _store_locked(engine: Engine, address: Address, checked: _Post, big: bool) -> tuple[Receipt, list[Wake]]:
+    counters = _count_ahead(engine, address, checked) if big else counter
     with engine.begin() as connection:
         session = sessions.lock(connection, address, create=True)
         if checked.key and (earlier := append.recall_receipt(connection, session, checked.key)):
             return earlier, []
-        return _store(connection, session, checked)
+        return _store(connection, session, checked, counters)
 
 
-def _store(connection: Connection, session: Session, checked: _Post) -> tuple[Receipt, list[Wake]]:
+def _count_ahead(engine: Engine, address: Address, checked: _Post) -> _Counters:
+    """Counters that know the new messages already. Megabytes take seconds to count, too long to hold a lock for."""
+    counters: _Counters = cache(lambda tokenizer: cache(counter(tokenizer)))
+    tokenizer, known = DEFAULT_TOKENIZER, 0
+    with suppress(NotFoundError), without_transaction(engine) as connection:
+        session = sessions.get(connection, address)
+        tokenizer, known = session.policy.tokenizer, session.last_seq + 1 - (checked.start or SEQ)
+    for posted in checked.messages[max(0, known) :]:
+        message_tokens(posted.message, counters(tokenizer))
+    return counters
+
+
+def _store(
+    connection: Connection, session: Session, checked: _Post, counters: _Counters = counter
+) -> tuple[Receipt, list[Wake]]:
     aligned = append.align(connection, session, checked.messages, checked.format, checked.start, checked.system)
-    return aligned.receipt, append.append(connection, session, aligned, checked.format, checked.key)
+    return aligned.receipt, append.append(connection, session, aligned, checked.format, checked.key, counters)

@@ -13,7 +13,7 @@ from foldline_core.errors import InvalidError, TooLargeError
 from foldline_core.limits import MESSAGE_BYTES, PIN_CHARS
 from foldline_core.messages import Format, Message, Raw, Text
 from foldline_core.shorten import stand_in
-from foldline_core.tokens import Tokenizer, counter, message_tokens
+from foldline_core.tokens import Count, message_tokens
 from foldline_core.turns import Kind
 
 Ending = Literal["", "text", "items", "output"]
@@ -61,9 +61,9 @@ def _accept(raw: Any, format: Format, where: str) -> Posted:
     return Posted(message, body.decode(), kind_of(message), said, pin)
 
 
-def measure(message: Message, seq: int, tokenizer: Tokenizer) -> Measured:
-    tokens = message_tokens(message, counter(tokenizer))
-    short = stand_in(message, seq, tokens, counter(tokenizer))
+def measure(message: Message, seq: int, count: Count) -> Measured:
+    tokens = message_tokens(message, count)
+    short = stand_in(message, seq, tokens, count)
     return Measured(tokens, msgspec.json.encode(short.raw).decode() if short else None)
 
 

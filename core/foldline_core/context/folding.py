@@ -11,6 +11,7 @@ from foldline_core.context.plan import Fold, Kept, Material
 from foldline_core.context.serve import Style, coverage, serve
 from foldline_core.context.slots import Group, grouped, items_of, total
 from foldline_core.memory.render import render_memory
+from foldline_core.memory.selection import keep_ends
 from foldline_core.memory.snapshot import Goal, Memory
 from foldline_core.messages import Call, Result, Text
 from foldline_core.secrets import scrub
@@ -105,7 +106,7 @@ class _Folder:
         # No worker has been here, and the goal must not wait for one.
         requests = (slot.turn for group in asking for slot in group.slots if slot.turn.kind == "request")
         first = next((turn for turn in requests if asks_something(turn.message.text[:GOAL_CHARS])), None)
-        return replace(memory, goal=first and Goal(scrub(first.message.text[:GOAL_CHARS]), first.seq))
+        return replace(memory, goal=first and Goal(scrub(keep_ends(first.message.text, GOAL_CHARS)), first.seq))
 
     def least(self) -> Fold:
         """The smallest fold there is: the caller's pins and a clipped newest exchange."""

@@ -1,6 +1,6 @@
 """Appending turns. A compare-and-set on the session's row is what numbers them without a gap."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ from foldline_core.store.prompts import Replacement
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import receipts, sessions, turns
 from foldline_core.store.turns import originals
+from foldline_core.tokens import Count, Tokenizer, counter
 
 
 class Receipt(NamedTuple):
@@ -125,7 +126,12 @@ def align(
 
 
 def append(
-    connection: Connection, session: Session, aligned: Alignment, format: Format, key: Key | None = None
+    connection: Connection,
+    session: Session,
+    aligned: Alignment,
+    format: Format,
+    key: Key | None = None,
+    counters: Callable[[Tokenizer], Count] = counter,
 ) -> list[Wake]:
     """Store the new turns, and record the work now owed. Raises OvertakenError if `session` is out of date.
 
@@ -135,7 +141,7 @@ def append(
     seq, total, rounds, ending = session.last_seq, session.total_tokens, session.rounds, session.ending
     prompt_turns, tokenizer = session.prompt_turns, session.policy.tokenizer
     for posted in aligned.new:
-        measured = measure(posted.message, seq + 1, tokenizer)
+        measured = measure(posted.message, seq + 1, counters(tokenizer))
         opens = opens_group(ending, posted.message, posted.kind)
         prompt_turns += posted.kind == "system" and prompt_turns == seq
         rounds += opens and (bool(ending) or not rounds)
