@@ -97,5 +97,8 @@ def test_a_fold_keeps_the_frameworks_records_and_drops_stale_thinking(client, id
     assert kinds.count("tool-call") == kinds.count("tool-return") < 60
     assert [kinds.count(kind) for kind in ("thinking", "tool-availability-delta", "system-prompt")] == [0, 1, 1]
 
-    later = [*messages, *list(rounds(62))[-2:]]
-    assert served(client.session(id), later, 3_000)[-2] is later[-2]
+    # Workers may publish at any moment, and a new fold makes the newest thinking stale too.
+    fold = client.session(id).context().fold
+    later = [*messages, *list(rounds(61))[-2:]]
+    kept = served(client.session(id), later, 3_000)[-2] is later[-2]
+    assert kept or client.session(id).context().fold != fold
