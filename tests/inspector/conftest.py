@@ -22,12 +22,13 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A test fails if its page throws, breaks the content security policy or asks for anything off its server."""
+    """A test fails if its page throws, breaks its security policy, misses a file or asks another server."""
     page, faults, hosts = browser.new_page(), [], set()
     page.set_default_timeout(PATIENCE_SECONDS * 1000)
     page.on("pageerror", lambda error: faults.append(error.message))
     page.on("console", lambda line: "Failed to load resource" in line.text or faults.append(line.text))
     page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+    page.on("response", lambda answer: answer.ok or "/v1/" in answer.url or faults.append(answer.url))
     yield page
     page.close()
     assert faults == []

@@ -32,7 +32,7 @@ export async function factsTab({ routes }) {
     ...about("Intent", found.intents),
     ...doing("to do", found.pending_actions),
     ...found.entities.flatMap(({ kind, name, attributes, relations }) =>
-      about(`${kind} ${name}`, [...attributes, ...relations]),
+      about(`${kind} ${name}`.trim(), [...attributes, ...relations]),
     ),
     ...about("", found.facts),
     ...doing("done", found.finished_actions),
