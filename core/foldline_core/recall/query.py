@@ -22,7 +22,7 @@ FOREIGN_TRUST = 0.3
 
 # Words that make a question a question. They would match other questions, and never the answer.
 _ASKING = re.compile(r"为什么|什么|多少|怎么样?|哪[里儿个些]?|请问|\bhow (?:many|much)\b", re.IGNORECASE)
-_WORD = re.compile(r"[A-Za-z0-9]+")
+_WORD = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
 _ABOUT_USER = re.compile(r"\b(?:i|my|me|mine)\b", re.IGNORECASE)
 _ABOUT_ASSISTANT = re.compile(
     r"\byou(?:'ve| have| had)? (?:[a-z]+[a-df-z]ed|said|told|gave|wrote|made|found|sent)\b|\b(?:did you|your)\b"
@@ -53,7 +53,7 @@ def read_query(text: str, speakers: Iterable[str]) -> Query:
     names = set().union(*named.values())
     weights.update(dict.fromkeys(names, NAME_WEIGHT))
     # The embedder cuts a code or a number into crumbs, and would find every other code alike.
-    prose = _WORD.sub(lambda word: word[0] if word[0].isalpha() else "", text)
+    prose = _WORD.sub(lambda word: "" if any(map(str.isdigit, word[0])) else word[0], text)
     subject = " ".join(word for word in prose.split() if not names.issuperset(terms(word)))
     english = sum(map(str.isascii, subject)) / max(1, len(subject))
     role: Role | None = "assistant" if _ABOUT_ASSISTANT.search(text) else "user" if _ABOUT_USER.search(text) else None
