@@ -47,7 +47,7 @@ def test_every_measure_follows_from_what_the_context_holds(foldline):
         assert [row[measure] for measure in good] == [kept] * 5, row["method"]
         assert row["asks_again"] == 1 - kept
     assert window["pins"] < ours["pins"] == full["pins"] == 1
-    assert ours["tokens"] < full["tokens"]
+    assert [row["over_budget"] for row in report["rows"]] == [0] * 4
     assert window["cacheable"] < full["cacheable"]
 
     tokens = full["tokens"] * report["steps"] / 1e6

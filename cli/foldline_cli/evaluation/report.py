@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any, get_args
 
-import plotext
+import plotext  # type: ignore[import-untyped]
 
 from foldline_cli.evaluation.measures import FULL, Measure, Subject, Tally
 from foldline_cli.evaluation.replay import BUDGETED, Outcome, Trial
@@ -36,7 +36,7 @@ def _costs(tally: Tally, prices: Prices) -> dict[str, float]:
 
 def _row(subject: Subject, tally: Tally, full: Tally, prices: Prices) -> Row:
     costs, full_costs = _costs(tally, prices), _costs(full, prices)
-    shares = {measure: tally.share(measure) for measure in MEASURES}
+    shares: Row = {measure: tally.share(measure) for measure in MEASURES}
     good = [share for measure, share in shares.items() if share is not None and measure != "asks_again"]
     return {
         **subject._asdict(),
