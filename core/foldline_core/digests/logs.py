@@ -176,7 +176,7 @@ def _cuts(kinds: list[_Kind], lines: Sequence[str], stamp: re.Pattern[str], focu
         kind = kinds[index]
         # The commonest line of each severity says what the system was doing, and the last how it ended.
         telling = kind is commonest[kind.severity] or kind.last == lines[-1][:READ_CHARS]
-        rarity = 1 / kind.count**0.5
+        rarity: float = kind.count**-0.5
         return (
             min(kind.severity, 2.5)
             + 2 * asked.get(index, 0)

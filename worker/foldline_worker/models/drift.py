@@ -59,7 +59,7 @@ def _confirmed(differences: Sequence[Difference], turns: Sequence[Turn], span: r
             if truth:
                 yield Finding(kind, True, f"{_quote(truth)} was lost.", truth.seq, add_note=truth)
             continue
-        removal = {"remove_fact" if isinstance(claim, Fact) else "remove_note": claim}
+        fact, note = (claim, None) if isinstance(claim, Fact) else (None, claim)
         near = [line for line in lines if abs(line.seq - claim.seq) <= NEAR_TURNS]
         stated = claim.value if isinstance(claim, Fact) else claim.text
         if truth is None:
@@ -67,10 +67,12 @@ def _confirmed(differences: Sequence[Difference], turns: Sequence[Turn], span: r
             words = set(terms(stated))
             grounded = words & set().union(*(line.terms for line in near))
             if claim.seq in span and len(grounded) < GROUNDED_SHARE * len(words):
-                yield Finding(kind, True, f"No turn supports {_quote(claim)}.", claim.seq, **removal)
+                yield Finding(
+                    kind, True, f"No turn supports {_quote(claim)}.", claim.seq, remove_note=note, remove_fact=fact
+                )
         elif _overrules(truth, claim, turns):
             text = f"{_quote(claim)} is contradicted by turn {truth.seq}: {_quote(truth)}."
-            yield Finding(kind, True, text, claim.seq, add_note=truth, **removal)
+            yield Finding(kind, True, text, claim.seq, add_note=truth, remove_note=note, remove_fact=fact)
 
 
 def _overrules(truth: Note, claim: Claim, turns: Sequence[Turn]) -> bool:
