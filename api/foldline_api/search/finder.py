@@ -5,7 +5,6 @@ Computing happens off the event loop, and with no connection held, so that searc
 
 import asyncio
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from foldline_api.runtime import Runtime
@@ -56,6 +55,10 @@ async def find(
     per_turn: int = 1,
 ) -> Found:
     """The best passages of the sessions, which come most wanted first in case they cannot all be searched."""
+
+    async def page_back(pk: int, first: int, last: int) -> search.Page:
+        return await runtime.quickly(search.page_back, pk, first, last)
+
     searched: list[Index] = []
     known: dict[Key, Passage] = {}
     unsearched: dict[str, list[range]] = {}
@@ -64,7 +67,7 @@ async def find(
         first, last = filters.first or 1, min(filters.last or session.last_seq, session.last_seq)
         gaps = [range(first, last + 1)]
         if room > 0:
-            span = await runtime.indexes.get(partial(runtime.quickly, search.page_back), session, filters.last)
+            span = await runtime.indexes.get(page_back, session, filters.last)
             room, index, tail = room - span.size, span.chunks, []
             behind = range(max(first, span.last + 1), last + 1)
             if tails and any(seq not in filters.skip for seq in behind):

@@ -2,31 +2,12 @@
 
 import sqlalchemy as sa
 from alembic import op
-from pgvector.sqlalchemy import HALFVEC
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.execute("CREATE EXTENSION IF NOT EXISTS vector")
-    op.create_table(
-        "api_keys",
-        sa.Column("id", sa.Text(), nullable=False, comment="Names the key in lists and logs; no part of the secret"),
-        sa.Column("hash", sa.LargeBinary(), nullable=False, comment="SHA-256 of the secret"),
-        sa.Column("tenant", sa.Text(), nullable=False),
-        sa.Column("read_only", sa.Boolean(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
-        sa.Column(
-            "revoked_at",
-            sa.DateTime(timezone=True),
-            nullable=True,
-            comment="The row stays, so that the server stays closed",
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("api_keys_pk")),
-        sa.UniqueConstraint("hash", name=op.f("api_keys_hash_uq")),
-    )
     op.create_table(
         "sessions",
         sa.Column(
@@ -109,49 +90,6 @@ def upgrade() -> None:
         postgresql_where=sa.text("user_id IS NOT NULL"),
     )
     op.create_table(
-        "tenant_spend",
-        sa.Column("tenant", sa.Text(), nullable=False),
-        sa.Column("day", sa.Date(), nullable=False),
-        sa.Column("tier", sa.Text(), nullable=False),
-        sa.Column("calls", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("failures", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("input_tokens", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("output_tokens", sa.BigInteger(), server_default="0", nullable=False),
-        sa.PrimaryKeyConstraint("tenant", "day", "tier", name=op.f("tenant_spend_pk")),
-    )
-    op.create_table(
-        "audits",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("from_seq", sa.Integer(), nullable=False),
-        sa.Column("through_seq", sa.Integer(), nullable=False),
-        sa.Column("version", sa.Integer(), server_default="0", nullable=False, comment="The version that was audited"),
-        sa.Column(
-            "repair",
-            sa.Integer(),
-            server_default="0",
-            nullable=False,
-            comment="The version that put it right, if one was needed",
-        ),
-        sa.Column("author", sa.Text(), server_default="local", nullable=False),
-        sa.Column(
-            "compared_through",
-            sa.Integer(),
-            server_default="0",
-            nullable=False,
-            comment="How far the strong tier had audited once this audit was done",
-        ),
-        sa.Column(
-            "serious", sa.Integer(), server_default="0", nullable=False, comment="How many of its findings are serious"
-        ),
-        sa.Column("input_tokens", sa.Integer(), server_default="0", nullable=False),
-        sa.Column("output_tokens", sa.Integer(), server_default="0", nullable=False),
-        sa.Column("created_at", sa.DateTime(timezone=True), server_default=sa.text("now()"), nullable=False),
-        sa.Column("findings", sa.Text(), server_default="[]", nullable=False),
-        sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("audits_sessions_fk"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("session", "number", name=op.f("audits_pk")),
-    )
-    op.create_table(
         "folds",
         sa.Column("session", sa.BigInteger(), nullable=False),
         sa.Column("room", sa.Integer(), nullable=False),
@@ -161,21 +99,6 @@ def upgrade() -> None:
         sa.Column("plan", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("folds_sessions_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session", "room", "number", name=op.f("folds_pk")),
-    )
-    op.create_table(
-        "imports",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("file", sa.Text(), nullable=False, comment="What tells this export from another"),
-        sa.Column("records", sa.Integer(), nullable=False, comment="How many are stored"),
-        sa.Column("done", sa.Boolean(), nullable=False),
-        sa.Column(
-            "state",
-            sa.Text(),
-            nullable=False,
-            comment="Of the session as the import left it, so that other writers show",
-        ),
-        sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("imports_sessions_fk"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("session", name=op.f("imports_pk")),
     )
     op.create_table(
         "jobs",
@@ -231,18 +154,6 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("session", "number", name=op.f("prompts_pk")),
     )
     op.create_table(
-        "readings",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("reads", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("served", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("served_cached", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("full", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("full_cached", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("latest", sa.Text(), nullable=True, comment="The last read, whose prefix the next one may share"),
-        sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("readings_sessions_fk"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("session", name=op.f("readings_pk")),
-    )
-    op.create_table(
         "receipts",
         sa.Column("session", sa.BigInteger(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False, comment="The Idempotency-Key"),
@@ -251,19 +162,6 @@ def upgrade() -> None:
         sa.Column("last_seq", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name=op.f("receipts_sessions_fk"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session", "key", name=op.f("receipts_pk")),
-    )
-    op.create_table(
-        "session_spend",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("tier", sa.Text(), nullable=False),
-        sa.Column("calls", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("failures", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("input_tokens", sa.BigInteger(), server_default="0", nullable=False),
-        sa.Column("output_tokens", sa.BigInteger(), server_default="0", nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session"], ["sessions.pk"], name=op.f("session_spend_sessions_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("session", "tier", name=op.f("session_spend_pk")),
     )
     op.create_table(
         "topics",
@@ -346,29 +244,6 @@ def upgrade() -> None:
         postgresql_where=sa.text("status IN ('active', 'held')"),
     )
     op.create_table(
-        "chunks",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("seq", sa.Integer(), nullable=False),
-        sa.Column("number", sa.Integer(), nullable=False, comment="Its place in the turn, from 0"),
-        sa.Column("last", sa.Boolean(), nullable=False, comment="The turn ends here"),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("speaker", sa.Text(), nullable=False),
-        sa.Column(
-            "said_at",
-            sa.DateTime(timezone=True),
-            nullable=False,
-            comment="The turn's created_at, or else its posted_at",
-        ),
-        sa.Column("text", sa.Text(), nullable=False, comment="With secrets masked"),
-        sa.Column("terms", sa.LargeBinary(), nullable=False, comment="The CRC-32 of each term"),
-        sa.Column("embedder", sa.Text(), nullable=False),
-        sa.Column("embedding", HALFVEC(256), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session", "seq"], ["turns.session", "turns.seq"], name=op.f("chunks_turns_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("session", "seq", "number", name=op.f("chunks_pk")),
-    )
-    op.create_table(
         "digests",
         sa.Column("session", sa.BigInteger(), nullable=False),
         sa.Column("seq", sa.Integer(), nullable=False),
@@ -391,26 +266,4 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("session", "version", name=op.f("facts_pk")),
-    )
-    op.create_table(
-        "passages",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("last", sa.Integer(), nullable=False),
-        sa.Column("passage", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["session", "last"], ["turns.session", "turns.seq"], name=op.f("passages_turns_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("session", "last", name=op.f("passages_pk")),
-    )
-    op.create_table(
-        "stopgaps",
-        sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("last", sa.Integer(), nullable=False),
-        sa.Column(
-            "first", sa.Integer(), nullable=False, comment="The local tier folded these turns while no model answered"
-        ),
-        sa.ForeignKeyConstraint(
-            ["session", "last"], ["turns.session", "turns.seq"], name=op.f("stopgaps_turns_fk"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("session", "last", name=op.f("stopgaps_pk")),
     )

@@ -39,7 +39,10 @@ def redo(work: Work, span: range) -> bool:
             sessions.change(connection, now.pk, audited_through=min(now.audited_through, span.start - 1))
             work.owe(connection, "audit")
 
-    publish(work, models, lambda memory: written and _redone(memory, before, written, span, superseded), record)
+    def change(memory: Memory) -> Change | None:
+        return _redone(memory, before, written, span, superseded) if written else None
+
+    publish(work, models, change, record)
     return True
 
 
