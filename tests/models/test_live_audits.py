@@ -113,14 +113,14 @@ def test_the_strong_tier_restores_a_decision_that_the_fast_tier_left_out(live):
 def test_the_strong_tier_finds_a_contradiction_in_the_turns_own_words(live):
     session = live.session(**EAGER, audit_rounds=100)
     live.fake.set("fast", text=answer((3, "The table by the window was chosen.")))
-    talk(session, BOOKING, 8)
     live.fake.script(
         "strong", "comparison", json.dumps({"differences": [{"kind": "contradicted", "claim": 1, "record": 2}]})
     )
+    session.post(BOOKING)
     session.compact()
     assert "window" not in latest(session)["text"]
     assert "We decided on the terrace table." in latest(session)["text"]
-    assert (latest(session)["kind"], latest(session)["author"]) == ("repair", "strong")
+    assert [version["author"] for version in versions(session, "repair")] == ["strong"]
 
 
 def test_an_audit_lands_on_the_newest_head_and_is_paid_for_once(live):
