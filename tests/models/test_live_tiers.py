@@ -156,4 +156,5 @@ def test_no_quota_is_not_asked_again_and_again(live):
     live.fake.set("*", "no_quota")
     assert "quota" in talk(session, errands(10))["last_error"]
     assert {version["author"] for version in versions(session)} == {"local"}
-    assert len(live.fake.requests) == 2
+    assert len(live.fake.calls("fast")) == 1
+    assert len(live.fake.calls("strong")) <= 1  # It may still be resting from an earlier outage.
