@@ -3,13 +3,14 @@
 import functools
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from foldline._client import AsyncFoldline, Foldline
 from foldline._connection import Connection
 from foldline._errors import FoldlineError
 from foldline._session import AsyncSession, Session
+from foldline._tools import TOOL_NAMES, require_tool
 from foldline._wire import AsyncWire, BlockingWire
 from foldline.types import Format
 
@@ -35,6 +36,15 @@ class Link:
 def _shared(*_settings: str | None) -> Foldline:
     """Adapters are often made anew for each request, and connections should outlast them."""
     return Foldline()
+
+
+def chosen_tools(tools: bool | Iterable[str]) -> frozenset[str]:
+    if isinstance(tools, bool):
+        return frozenset(TOOL_NAMES if tools else ())
+    names = frozenset([tools] if isinstance(tools, str) else tools)
+    for name in names:
+        require_tool(name)
+    return names
 
 
 @contextmanager

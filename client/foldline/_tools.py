@@ -17,10 +17,14 @@ _MISTAKES = (404, 409, 413, 422)
 _LINES = ("keyword", "from_line", "to_line", "page")
 
 
-async def run_tool(wire: Wire, path: str, name: str, arguments: str | Mapping[str, Any]) -> str:
-    """Raises FoldlineError for whatever goes wrong; `is_mistake` tells which of those the model can put right."""
+def require_tool(name: str) -> None:
     if name not in TOOL_NAMES:
         raise FoldlineError("unknown_tool", f"{name!r} is no tool of Foldline's. They are {', '.join(TOOL_NAMES)}.")
+
+
+async def run_tool(wire: Wire, path: str, name: str, arguments: str | Mapping[str, Any]) -> str:
+    """Raises FoldlineError for whatever goes wrong; `is_mistake` tells which of those the model can put right."""
+    require_tool(name)
     given = _arguments(arguments)
     if name == SEARCH:
         found = await wire.call("GET", f"{path}/search", {"limit": SEARCH_HITS} | _some(given, "q", "role", "limit"))

@@ -1,6 +1,6 @@
 """Middleware for LangChain's agents, which run on LangGraph."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Unpack
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse, ToolCallRequest
@@ -8,10 +8,9 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from foldline._adapters import Link, keeping_the_reply
+from foldline._adapters import Link, chosen_tools, keeping_the_reply
 from foldline._client import AsyncFoldline, Foldline
 from foldline._errors import FoldlineError
-from foldline._tools import TOOL_NAMES
 from foldline.types import Context, Policy
 
 __all__ = ["FoldlineMiddleware"]
@@ -25,7 +24,7 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
     """Sends the model a context in place of the history. The agent's state keeps every message.
 
     `session` is an id, or a function that gives one. The default is the run's `thread_id`.
-    `tools=True` gives the model the search, expand and pin tools.
+    `tools=True` gives the model the search, expand and pin tools; a list of names gives only those.
     """
 
     def __init__(
@@ -33,11 +32,12 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         session: str | Callable[[], str] | None = None,
         *,
         client: Foldline | AsyncFoldline | None = None,
-        tools: bool = False,
+        tools: bool | Iterable[str] = False,
         **policy: Unpack[Policy],
     ) -> None:
         self._link, self._session, self._policy = Link(client, "langchain"), session or _thread, policy
-        self._definitions: list[Any] | None = None if tools else []
+        self._tools = chosen_tools(tools)
+        self._definitions: list[Any] | None = None if self._tools else []
 
     def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
         session, history = self._link.blocking(self._id()), _history(request)
@@ -83,13 +83,14 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         return self._session if isinstance(self._session, str) else self._session()
 
     def _is_ours(self, request: ToolCallRequest) -> bool:
-        return self._definitions != [] and request.tool_call["name"] in TOOL_NAMES
+        return request.tool_call["name"] in self._tools
 
     def _with(self, request: _Request, context: Context) -> _Request:
         messages: list[Any] = messages_from_dict(context.messages)
         if request.system_message and isinstance(messages[0], SystemMessage):
             del messages[0]
-        return request.override(messages=messages, tools=[*request.tools, *(self._definitions or ())])
+        ours = (tool for tool in self._definitions or () if tool["function"]["name"] in self._tools)
+        return request.override(messages=messages, tools=[*request.tools, *ours])
 
 
 def _history(request: _Request) -> list[BaseMessage]:

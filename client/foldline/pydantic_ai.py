@@ -1,7 +1,7 @@
 """A capability for Pydantic AI's agents."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -12,7 +12,7 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AgentToolset
 
 from foldline import _pydantic_turns
-from foldline._adapters import Link, keeping_the_reply
+from foldline._adapters import Link, chosen_tools, keeping_the_reply
 from foldline._client import AsyncFoldline, Foldline
 from foldline._session import AsyncSession
 from foldline.types import Policy
@@ -24,7 +24,7 @@ class FoldlineHistory(AbstractCapability[Any]):
     """Sends the model a context in place of the history. `all_messages()` keeps every message.
 
     `session` is an id, or a function of the run's context that gives one. The default is the `conversation_id`.
-    `tools=True` gives the model the search, expand and pin tools.
+    `tools=True` gives the model the search, expand and pin tools; a list of names gives only those.
     """
 
     def __init__(
@@ -32,10 +32,11 @@ class FoldlineHistory(AbstractCapability[Any]):
         session: str | Callable[[RunContext[Any]], str] | None = None,
         *,
         client: Foldline | AsyncFoldline | None = None,
-        tools: bool = False,
+        tools: bool | Iterable[str] = False,
         **policy: Unpack[Policy],
     ) -> None:
-        self._link, self._id, self._tools, self._policy = Link(client, "openai"), session, tools, policy
+        self._link, self._id, self._policy = Link(client, "openai"), session, policy
+        self._tools = chosen_tools(tools)
 
     @classmethod
     def get_serialization_name(cls) -> str | None:
@@ -66,7 +67,9 @@ class FoldlineHistory(AbstractCapability[Any]):
 
         async def fetch(ctx: RunContext[Any]) -> FunctionToolset[Any]:
             nonlocal toolset
-            toolset = toolset or FunctionToolset([self._tool(d["function"]) for d in await self._session(ctx).tools()])
+            if toolset is None:
+                functions = (tool["function"] for tool in await self._session(ctx).tools())
+                toolset = FunctionToolset([self._tool(f) for f in functions if f["name"] in self._tools])
             return toolset
 
         return fetch

@@ -87,6 +87,14 @@ def test_an_agent_called_by_a_tool_has_a_session_of_its_own(build, client, id):
     assert "Any news?" in contents(client.session(client.sessions(after=id, limit=1)[0].id))
 
 
+def test_only_the_named_tools_are_offered_and_run(build, model, id):
+    state = build(session=id, tools=["foldline_expand"]).invoke({"messages": [user("Recall my seat")]})
+    assert [tool["function"]["name"] for tool in model.seen[0].body["tools"]] == ["lookup", "foldline_expand"]
+    assert "foldline_search is not a valid tool" in state["messages"][2].content
+    with pytest.raises(FoldlineError, match="'search' is no tool"):
+        build(tools=["search"])
+
+
 def test_a_run_needs_a_thread_or_a_session(build):
     with pytest.raises(FoldlineError, match="thread_id"):
         build().invoke({"messages": [user("Hello.")]})

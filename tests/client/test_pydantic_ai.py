@@ -55,6 +55,13 @@ def test_a_long_run_then_edits(client, model, id, api):
     asyncio.run(talk())
 
 
+def test_only_the_named_tools_are_offered(client, model, id):
+    llm = OpenAIChatModel("m", provider=OpenAIProvider(base_url=model.url, api_key="fake"))
+    agent = Agent(llm, capabilities=[FoldlineHistory(id, client=client, tools=["foldline_search"])])
+    asyncio.run(agent.run("Hello."))
+    assert [tool["function"]["name"] for tool in model.seen[0].body["tools"]] == ["foldline_search"]
+
+
 IMAGE = ai.BinaryContent(b"\x89PNG", media_type="image/png")
 
 
