@@ -16,8 +16,7 @@ def told() -> Iterator[None]:
     try:
         yield
     except FoldlineError as error:
-        hint = " The command takes its key from FOLDLINE_API_KEY." if error.status == 401 else ""
-        raise CommandError(f"{error}{hint}" if error.status else error.detail) from error
+        raise CommandError(str(error) if error.status else error.detail) from error
 
 
 @contextmanager

@@ -203,4 +203,5 @@ def _passes(status: int) -> bool:
 def _problem(status: int, document: dict[str, Any]) -> FoldlineError:
     extra = {name: value for name, value in document.items() if name not in ("code", "detail", "status", "title")}
     family = UnavailableError if _passes(status) else _FAMILY.get(status, FoldlineError)
-    return family(document["code"], document["detail"], status, extra)
+    hint = " The key is read from FOLDLINE_API_KEY by default." if status == httpx.codes.UNAUTHORIZED else ""
+    return family(document["code"], f"{document['detail']}{hint}", status, extra)

@@ -92,6 +92,12 @@ def test_answers_that_are_no_result(relay, relayed, answer, family, code, attemp
     assert (type(caught.value), caught.value.code, len(relay.requests)) == (family, code, attempts)
 
 
+def test_a_refused_key_names_its_variable(relay, relayed):
+    relay.faults = [(401, b'{"code": "key_missing", "detail": "Send a key."}', {})]
+    with pytest.raises(FoldlineError, match=r"Send a key\. .*FOLDLINE_API_KEY"):
+        relayed.sessions()
+
+
 def test_a_server_that_is_down():
     client = Foldline(f"http://me:hunter2@127.0.0.1:{free_port()}")
     with pytest.raises(UnavailableError, match="foldline up") as caught:
