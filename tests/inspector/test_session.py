@@ -91,6 +91,10 @@ def test_the_keyboard_reaches_a_turn_from_the_timeline_and_a_search_does_too(pag
 def test_facts_and_audits_are_listed(page, foldline, trip):
     visit(page, foldline, session=trip.id)
     expect(open_tab(page, "Facts")).to_contain_text("QX7R2M")
+    # A fact with no owner must not read as one of the entity above it.
+    expect(page.locator("tbody tr", has=page.get_by_text("Other", exact=True))).to_contain_text(
+        trip.get("/entities")["facts"][0]["value"]
+    )
     audits = trip.get("/audits")["audits"]
     assert audits
     expect(open_tab(page, "Audits").locator(".rows > li")).to_have_count(len(audits))

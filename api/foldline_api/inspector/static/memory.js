@@ -27,14 +27,15 @@ export async function topicsTab({ routes }) {
 export async function factsTab({ routes }) {
   const found = await routes.get("/entities");
   const about = (owner, facts) => facts.map((fact) => ({ ...fact, owner }));
-  const doing = (label, actions) => actions.map((action) => ({ ...action, label, earlier: [] }));
+  const doing = (label, actions) =>
+    actions.map((action) => ({ ...action, owner: action.owner || "Action", label, earlier: [] }));
   const facts = [
     ...about("Intent", found.intents),
     ...doing("to do", found.pending_actions),
     ...found.entities.flatMap(({ kind, name, attributes, relations }) =>
       about(`${kind} ${name}`.trim(), [...attributes, ...relations]),
     ),
-    ...about("", found.facts),
+    ...about("Other", found.facts),
     ...doing("done", found.finished_actions),
   ];
   if (!facts.length) return empty("No facts yet", "Identifiers, amounts and dates are recorded as turns are folded.");
