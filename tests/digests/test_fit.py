@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
@@ -70,6 +71,19 @@ def test_a_digest_uses_the_room_that_it_is_given(kind):
     assert sum(piece.tokens for piece in digest.pieces) <= STORED_TOKENS
     for allowance in (100, 400):
         assert 0.75 * allowance <= count(fit_digest(digest, 3, allowance, count)) <= allowance
+
+
+@pytest.mark.parametrize("wrap", [str, lambda text: json.dumps({"stdout": text, "exit_code": 0})])
+def test_a_cut_table_names_no_column_without_a_cell(wrap):
+    flights = [{"flight_id": f"QX4{i:02}", "time": f"{i:02}:15", "price": 100 + i} for i in range(20)]
+    digest, widths = make_digest(wrap(json.dumps(flights))), set()
+    for allowance in range(20, 320):
+        lines = fit_digest(digest, 3, allowance, counter()).splitlines()
+        for header, row in pairwise([*lines, ""]):
+            if header.startswith("flight_id"):
+                assert (row[:5], row.count("|")) == ("QX400", header.count("|"))
+                widths.add(header.count("|") + 1)
+    assert widths == {1, 2, 3}
 
 
 def test_a_clip_keeps_both_ends_in_whole_lines():

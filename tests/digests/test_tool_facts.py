@@ -33,6 +33,12 @@ def test_an_objects_values_have_their_labels_and_their_owner():
     assert {(fact.owner_kind, fact.seq) for fact in facts} == {("order", 2)}
 
 
+def test_an_amount_that_only_some_items_have_names_its_item():
+    methods = [{"payment_id": "card_7731", "brand": "visa"}, {"payment_id": "voucher_2204", "balance_eur": 60}]
+    facts = facts_of(*step("get_customer", {"customer_id": "LT-48213", "payment_methods": methods}))
+    assert ("LT-48213", "payment_methods.balance_eur", "60 (voucher_2204)") in said(facts)
+
+
 def test_what_an_object_consists_of_outweighs_the_records_about_it():
     weights = {fact.label: fact.weight for fact in facts_of(*step("get_order", ORDER))}
     assert weights["items"] / 2 > weights["payments"] > weights["payments.amount"]

@@ -3,6 +3,8 @@
 import re
 from itertools import chain
 
+from msgspec.structs import replace
+
 from foldline_core.digests.code import digest_code, has_definitions, is_code
 from foldline_core.digests.diffs import digest_diff, is_diff
 from foldline_core.digests.digest import Digest, Piece
@@ -92,17 +94,27 @@ def _open_envelope(data: Data, chars: int, focus: Focus) -> Draft | None:
         f"{outer.headline}, {inner.headline}" if "=" in outer.headline else inner.headline,
         chain(cuts[:ENVELOPE_FIELDS], inside, cuts[ENVELOPE_FIELDS:]),
         inner.loose and len(cuts) <= ENVELOPE_FIELDS,
+        frozenset(below + line for line in inner.headers),
     )
 
 
 def _pieces(draft: Draft) -> tuple[Piece, ...]:
     count, room = counter(), STORED_TOKENS
-    pieces = []
+    pieces: list[Piece] = []
+    header = None
     for line, column, text in draft.cuts:
         text = storable(text)
         # The first piece of a line pays for the break before it.
         tokens = count(text) + (column == 0)
         if (room := room - tokens) < 0:
             break
-        pieces.append(Piece(line, column, text, tokens))
+        piece = Piece(line, column, text, tokens)
+        if header:
+            # A column's name pays for its first cell, so no cut can fall between them.
+            pieces += [replace(header, tokens=header.tokens + tokens), replace(piece, tokens=0)]
+            header = None
+        elif line in draft.headers:
+            header = piece
+        else:
+            pieces.append(piece)
     return tuple(pieces)

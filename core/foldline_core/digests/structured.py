@@ -72,11 +72,14 @@ def digest_data(data: Data, focus: Focus) -> Draft:
     entries += _field_entries(record, lines, focus)
     line = len(lines) + 1
     bulkiest = max((table.bulk for table in record.tables), default=0)
+    headers = set()
     for table in record.tables:
+        if table.size > 1:
+            headers.add(line + 1)
         side = SIDE_RANK * (table.bulk < bulkiest)
         entries += (entry._replace(rank=entry.rank + side) for entry in _table_entries(table, line, focus))
         line += 1 if table.size == 1 else 2 + min(len(table.rows), SHOWN_ROWS)
-    return Draft(headline, _cuts(sorted(entries, key=lambda entry: entry.rank)))
+    return Draft(headline, _cuts(sorted(entries, key=lambda entry: entry.rank)), headers=frozenset(headers))
 
 
 def _cuts(entries: Sequence[_Entry]) -> Iterator[Cut]:

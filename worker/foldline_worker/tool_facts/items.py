@@ -59,7 +59,8 @@ def read_items(table: Table, given: set[Any]) -> Items:
     for row, standing in zip(rows, _standings(rows, firsts.get(Role.STATUS), amount), strict=True):
         if naming := ("/" if ids else " ").join(_cell(row[name]) for name in head if name in row):
             details = ", ".join(filter(None, (_detail(name, row.get(name, [None])) for name in deciding)))
-            items.append(Item(naming, details, _cell(row.get(amount, [None])) if amount else "", standing))
+            amounts = [value for value in row.get(amount, ()) if value is not None] if amount else []
+            items.append(Item(naming, details, _cell(amounts), standing))
     return Items(ids, label(amount or ()), items, any(item.standing == "ruled out" for item in items))
 
 

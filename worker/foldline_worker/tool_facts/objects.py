@@ -82,7 +82,10 @@ def object_facts(value: Any, action: Action, seq: int) -> Iterator[Fact]:
         share = 1 if main is None or table is main else SIDE_SHARE
         if owner_kind and items.rows and table.size <= MOST_PARTS and not items.are_choices:
             yield fact(name, joined(items.rows), kind, (PARTS if items.ids else CHOICES) * share * len(items.rows))
-            if amounts := [row.amount for row in items.rows if row.amount]:
+            # Order alone tells whose an amount is only if every item has one.
+            in_order = all(row.amount for row in items.rows)
+            amounts = [row.amount if in_order else f"{row.amount} ({row.naming})" for row in items.rows if row.amount]
+            if amounts:
                 where = (f"{label(table.name[-1:])}.{items.amount_label}",)
                 yield fact(where, ", ".join(amounts), "amount", PART_AMOUNTS * share * len(amounts))
             continue
