@@ -11,7 +11,7 @@ from foldline_core import formats
 from foldline_core.digests.outputs import looks_like_output
 from foldline_core.errors import InvalidError, TooLargeError
 from foldline_core.limits import MESSAGE_BYTES, PIN_CHARS
-from foldline_core.messages import Format, Message, Raw, Text
+from foldline_core.messages import Format, Message, Raw, Reasoning, Text
 from foldline_core.shorten import stand_in
 from foldline_core.tokens import Count, message_tokens
 from foldline_core.turns import Kind
@@ -80,12 +80,15 @@ def ending_of(message: Message, kind: Kind) -> Ending:
 
 
 def opens_group(before: Ending, message: Message, kind: Kind) -> bool:
+    """Whether a cut may fall before the message. Responses items and Anthropic blocks may be pieces of one reply."""
     if message.results or message.role == "tool":
         return before not in ("items", "output") and not (before == "text" and message.format == "responses")
     if kind == "output":
         return before not in ("text", "items")
     if kind == "reply" and message.format == "responses":
-        return not (before == "items" or (before == "text" and bool(message.calls)))
+        return not (before == "items" or (before == "text" and ending_of(message, kind) == "items"))
+    if kind == "reply" and message.format == "anthropic" and before == "items":
+        return not message.calls and any(isinstance(part, Reasoning) for part in message.parts)
     return True
 
 

@@ -31,7 +31,8 @@ OMIT_ABOVE_SHARE = 0.8
 PAST_SHARE = 0.35
 """What memory and recent turns get at least, where a big newest exchange leaves that much."""
 PAST_FLOOR_SHARE = 0.25
-"""What they keep even if the newest exchange has to be shortened for it."""
+PAST_FLOOR_TOKENS = 2_000
+"""The smaller of these is what they keep even if the newest exchange has to be shortened for it."""
 MEMORY_SHARE = 0.6
 """Of what memory and recent turns get, where they compete."""
 REQUEST_SHARE = 0.4
@@ -119,7 +120,8 @@ class _Folder:
         recent = [group for group in self.others if group.last >= start]
         wanted = self.count(self._remembered(self.exchange, None))
         heading = self._heading_tokens([*self.exchange, *recent])
-        self._fit_exchange(free, free - heading - min(wanted + total(recent), int(free * PAST_FLOOR_SHARE)))
+        floor = min(wanted + total(recent), int(free * PAST_FLOOR_SHARE), PAST_FLOOR_TOKENS)
+        self._fit_exchange(free, free - heading - floor)
 
         left = free - heading - total(self.exchange)
         past = min(left, max(_filled(free, self.material.round_tokens) - (free - left), int(free * PAST_SHARE)))

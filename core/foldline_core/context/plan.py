@@ -20,7 +20,7 @@ class Prompt(Struct, frozen=True):
     stands_for_turns: bool = True
     """False once a `system` field has put those turns aside."""
     since: int = 0
-    """The turn from which it was served, if it replaced another."""
+    """The newest turn when it replaced another."""
 
 
 class CallerPin(Struct, frozen=True):

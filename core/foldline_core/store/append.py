@@ -180,5 +180,6 @@ def append(
         raise OvertakenError
     if aligned.prompt:
         grown = session._replace(last_seq=seq, prompt_turns=prompt_turns)
-        prompts.replace(connection, grown, aligned.prompt, at_seq=min(seq, session.last_seq + 1))
+        # A reply in this batch was made under the old prompt. A session's first prompt stands for all its turns.
+        prompts.replace(connection, grown, aligned.prompt, at_seq=seq if session.last_seq else min(seq, 1))
     return [Wake(session.pk, "index")] if stored.wake else []

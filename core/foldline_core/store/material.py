@@ -19,18 +19,25 @@ def load(connection: Connection, session: Session, prompt: Prompt, room: int, ve
     window = _window(connection, pk, start, memory.through_seq, last_seq, room)
     before = (start, window.first - 1)
     earlier = {turn.seq for turn in turns.of_kind(connection, pk, "system", *before, limit=LATER_SYSTEM_MESSAGES)}
-    wanted = turns.of_kind(connection, pk, "request", start, last_seq, limit=1)
     if not version:
-        wanted += turns.of_kind(connection, pk, "request", *before, limit=FIRST_REQUESTS, newest=False)
-    earlier |= {turn.seq for turn in wanted if turn.seq < window.first}
-    most = max(room, BIG_TURN_TOKENS)
+        first = turns.of_kind(connection, pk, "request", *before, limit=FIRST_REQUESTS, newest=False)
+        earlier |= {turn.seq for turn in first}
+    span, most = range(window.first, last_seq + 1), max(room, BIG_TURN_TOKENS)
+    recent = turns.load(connection, session, span, whole_up_to=most, whole_from=window.whole_from)
+
+    # Instructions have a share of the room however old they are, and a stand-in would not fill it.
+    clipped = [turn for turn in recent if turn.clipped]
+    wanted = earlier.union([turn.seq for turn in clipped if turn.kind == "system"][-LATER_SYSTEM_MESSAGES:])
+    for request in turns.of_kind(connection, pk, "request", start, last_seq, limit=1):
+        if request.seq < window.first or any(turn.seq == request.seq for turn in clipped):
+            wanted.add(request.seq)
+    apart = turns.load(connection, session, wanted, whole_up_to=max(room * ROOMS_LOADED, BIG_TURN_TOKENS))
+    whole = {turn.seq: turn for turn in apart}
     return Material(
         prompt,
         last_seq,
-        turns.load(
-            connection, session, range(window.first, last_seq + 1), whole_up_to=most, whole_from=window.whole_from
-        ),
-        turns.load(connection, session, earlier, whole_up_to=most),
+        [whole.get(turn.seq, turn) for turn in recent],
+        [turn for turn in apart if turn.seq < window.first],
         version,
         memory,
         pins.current(connection, pk, None if last_seq == session.last_seq else last_seq),
