@@ -1,6 +1,7 @@
 """`sessions`, `show`, `search`, `stats` and `context`."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from typer.testing import CliRunner
 from foldline import Foldline
 from foldline_cli.errors import CommandError
 from foldline_cli.main import app
+from foldline_cli.parts import FOLDLINE
 from tests.client.talk import chat, summarize, user
 
 HOSTILE = "[/bold] [red]zebra :smile: \x1b[2J\x9b31m\u202e\x07"
@@ -66,6 +68,24 @@ def test_nothing_to_show(run):
     for arguments, cause in [(("show", "missing"), "session_not_found"), (("show", ID, "--turn", "61"), "no turn 61")]:
         with pytest.raises(CommandError, match=cause):
             run(*arguments)
+
+
+def test_an_export_saved_as_one_list_is_restored(run, client, id, tmp_path):
+    records = [json.loads(line) for line in run("export", ID).split("\n") if line]
+    (tmp_path / "list.json").write_text(json.dumps(records, indent=2))
+    assert "holds the export: 60 turns, summary version" in run("import", str(tmp_path / "list.json"), "--session", id)
+    assert client.session(id).pins() == client.session(ID).pins()
+    client.session(id).delete()
+
+
+def test_eval_tells_the_first_refusal_and_not_that_of_its_cleanup(relay):
+    refusals = [json.dumps({"code": "key_read_only", "detail": f"No {verb}."}).encode() for verb in ("PUT", "DELETE")]
+    relay.faults = [None, *((403, refusal, {}) for refusal in refusals)]
+    command = [*FOLDLINE, "eval", "-", "--budget", "500"]
+    env = os.environ | {"FOLDLINE_URL": relay.url}
+    result = subprocess.run(command, input=json.dumps(chat(1)), env=env, capture_output=True, text=True)
+    assert [request.method for request in relay.requests] == ["GET", "PUT", "DELETE"]
+    assert result.stderr == "foldline: Standard input: No PUT. (key_read_only)\n"
 
 
 def test_help_loads_nothing_heavy():

@@ -1,8 +1,9 @@
 import hashlib
 import re
+from collections.abc import Iterator
 from importlib.resources import as_file, files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -37,7 +38,7 @@ def import_(
         open_json(file or shipped) as source,
         connect() as client,
     ):
-        _, first = next(iter(source), (0, None))
+        _, first = next(_records(source), (0, None))
         if is_header(first):
             typer.echo(_restore(client, source, session))
         elif session is None:
@@ -70,6 +71,11 @@ def _in_terms_of_the_file(problem: str, stored: int) -> str:
     return f"{problem} The first {stored:,} messages are stored; the same command goes on from there."
 
 
+def _records(file: JsonFile) -> Iterator[tuple[int, Any]]:
+    """With their lines. An editor or `jq -s` may have made one list of them."""
+    return ((line, record) for line, value in file for record in (value if isinstance(value, list) else [value]))
+
+
 def _restore(client: "Foldline", file: JsonFile, id: str | None) -> str:
     from foldline_cli.progress import progress_bar
     from foldline_cli.remote import session_path
@@ -78,7 +84,7 @@ def _restore(client: "Foldline", file: JsonFile, id: str | None) -> str:
     session = client.session(own_id if id is None else id)
     path, stored = f"{session_path(session.id)}/import", 0
     with progress_bar("Importing", total) as advance:
-        for start, records in transcript.batches(value for _, value in file):
+        for start, records in transcript.batches(value for _, value in _records(file)):
             if start + len(records) - 1 > stored:
                 params = {"file": fingerprint, "start": start}
                 stored = client.request("POST", path, params=params, body=encode(records), repeatable=True)["records"]
@@ -94,7 +100,7 @@ def _survey(file: JsonFile) -> tuple[str, int, str]:
     from foldline_core.records import End, Header, read_record
 
     id, number, record, digest = "", 0, None, hashlib.sha256()
-    for number, (line, value) in enumerate(file, 1):
+    for number, (line, value) in enumerate(_records(file), 1):
         try:
             record = read_record(value, number)
         except FoldlineError as error:

@@ -16,13 +16,13 @@ Row = dict[str, Any]
 PLOT_SIZE = (76, 18)
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _HEADS: dict[Measure, tuple[str, str]] = {
-    "identifiers": ("Ids", "of the {:,} identifiers that calls took from the history, those in the context"),
-    "evidence": ("Evidence", "of the turns that answer {:,} questions, how much is quoted in the context"),
-    "pins": ("Pins", "pins in the context word for word, over {:,} checks"),
-    "fidelity": ("Fidelity", "of {:,} steps, those where the model acts as it does with the full history"),
-    "answers": ("Answers", "of the words of {:,} right answers, those in the model's answer"),
-    "actions": ("Actions", "of {:,} gold actions, those that the model takes"),
-    "asks_again": ("Re-asks", "of {:,} steps, those where it needlessly asks the user or repeats a call"),
+    "identifiers": ("Ids", "of the identifiers that calls took from the history, those in the context"),
+    "evidence": ("Evidence", "of the turns that answer a question, how much is quoted in the context"),
+    "pins": ("Pins", "pins in the context word for word"),
+    "fidelity": ("Fidelity", "steps where the model acts as it does with the full history"),
+    "answers": ("Answers", "of the words of a right answer, those in the model's answer"),
+    "actions": ("Actions", "gold actions that the model takes"),
+    "asks_again": ("Re-asks", "steps where it needlessly asks the user or repeats a call"),
 }
 _NAMES = {"full": "full history", "window": "window", "masking": "masking", "foldline": "Foldline"}
 _MARKERS = {"window": "w", "masking": "m", "foldline": "F"}
@@ -106,7 +106,7 @@ def table(rows: Sequence[Row]) -> list[list[str]]:
 def legend(rows: Sequence[Row]) -> Iterator[str]:
     for measure in _measured(rows):
         head, meaning = _HEADS[measure]
-        yield f"{head:<10} {meaning.format(max(row['checks'][measure] for row in rows))}"
+        yield f"{head:<10} {meaning} (n = {max(row['checks'][measure] for row in rows):,})"
     yield "Tokens     in a context, on average"
     yield "Cacheable  tokens in a prefix that the step before had too"
     yield "Cost       input and Foldline's model spend against the full history, with a prompt cache"

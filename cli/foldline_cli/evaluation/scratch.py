@@ -31,8 +31,13 @@ class Scratch:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self._session.delete()
+    def __exit__(self, _: object, cause: BaseException | None, __: object) -> None:
+        try:
+            self._session.delete()
+        except FoldlineError:
+            # What ended the replay, such as a refused key, fails this too, and is the thing to tell.
+            if cause is None:
+                raise
 
     def post(self, upto: int) -> None:
         """The messages before `upto`, and the pins that they hold."""
