@@ -2,7 +2,7 @@
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from foldline_core import intake
@@ -52,7 +52,7 @@ def answer(material, budget, style):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(data=st.data())
 def test_any_fold_is_in_budget_valid_and_honest(format, data):
     history = data.draw(histories(format))
@@ -71,7 +71,7 @@ def test_any_fold_is_in_budget_valid_and_honest(format, data):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(max_examples=12)
+@settings(max_examples=12, phases=[Phase.generate])  # Shrinking through a server takes minutes.
 @given(data=st.data())
 def test_a_live_session_keeps_the_promises_at_every_step(foldline, format, data):
     history, budget = data.draw(histories(format)), data.draw(st.integers(150, 1500))

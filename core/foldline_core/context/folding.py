@@ -65,11 +65,16 @@ def make_fold(material: Material, room: int, style: Style) -> Fold:
         if excess <= 0:
             return fold
         free -= excess + FRAMING_TOKENS
-    least = [_Folder(material, style.count).least()] if material.recent else []
+    least = [_Folder(_undigested(material), style.count).least()] if material.recent else []
     fold = min([*least, *([whole] if whole else [])], key=cost)
     if cost(fold) > room:
         raise NoRoomError(cost(fold))
     return fold
+
+
+def _undigested(material: Material) -> Material:
+    """So that the least room, once told to a caller, does not grow when a worker stores a digest."""
+    return replace(material, recent=[replace(turn, digests={}) for turn in material.recent])
 
 
 def _whole_history(material: Material, count: Count) -> Fold | None:
