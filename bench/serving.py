@@ -8,6 +8,7 @@ from statistics import median
 
 from bench.load import CONNECTIONS, Call, call, latencies, rate, spread
 from bench.rig import BUDGET, Figure, Rig, drain
+from foldline_cli.commands.up import WORKER_NICENESS
 from foldline_cli.network import LOOPBACK, free_port, is_listening
 from foldline_cli.process import Process
 from tests.stack import Part, Session, Stack
@@ -26,6 +27,12 @@ def _floor(stack: Stack) -> Iterator[Call]:
         yield call(f"http://{LOOPBACK}:{port}/1")
     finally:
         part.kill()
+
+
+def _add_worker(stack: Stack) -> None:
+    """On the API's cores, at the priority that `foldline up` gives it."""
+    for process in stack.add_worker().processes:
+        process.give_way(WORKER_NICENESS)
 
 
 def _read(stack: Stack, session: Session, query: str = "") -> Call:
@@ -71,7 +78,7 @@ def throughput(rig: Rig) -> Iterator[Figure]:
         for session in writers:
             session.request("DELETE")
 
-        stack.add_worker()
+        _add_worker(stack)
         drain([unfolded])
         ratio, rates = _against(rig, floor, posting(writers), busy=writers)
         yield Figure("POST one turn, workers on the same cores ÷ floor", ratio, rates, least=0.4)
@@ -86,7 +93,8 @@ def _compare(name: str, base: list[float], ours: list[float], most: float | None
 
 
 def latency(rig: Rig) -> Iterator[Figure]:
-    with rig.stack(workers=1) as stack, _floor(stack) as floor:
+    with rig.stack(workers=0) as stack, _floor(stack) as floor:
+        _add_worker(stack)
         session = rig.fill(stack, LONG)
         drain([session])
         read = _read(stack, session)

@@ -1,5 +1,6 @@
 """Fixtures on real servers. Nothing starts until a test asks for it."""
 
+import os
 import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,6 +16,11 @@ settings.register_profile(
 settings.load_profile("foldline")
 
 _live_stacks = []
+
+
+def pytest_xdist_auto_num_workers(config):
+    """One more than the cores, since many tests wait for a process. Tests that were named run in this one."""
+    return 0 if config.option.file_or_dir else min((os.cpu_count() or 1) + 1, 6)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.context.invariants import check
 from tests.context.test_properties import as_turns
 from tests.formats.samples import text, tool_result, tool_use
@@ -40,15 +42,16 @@ def test_a_request_somewhat_over_the_room_still_fills_it(session):
     assert read(session, [user(rules(1_200))], 12_000)["tokens"] > 9_000
 
 
-def test_thinking_posted_with_a_new_prompt_was_signed_under_the_old_one(session):
+@pytest.mark.parametrize("rounds", [1, 60], ids=["whole", "folded"])
+def test_thinking_posted_with_a_new_prompt_was_signed_under_the_old_one(session, rounds):
     def step(id, prompt):
         reply = [assistant([thinking(f"signed-{id}"), tool_use(id)]), user([tool_result(id)])]
         session.post(reply, format="anthropic", system=prompt)
         return json.dumps(session.context(budget=2_000)["messages"])
 
-    session.post([*chat(60), user("Go.")], format="anthropic", system="It is 09:00.")
+    session.post([*chat(rounds), user("Go.")], format="anthropic", system="It is 09:00.")
     session.settle()
-    assert session.context(budget=2_000)["version"]
+    assert bool(session.context(budget=2_000)["version"]) == (rounds > 1)
     assert "signed" not in step("a", "It is 09:01.")
     assert "signed-b" in step("b", "It is 09:01.")
 

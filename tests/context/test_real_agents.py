@@ -82,7 +82,12 @@ def test_a_superseded_result_goes_first(lagging):
 
 
 def test_a_finished_chain_of_calls_shrinks_to_one_line(lagging):
-    history = [user("Total the orders."), *tool_steps(12, size=1), assistant("They total $4,210."), user("Refund half.")]
+    history = [
+        user("Total the orders."),
+        *tool_steps(12, size=1),
+        assistant("They total $4,210."),
+        user("Refund half."),
+    ]
     text = json.dumps(read(lagging, history, 300)["messages"])
     assert "turns 2-25 shortened: the assistant called lookup" in text
     assert "They total $4,210." in text

@@ -65,7 +65,7 @@ def _served(
     prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count
 ) -> Iterable[tuple[Message, int]]:
     # Thinking that was signed under another prefix would be refused.
-    stale_through = 0 if fold.whole else max(fold.at_seq, prompt.since)
+    stale_through = max(0 if fold.whole else fold.at_seq, prompt.since)
     if fold.memory:
         yield user_text(fold.memory), fold.memory_tokens
     for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):
