@@ -12,8 +12,8 @@ from foldline_core.store.jobs import Wake
 
 MOST_WAITING = 10_000
 CLOSE_SECONDS = 2
-# A lone wake-up goes at once. Under load those of this long share a message, which costs as much CPU as a request.
-GATHER_SECONDS = 0.05
+# A message costs as much CPU as a request. The wait lets wake-ups share one, and the read after a POST go first.
+GATHER_SECONDS = 0.02
 
 
 class Waker:
@@ -41,8 +41,9 @@ class Waker:
 
     def _send(self) -> None:
         while True:
-            batch = [self._waiting.get(), *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+            first = self._waiting.get()
+            time.sleep(GATHER_SECONDS)
+            batch = [first, *(self._waiting.get() for _ in range(self._waiting.qsize()))]
             send_all(self._broker, filter(None, batch))
             if None in batch:
                 return
-            time.sleep(GATHER_SECONDS)
