@@ -8,9 +8,9 @@ from foldline_core.memory.snapshot import Memory, Topic
 from foldline_core.secrets import scrub
 from foldline_core.tokens import Count, counter
 from foldline_worker.brief import Brief
-from foldline_worker.local.learning import cap_pins
+from foldline_worker.local.learning import blanked, cap_pins
 from foldline_worker.local.releases import release
-from foldline_worker.local.sentences import shorten
+from foldline_worker.local.sentences import read_sentence, shorten
 from foldline_worker.local.summary import is_waiting
 
 TITLE_CHARS = 120
@@ -34,10 +34,15 @@ def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
                 topics[at] = replace(topic, notes=(*topic.notes, note))
     since = first if topics else 0
     notes = tuple(note for note in ended if note.seq >= since and note not in carried)
-    subgoal = memory.subgoal
+    subgoal, title = memory.subgoal, shorten(scrub(title), TITLE_CHARS)
+    if any(first <= seq <= last for seq in memory.superseded):
+        held = {fact.value for fact in memory.facts}
+        title = blanked(
+            title, (v.text for v in read_sentence(title).values if v.shape != "name" and v.text not in held)
+        )
     return replace(
         memory,
-        topics=(*topics, Topic(first, last, shorten(scrub(title), TITLE_CHARS), notes)),
+        topics=(*topics, Topic(first, last, title, notes)),
         working=tuple(note for note in memory.working if note.seq > last or note in carried),
         subgoal=subgoal if subgoal and subgoal.seq > last else None,
     )

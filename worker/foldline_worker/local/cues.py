@@ -9,6 +9,7 @@ from foldline_core.terms import terms
 Cue = Literal[
     "stress", "rule", "prefer", "decide", "done", "todo", "promise", "confirm", "yes", "no", "negation",
     "correct", "new_goal", "undo", "seek", "offer", "failure", "finding", "self", "event", "reaction", "calendar",
+    "revise", "lift",
 ]  # fmt: skip
 
 # `^` ties a phrase to the start of a clause.
@@ -51,6 +52,9 @@ _ENGLISH: dict[Cue, str] = {
         |weren't|hasn't|haven't|hadn't|couldn't|shouldn't|wouldn't|mustn't|unable|avoid""",
     "correct": """actually|instead|^no|change|changed|make it|make that|correction|i meant|rather than|switch|moved
         |move it|on second thought|^sorry|^update|is now|reschedule""",
+    "revise": """make|set|change|changed|move|moved|update|updated|lower|lowered|raise|raised|reduce|reduced|increase
+        |increased|cut|push|pushed""",
+    "lift": "after all|no longer|anymore|any more|is fine now|is ok now|is okay now|can now|may now",
     "new_goal": """new goal|new task|new plan|change of plan|change of plans|^forget that|^forget about|^forget the
         |^forget it|^scrap that|^scrap the|^never mind|start over|goal is now|different task""",
     "undo": "cancel|undo|revert|abandon|scrap|stop|drop|instead of|no longer",
@@ -88,6 +92,8 @@ _CHINESE: dict[Cue, str] = {
     "no": r"^(?:不|不是|不对|不用了?|不行|不要|等等)(?!\w)",
     "negation": "不(?!错|过|少|仅|但|客气)|没(?!错|问题)|(?<![特区分类级性告识个])别(?![的人墅])|未(?!来)|无法|禁止|勿",
     "correct": "改成|改为|改到|换成|换到|其实|更正|说错|不对|变成|调整[为到]",
+    "revise": "[改换变调整降低减少加高][成为到至]",
+    "lift": "不再|不用再|可以[^，。]{1,12}了",
     "new_goal": "新的?(?:目标|任务)|换个任务|计划有变|计划变了|重新开始|目标改|先不管",
     "undo": "取消|撤销|放弃|回滚|不再",
     "seek": "找|哪[个家些]|有没有|推荐|换一",

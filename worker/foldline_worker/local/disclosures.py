@@ -65,7 +65,8 @@ def wish(sentence: Sentence) -> str:
     if not (match := _WISH.search(sentence.text)):
         return ""
     words = list(takewhile(lambda word: is_content(word) and word.islower(), match[2].split()))
-    if not 0 < len(words) <= WISH_WORDS or not substance(" ".join(words)) or (match[1] and not is_content(match[1])):
+    lacks_verb = match[1] and not is_content(match[1].split()[0])
+    if not 0 < len(words) <= WISH_WORDS or not substance(" ".join(words)) or lacks_verb:
         return ""
     return " ".join(["to", match[1], *words] if match[1] else words)
 

@@ -20,7 +20,7 @@ MIN_SUBGOAL_WORDS = 2
 CONFLICT_OVERLAP = 0.6
 
 _QUESTION_MARK = re.compile("[吗呢]?[?？]")
-_CLAUSES = re.compile(r"[,;，；]| but | and |(?= without )|但是?")
+_CLAUSES = re.compile(r"[,;，；]| but | and |(?= without | with no )|但是?")
 
 
 def follow_goal(memory: Memory, speech: Speech) -> Memory:

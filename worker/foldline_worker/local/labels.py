@@ -23,9 +23,16 @@ _CLAUSE_END = re.compile(r"[,;.!?()\[\]，；。！？、（）]\s?|\s[-–—]\
 _WORD = re.compile(r"[^\W\d][\w'’-]*|\S+")
 _COPULA = re.compile(
     r"(?: (?:is|are|was|will be|comes to|(?:(?:has|was|is) (?:been )?)?(?:changed|moved) to)(?: now| actually)?|:| ?=)"
-    r" ?(?:(?:an?|the|on|at|about|only) )?$"
+    r" ?(?:(?:an?|the|on|at|about|only) )?(?:port )?$"
 )
 _COPULA_ZH = re.compile(r"(?:现在|其实)?(?:[是为：:]|改[成为到]) ?$")
+_REVISED = re.compile(
+    r"\b(?:(make|set)|changed?|moved?|updated?|lower(?:ed)?|raised?|reduced?|increased?|cut|push(?:ed)?)"
+    r" (?:the |my |our |(?=his |her ))(?P<label>(?:(?!(?:from|by|to) )[\w'’-]+ ){1,5}?)"
+    r"(?:from (?:\S+ ){1,3})?(?:up |down |back )?(?(1)(?:to )?|to )$",
+    re.IGNORECASE,
+)
+_REVISED_ZH = re.compile(rf"(?P<label>[{HAN}]{{2,12}}?)(?:[改换变调降减加]|调整|提高|降低|增加|减少)[成为到至]了? ?$")
 _OWN_ZH = re.compile(rf"我们?的([{HAN}A-Za-z]{{1,8}})$")
 _RENEWED = re.compile(r"^(?:new|current|correct) |^新的?")
 _FILLER_ZH = re.compile(
@@ -42,7 +49,7 @@ _PROPERTY_ENDINGS_ZH: dict[str, tuple[Shape, ...]] = {
 }
 _PROPERTIES_ZH = [(re.compile(f"(?:{ending})$"), shapes) for ending, shapes in _PROPERTY_ENDINGS_ZH.items()]
 
-_WHEN = {
+WHEN = {
     "check-in": r"check(?:ing)?[ -]?in",
     "check-out": r"check(?:ing)?[ -]?out",
     "pick-up": r"pick(?:ing|ed)?(?: \w+){0,2}[ -]?up",
@@ -54,8 +61,8 @@ _WHEN = {
     "due": r"due|deadline",
 }
 _ROLE_WORDS: dict[Shape, dict[str, str]] = {
-    "date": _WHEN,
-    "time": _WHEN,
+    "date": WHEN,
+    "time": WHEN,
     "money": {word: rf"{word}\w*" for word in ("total", "refund", "budget", "balance", "deposit")}
     | {"price": r"costs?|priced?|fares?|fees?"},
     "number": {"rating": r"rat(?:ed|ing)"},
@@ -99,7 +106,15 @@ def stated_label(before: str, shape: Shape) -> tuple[str, bool]:
         return "", False
     label = " ".join(words[start:])
     label = label.lower() if label.istitle() or label[1:].islower() else label
-    return _RENEWED.sub("", label), words[opener].lower() in ("my", "our")
+    determiner = words[opener].lower()
+    whose = f"{determiner} " if determiner in ("his", "her") else ""
+    return whose + _RENEWED.sub("", label), determiner in ("my", "our")
+
+
+def revised_label(before: str) -> str:
+    """The X of a text that ends like "lowered the X to" or "make my X"."""
+    found = (_REVISED_ZH if has_han(before) else _REVISED).search(before[-CLAUSE_CHARS:])
+    return re.sub("^.*把|^.*我们?的", "", found["label"].strip()) if found else ""
 
 
 def _noun_phrase(words: list[str], end: int) -> tuple[int, int]:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from foldline_core.memory.current import CurrentFacts, label_key
 from foldline_core.memory.layout import mentions
 from foldline_core.memory.selection import first_pins
-from foldline_core.memory.snapshot import Fact, Memory, Note
+from foldline_core.memory.snapshot import Fact, Memory, Note, Topic
 from foldline_core.secrets import scrub
 from foldline_core.tokens import counter
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
 from foldline_worker.local.goals import follow_goal
-from foldline_worker.local.pins import add_pin, pins_in, supersede
+from foldline_worker.local.pins import add_pin, lifts_in, pins_in, supersede
 from foldline_worker.local.releases import release
 from foldline_worker.local.sentences import Speech, sentences_in, speeches
 from foldline_worker.local.spoken_facts import Listener
@@ -39,7 +39,7 @@ def learn(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, 
     for speech in spoken:
         memory = follow_goal(memory, speech)
         listener.hear(speech)
-        for pin in pins_in(speech, reply):
+        for pin in (*pins_in(speech, reply), *lifts_in(speech, pins)):
             pins = add_pin(pins[-MAX_PINS:], pin)
             pinned.add(pin)
         reply = speech.sentences[-LAST_REPLY_SENTENCES:] if speech.turn.kind == "reply" else ()
@@ -84,13 +84,26 @@ def _merge(memory: Memory, facts: Sequence[Fact], spoken: Sequence[Speech]) -> M
         return memory
     pins = list(memory.pins)
     for old, new in current.displaced:
-        pins = supersede(pins, old, new, spoken)
+        pins = supersede(pins, old, new, spoken, memory.goal)
     unpinned = (pin.seq for pin in memory.pins if pin not in pins)
     memory = release(memory, unpinned, superseded=(old.seq for old, _ in current.displaced))
-    topics = (replace(topic, notes=still_true(topic.notes, current.displaced)) for topic in memory.topics)
+    topics = (_updated(topic, current.displaced) for topic in memory.topics)
     return replace(
         memory, pins=tuple(pins), topics=tuple(topics), working=still_true(memory.working, current.displaced)
     )
+
+
+def _updated(topic: Topic, displaced: Sequence[tuple[Fact, Fact]]) -> Topic:
+    stale = (old.value for old, new in displaced if topic.first <= old.seq <= topic.last and not new.done)
+    return replace(topic, title=blanked(topic.title, stale), notes=still_true(topic.notes, displaced))
+
+
+def blanked(title: str, stale: Iterable[str]) -> str:
+    """A title outlives the values in it, and must not go on giving one that was corrected."""
+    for value in stale:
+        if mentions(title, value):
+            title = title.replace(value, "…")
+    return title
 
 
 def still_true(notes: Iterable[Note], displaced: Iterable[tuple[Fact, Fact]]) -> tuple[Note, ...]:

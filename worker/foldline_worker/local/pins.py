@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from foldline_core.memory.snapshot import Fact, Pin
+from foldline_core.memory.layout import mentions
+from foldline_core.memory.snapshot import Fact, Goal, Pin
 from foldline_core.substance import substance
 from foldline_worker.local.fingerprints import restates, reverses
-from foldline_worker.local.sentences import Sentence, Speech, read_sentence
+from foldline_worker.local.sentences import Sentence, Speech, overlap, read_sentence
 from foldline_worker.local.values import Value
 
 PINS_PER_TURN = 6
@@ -15,6 +16,7 @@ PINS_PER_TURN = 6
 RULE_MESSAGE_SENTENCES = 12
 PROPOSAL_CHARS = 240
 MIN_OWN_WORDS = 2
+LIFT_OVERLAP = 0.5
 CONFIRMED_BY = " → "
 
 Reason = Literal["stressed", "confirmed", "completed"]
@@ -50,6 +52,16 @@ def _worth_pinning(speech: Speech, reply_before: Sequence[Sentence]) -> Iterator
             yield at, sentence.text, "confirmed"
         elif at == 0 and (confirmed := _confirmation(sentences, reply_before)):
             yield at, confirmed, "confirmed"
+
+
+def lifts_in(speech: Speech, pins: Sequence[Pin]) -> Iterator[Pin]:
+    """Sentences that take back a pinned rule. They may take back only a part, so they do not replace it."""
+    seq = speech.turn.seq
+    for at, sentence in enumerate(speech.sentences[:RULE_MESSAGE_SENTENCES] if speech.has_authority else ()):
+        if "lift" in sentence.cues and not sentence.is_question:
+            rules = (_claim(pin).substance for pin in pins if pin.reason == "stressed" and pin.seq < seq)
+            if any(overlap(sentence.substance, rule) >= LIFT_OVERLAP for rule in rules):
+                yield Pin(f"w{seq}-{at + 1}", sentence.text, seq, "stressed")
 
 
 def _points_on(sentence: Sentence) -> bool:
@@ -114,18 +126,36 @@ def _claim(pin: Pin) -> Sentence:
     return read_sentence(pin.text.partition(CONFIRMED_BY)[0])
 
 
-def supersede(pins: Sequence[Pin], old: Fact, new: Fact, spoken: Iterable[Speech]) -> list[Pin]:
-    """The sentence with the newer value takes the place of a pin with the older, unless that pin says more."""
+def _gives(pin: Pin, fact: Fact) -> bool:
+    """In a later turn the same value may be of something else, so there the label has to be named too."""
+    return mentions(pin.text, fact.value) and (
+        pin.seq == fact.seq or fact.kind != "amount" or read_sentence(fact.label).terms <= _claim(pin).terms
+    )
+
+
+def supersede(pins: Sequence[Pin], old: Fact, new: Fact, spoken: Iterable[Speech], goal: Goal | None) -> list[Pin]:
+    """The sentence with the newer value takes the place of a pin with the older, unless that pin says more.
+
+    The goal is never reworded, so the correction of a value in it is pinned too.
+    """
     stale = [
-        pin for pin in pins if old.seq <= pin.seq < new.seq and old.value in pin.text and new.value not in pin.text
+        pin for pin in pins if old.seq <= pin.seq < new.seq and _gives(pin, old) and not mentions(pin.text, new.value)
     ]
     stale = [pin for pin in stale if pin.reason != "completed"]
-    if not stale:
+    if not stale and not (goal and goal.seq == old.seq < new.seq and not new.done):
         return list(pins)
     for speech in spoken:
         for at, sentence in enumerate(speech.sentences if speech.turn.seq == new.seq and speech.has_authority else ()):
             if new.value in sentence.text:
-                gone = [pin for pin in stale if len(_claim(pin).values) < 2 and not _SECOND_CLAIM.search(pin.text)]
-                successor = Pin(f"w{new.seq}-{at + 1}", sentence.text, new.seq, stale[0].reason)
+                covered = sentence.exact | {old.value.casefold()}
+                gone = [pin for pin in stale if not _says_more(pin, covered)]
+                successor = Pin(
+                    f"w{new.seq}-{at + 1}", sentence.text, new.seq, stale[0].reason if stale else "stressed"
+                )
                 return add_pin([pin for pin in pins if pin not in gone], successor)
     return list(pins)
+
+
+def _says_more(pin: Pin, covered: frozenset[str]) -> bool:
+    said = _claim(pin)
+    return (len(said.values) > 1 and not said.exact <= covered) or bool(_SECOND_CLAIM.search(pin.text))

@@ -108,7 +108,9 @@ class Speech(Struct, frozen=True):
         if not self.has_authority or sentence.is_question or not self.substance_of(sentence) - STRESSING:
             return False
         is_advice = "reaction" in sentence.cues or (self.is_peer and bool(_YOUR.search(sentence.text)))
-        return "stress" in sentence.cues or ("rule" in sentence.cues and not is_advice)
+        # "No, don't send it there" means nothing away from its question.
+        is_answer = "no" in sentence.cues and len(sentence.substance) < 2
+        return "stress" in sentence.cues or ("rule" in sentence.cues and not is_advice and not is_answer)
 
     def requests(self, sentence: Sentence) -> bool:
         """The sentence wants something in particular. Between peers a bare question is only conversation."""

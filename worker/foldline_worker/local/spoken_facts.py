@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from foldline_core.memory.snapshot import Fact, FactKind, Memory
+from foldline_core.memory.current import slot
+from foldline_core.memory.snapshot import LOCAL, Fact, FactKind, Memory
 from foldline_core.speech import has_han, is_asking, plain
 from foldline_core.substance import substance
 from foldline_worker.local.disclosures import disclosures, wish
-from foldline_worker.local.labels import is_content, label_asked, role_label, stated_label
+from foldline_worker.local.labels import WHEN, is_content, label_asked, revised_label, role_label, stated_label
 from foldline_worker.local.progress import finishes, leaves_open
 from foldline_worker.local.sentences import Sentence, Speech, read_sentence, sentences_in, shorten
 from foldline_worker.local.values import Shape, Value
@@ -29,6 +30,8 @@ MAX_PENDING = 30
 TAKEN_UP_WEIGHT = 0.7
 OWN_WEIGHT = 0.9
 ACTION_WEIGHT = 0.7
+# An identifier that the user gives outlasts any number that the assistant lists.
+GIVEN_ID_WEIGHT = 1.0
 # What is left of a value's weight when it is only mentioned in passing, or is the assistant's and not yet taken up.
 PASSING_SHARE = 0.5
 OFFERED_SHARE = 0.75
@@ -48,7 +51,12 @@ _SHAPES: dict[Shape, tuple[FactKind, float, tuple[str, str]]] = {
     "name": ("name", 0.6, ("mentioned", "提到")),
 }
 _ALWAYS_KEPT: tuple[Shape, ...] = ("id", "path", "phone", "dose")
+_DISOWNED = (", not ", "而不是")
 _IT = re.compile(r"\b(?:it|its|they|their|them)\b|它|这家|这个|那里|该", re.IGNORECASE)
+_PERSON = re.compile("h(?:is|er) ", re.IGNORECASE)
+_UNDECIDED = re.compile(
+    r"\b(?:not|never|if|whether|may|might|maybe|could|would|will)\b|n['’]t\b|[不别没]|如果|可能", re.IGNORECASE
+)
 _LIST_GAP = re.compile(r"\s*(?:[,，、和或]|,? ?(?:and|or))\s*")
 _UNIT = re.compile("(?P<time>minute|hour|day|night|week|month|分钟|小时|天|晚|个月)|star|分")
 _PLAIN_WORD = re.compile(r"[^\s,.!]+")
@@ -63,6 +71,7 @@ class Listener:
         self._before: Sequence[Sentence] = sentences_in(memory.last_reply)
         self._after_step = False
         self._recent = deque(memory.facts[-RECENT_FACTS:], RECENT_FACTS)
+        self._held = memory.facts
         self._pending = deque((fact for fact in memory.facts if fact.kind == "action"), MAX_PENDING)
 
     def hear(self, speech: Speech) -> None:
@@ -105,18 +114,27 @@ class Listener:
         last, label = None, ""
         for value in values if share or not speech.is_essay else ():
             before = text[last.end if last else 0 : value.start]
+            follows_name = last is not None and last.shape == "name" != value.shape and not has_han(text)
             is_listed = bool(last and label and _LIST_GAP.fullmatch(before)) and _is_alike(last, value)
             (kind, weight, _), last = _SHAPES[value.shape], value
-            if value.text in known:
+            if value.text in known or (speech.has_authority and before.endswith(_DISOWNED)):
                 continue
-            stated, is_own = stated_label(before, value.shape)
+            if "revise" in sentence.cues and (revised := self._revised(speech, sentence, value)):
+                yield revised
+                continue
+            # A label may hold a name, as in "my Visa card is".
+            stated, is_own = stated_label(text[: value.start] if follows_name else before, value.shape)
             if is_own and speech.turn.kind == "request":
                 yield Fact(stated, value.text, seq, kind, speech.speaker, weight=OWN_WEIGHT)
                 continue
             told = stated or role_label(before, value.shape)
+            if not told and value.shape == "time" and before == " at " and label in WHEN:
+                told = label
             # The assistant's "the price is" may be of another thing each time; a person's "the deadline is" seldom.
             is_single = bool(stated) and kind != "name" and (speech.has_authority or "correct" in sentence.cues)
-            if value.shape in _ALWAYS_KEPT or is_single:
+            if value.shape == "id" and speech.turn.kind == "request" and len(speech.sentences) <= ANSWER_SENTENCES:
+                weight = GIVEN_ID_WEIGHT
+            elif value.shape in _ALWAYS_KEPT or is_single:
                 weight *= max(share, PASSING_SHARE)
             elif not share or (not told and (value.shape == "number" or self._retells(speech))):
                 continue
@@ -126,6 +144,19 @@ class Listener:
             fact = Fact(label, value.text, seq, kind, owner, many=not is_single, weight=round(weight, 2))
             yield self._in_context(fact, value, speech, sentence)
         self._follow_subject(speech, sentence, names)
+
+    def _revised(self, speech: Speech, sentence: Sentence, value: Value) -> Fact | None:
+        """The dose in "lower the warfarin to 2 mg" takes the slot of the warfarin dose, if only one can be meant."""
+        if not speech.has_authority or sentence.is_question or _UNDECIDED.search(sentence.text, 0, value.start):
+            return None
+        if not (label := revised_label(sentence.text[: value.start])) or not (named := read_sentence(label).terms):
+            return None
+        current = {slot(fact): fact for fact in (*self._held, *self.facts) if not fact.many}
+        alike = [fact for fact in current.values() if _shape_of(fact) == value.shape]
+        meant = [fact for fact in alike if named <= read_sentence(fact.label).terms]
+        if person := _PERSON.match(label):
+            meant = [fact for fact in meant if fact.label.startswith(person[0].lower())]
+        return replace(meant[0], value=value.text, seq=speech.turn.seq, author=LOCAL) if len(meant) == 1 else None
 
     def _retells(self, speech: Speech) -> bool:
         """The assistant reports what its tools gave, whose values are known better from the results themselves."""

@@ -82,7 +82,7 @@ _NAME = re.compile(
     r"|(?<=[\"“])[A-Z][^\"“”]{1,50}?(?=[.,]?[\"”])"
 )
 _NO_NAME = re.compile(
-    r"(?:(?:OK|Okay|ID|IDs|AM|PM|Hey|Hi|Hello|Thanks|Yes|No|Please|Is|Are|Do|Does|Can|How|What|Your|My|A"
+    r"(?:(?:OK|Okay|ID|IDs|AM|PM|UTC|Hey|Hi|Hello|Thanks|Yes|No|Please|Is|Are|Do|Does|Can|How|What|Your|My|A"
     r"|An|In|On|At|For|From|To|And|But|So|If|When|Wow|Oh|Book|Find|Call|Play|Try|Tell|Show|Send|Remember|Confirming"
     r"|Dear|Now|Yep|Yeah|Go|Get|Let['’]s|BTW|FYI|Sure|Well|Also|Then|Maybe|Sorry|Would|Could|Will|Did|About|With|That"
     r"|This|It|We|You|[A-Z][a-z]{3,}ing(?= [A-Z]\w+ [A-Z]))(?: |$))+"
