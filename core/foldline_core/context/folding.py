@@ -35,6 +35,8 @@ PAST_FLOOR_TOKENS = 2_000
 """The smaller of these is what they keep even if the newest exchange has to be shortened for it."""
 MEMORY_SHARE = 0.6
 """Of what memory and recent turns get, where they compete."""
+FEW_RECENT_SHARE = 0.3
+"""Recent turns that take no more than this stay verbatim, at the cost of room to grow."""
 REQUEST_SHARE = 0.4
 SYSTEM_SHARE = 0.15
 GOAL_CHARS = 8_000
@@ -136,7 +138,8 @@ class _Folder:
 
         remembered = min(wanted, max(past - total(recent), int(past * MEMORY_SHARE)))
         most = max(past, left - int(free * (1 - OMIT_ABOVE_SHARE)))
-        recent = descend(recent, self.exchange, past - remembered, most - remembered, self.count)
+        few = total(recent) <= free * FEW_RECENT_SHARE
+        recent = descend(recent, self.exchange, (most if few else past) - remembered, most - remembered, self.count)
         served = [*systems, *recent, *self.exchange]
         marker = max(0, self._heading_tokens(served) - heading)
         return self._finish(served, min(max(remembered, past - total(recent)), left - total(recent) - marker))
