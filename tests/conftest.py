@@ -15,12 +15,19 @@ settings.register_profile(
 )
 settings.load_profile("foldline")
 
+LONGEST_FILES = {"test_live_audits", "test_outages", "test_up", "test_cache"}
+
 _live_stacks = []
 
 
 def pytest_xdist_auto_num_workers(config):
     """One more than the cores, since many tests wait for a process. Tests that were named run in this one."""
     return 0 if config.option.file_or_dir else min((os.cpu_count() or 1) + 1, 6)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that none is left to run alone at the end."""
+    items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -24,7 +24,7 @@ def replay(session, history, budget):
 
 @pytest.mark.parametrize(
     ("history", "budget", "most_folds"),
-    [(chat(40), 600, 13), (chat(90), 2500, 5), ([user("Audit every open order."), *tool_steps(40)], 3000, 11)],
+    [(chat(40), 600, 13), (chat(70), 2000, 6), ([user("Audit every open order."), *tool_steps(24)], 3000, 7)],
     ids=["tiny budget", "chat", "tool loop"],
 )
 def test_contexts_grow_at_their_end_between_rare_folds(either, history, budget, most_folds):

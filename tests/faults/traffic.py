@@ -15,7 +15,7 @@ from tests.stack import PATIENCE_SECONDS, eventually
 POLICY = {"budget": 1500, "keep_rounds": 2, "trigger_rounds": 3, "economize": False}
 UNFOLDED_TURNS = 2 * (POLICY["keep_rounds"] + POLICY["trigger_rounds"])
 RECOVERY_SECONDS = 60
-PAUSE_SECONDS = 0.1
+PAUSE_SECONDS = 0.2
 
 
 def talk(first, rounds, cargo="tiles"):

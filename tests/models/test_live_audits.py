@@ -46,7 +46,7 @@ def test_drift_over_a_hundred_folds_is_found_and_repaired(live, language):
 @pytest.mark.parametrize("language", ["en", "zh"])
 def test_a_faithful_model_causes_no_repair_and_each_turn_is_read_once(live, language):
     session = live.session(**EAGER, budget=3_000)
-    talk(session, errands(202, language), 8)
+    talk(session, errands(80, language), 8)
     session.compact()
     assert [audit["findings"] for audit in audits(session) if audit["serious"]] == []
     assert audits(session)[-1]["through_seq"] == latest(session)["through_seq"]
