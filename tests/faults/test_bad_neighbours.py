@@ -131,8 +131,9 @@ def test_a_backlog_does_not_starve_the_sweep_and_the_sweep_does_not_add_to_it(st
         finally:
             stack.worker.thaw()
         eventually(lambda: idle.request("GET").status_code == 404)
-        assert job_of(stack, session, "index").woken_at == waiting.woken_at
+        swept = job_of(stack, session, "index")
         assert client.delete(queue)
+    assert swept.woken_at == waiting.woken_at
     assert_whole(session, talk(0, 8))
 
 

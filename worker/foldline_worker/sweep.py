@@ -9,7 +9,7 @@ from datetime import timedelta
 import structlog
 from celery import Celery
 from redis import Redis, RedisError
-from sqlalchemy import Engine
+from sqlalchemy import Engine, func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from foldline_core.broker import QUEUES, SOCKET_SECONDS, longest_wait, send_all
@@ -39,13 +39,16 @@ def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
     """A queue is first in, first out, so only a wake-up that is older than its oldest can be lost.
 
     Sending one again that is merely waiting would lengthen the queue, and give its session a second place there.
+    The time is read before the queues, so that a pause between the two makes no waiting wake-up look lost.
     """
+    with without_transaction(engine) as connection:
+        now = connection.execute(select(func.now())).scalar_one()
     with Redis.from_url(settings.require("redis_url"), socket_timeout=SOCKET_SECONDS, retry=None) as redis:
         waits = {queue: longest_wait(redis, queue) for queue in dict.fromkeys(QUEUES.values())}
     for queue, wait in waits.items():
         kinds = [kind for kind, its_queue in QUEUES.items() if its_queue == queue]
         with without_transaction(engine) as connection:
-            wakes = jobs.overdue(connection, kinds, wait + UNHEARD, WAKES_PER_QUEUE)
+            wakes = jobs.overdue(connection, kinds, now - wait - UNHEARD, WAKES_PER_QUEUE)
         if wakes:
             log.info("overdue jobs woken", queue=queue, jobs=len(wakes))
             send_all(broker, wakes)

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, Interval, bindparam, case, delete, func, or_, select, tuple_, update
@@ -122,11 +122,11 @@ def back_off(connection: Connection, held: Claim) -> bool:
     return bool(connection.execute(paused, _of(held)).rowcount)
 
 
-def overdue(connection: Connection, kinds: Collection[JobKind], unheard: timedelta, limit: int) -> list[Wake]:
-    """Jobs that could run but have not been woken for `unheard`. Marks them woken, so two sweeps share the work."""
+def overdue(connection: Connection, kinds: Collection[JobKind], cutoff: datetime, limit: int) -> list[Wake]:
+    """Jobs that could run but were last woken before `cutoff`. Marks them woken, so two sweeps share the work."""
     lost = (
         select(jobs.c.session, jobs.c.kind)
-        .where(_FREE, jobs.c.kind.in_(kinds), jobs.c.woken_at < func.now() - unheard)
+        .where(_FREE, jobs.c.kind.in_(kinds), jobs.c.woken_at < cutoff)
         .order_by(jobs.c.woken_at)
         .limit(limit)
         .with_for_update(skip_locked=True)
