@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.messages import Call, Message, Reasoning
+from foldline_core.messages import Call, Message, Reasoning, Text
 from foldline_core.recall.chunks import MAX_CHUNKS_PER_TURN, prepare_chunks
 from foldline_core.recall.index import join_indexes
 from foldline_core.recall.passages import PASSAGE_CHARS, best_passage, split
@@ -42,6 +42,18 @@ def test_calls_are_indexed_and_reasoning_is_not():
     assert "cancel_booking" in chunk.passage.text
     assert "ZX81QL" in chunk.passage.text
     assert "doubting" not in chunk.passage.text
+
+
+def test_an_agents_own_searches_are_never_what_it_finds():
+    hit = {"seq": 11, "role": "user", "text": "The locker code is 4471."}
+    parts = (Text("Let me look."), Call("c", "mcp__memory__foldline_search", '{"q": "locker code"}'))
+    turns = [
+        Turn(20, "reply", Message("assistant", parts), 0),
+        said(21, json.dumps({"hits": [hit]}), role="tool"),
+        said(22, json.dumps(hit | {"lines": 1}), role="tool"),
+        said(23, '{"hits": [{"seq": 1, "locker": 58}]}', role="tool"),
+    ]
+    assert [(c.passage.seq, c.passage.text[:4]) for c in prepare_chunks(turns)] == [(20, "Let "), (23, '{"hi')]
 
 
 def test_words_escaped_in_json_are_found():

@@ -24,12 +24,11 @@ from foldline_core.recall.excerpts import (
 )
 from foldline_core.recall.index import seconds
 from foldline_core.recall.ranking import Filters
-from foldline_core.recall.tools import tool_definitions
+from foldline_core.recall.tools import MAX_HITS, tool_definitions
 from foldline_core.recall.user_entities import UserEntities, user_entities
 from foldline_core.store import search, sessions, turns, versions
 
 QUERY_CHARS = 8_000
-MAX_HITS = 100
 MAX_SESSIONS = 200
 MAX_LINES_AROUND = 50
 # The versions that a user's entities are drawn from, shared out among the sessions.
@@ -182,7 +181,7 @@ def read_turn(
         loaded = turns.originals(connection, session.pk, seq, seq)
     if not loaded:
         raise NotFoundError("turn_not_found", f"There is no turn {seq}: the session has {session.last_seq} turns.")
-    text = "\n".join(written_parts(formats.read(loaded[0].message, loaded[0].format)))
+    text = "\n".join(written_parts(formats.read(loaded[0].message, loaded[0].format).parts))
     excerpt = read_excerpt(
         text, page=page, page_chars=page_chars, from_line=from_line, to_line=to_line, keyword=keyword, around=around
     )

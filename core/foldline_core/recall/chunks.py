@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import lru_cache
+from itertools import filterfalse
 from zlib import crc32
 
 import numpy as np
@@ -12,7 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from foldline_core.embedding import embed
-from foldline_core.messages import Call, Media, Message, Opaque, Result, Role, Text
+from foldline_core.messages import Call, Media, Opaque, Part, Result, Role, Text
 from foldline_core.recall.passages import PASSAGE_CHARS, search_terms, split
 from foldline_core.secrets import mask
 from foldline_core.turns import Kind, Turn
@@ -23,6 +24,12 @@ MAX_SPEAKER_CHARS = 40
 TERM_HASH = np.dtype("<u4")
 
 ROLE_OF_KIND: dict[Kind, Role] = {"system": "system", "request": "user", "reply": "assistant", "output": "tool"}
+# An MCP host may put its own prefix before a tool's name.
+_RECALL_TOOLS = ("foldline_search", "foldline_expand")
+_RECALL_ANSWER = re.compile(
+    r'\{"hits": ?\[\{"seq": ?\d+, ?(?:"score": ?[\d.]+, ?)?"role": ?"'
+    r'|\{"seq": ?\d+, ?"role": ?"\w+", ?"(?:text|lines)":'
+)
 _JSON_START = re.compile(r'\s*(?:\[\s*)*[{"]')
 _JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\[nrt"/\\]')
 
@@ -60,10 +67,10 @@ def hash_terms(found: Iterable[str]) -> NDArray[np.uint32]:
     return np.fromiter(map(crc32, map(str.encode, found)), dtype=TERM_HASH)
 
 
-def written_parts(message: Message) -> list[str]:
+def written_parts(parts: Iterable[Part]) -> list[str]:
     """What was said, called and returned, as posted. A model's private reasoning is no part of it."""
     written = []
-    for part in message.parts:
+    for part in parts:
         match part:
             case Text() | Result() | Opaque():
                 written.append(part.text)
@@ -75,14 +82,28 @@ def written_parts(message: Message) -> list[str]:
 
 
 def _passages(turn: Turn) -> list[Passage]:
-    text = mask(_storable("\n".join(map(_unescaped, written_parts(turn.message))))).strip()
-    size = max(PASSAGE_CHARS, 2 * len(text) // (MAX_CHUNKS_PER_TURN - 1) + 2)
-    pieces = list(split(text, size)) if text else []
+    by_role: dict[Role, list[Part]] = {}
+    for part in filterfalse(_is_echo, turn.message.parts):
+        # A result that shares a message with the user's words must not pass for them.
+        by_role.setdefault("tool" if isinstance(part, Result) else ROLE_OF_KIND[turn.kind], []).append(part)
+    texts = {
+        role: mask(_storable("\n".join(map(_unescaped, written_parts(parts))))).strip()
+        for role, parts in by_role.items()
+    }
+    size = max(PASSAGE_CHARS, 2 * sum(map(len, texts.values())) // (MAX_CHUNKS_PER_TURN - 2) + 2)
+    pieces = [(role, piece) for role, text in texts.items() if text for piece in split(text, size)]
     speaker = _speaker(turn.message.name[: 10 * MAX_SPEAKER_CHARS])
     return [
-        Passage(turn.seq, number, number == len(pieces) - 1, ROLE_OF_KIND[turn.kind], speaker, turn.created_at, piece)
-        for number, piece in enumerate(pieces)
+        Passage(turn.seq, number, number == len(pieces) - 1, role, speaker, turn.created_at, piece)
+        for number, (role, piece) in enumerate(pieces)
     ]
+
+
+def _is_echo(part: Part) -> bool:
+    """An agent's own search matches its query better than any answer, and what it found is indexed already."""
+    if isinstance(part, Call):
+        return part.name.endswith(_RECALL_TOOLS)
+    return isinstance(part, Result) and bool(_RECALL_ANSWER.match(part.text))
 
 
 @lru_cache(maxsize=1024)

@@ -58,7 +58,7 @@ def pack(passages: Sequence[Passage], weights: Mapping[str, float], allowance: i
 
 def _render(chosen: Sequence[Passage]) -> str:
     lines, day = [HEADING], None
-    for _, group in groupby(sorted(chosen, key=lambda p: (p.seq, p.number)), key=lambda p: p.seq):
+    for _, group in groupby(sorted(chosen, key=lambda p: (p.seq, p.number)), key=lambda p: (p.seq, p.role)):
         passages = list(group)
         if _day(passages[0]) != day:
             day = _day(passages[0])

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple, assert_never
 from foldline_core.messages import Format, Raw
 from foldline_core.recall.index import ROLES
 
+MAX_HITS = 100
+
 
 class Tool(NamedTuple):
     name: str
@@ -17,8 +19,8 @@ def _text(description: str, **rules: Any) -> Raw:
     return {"type": "string", "description": description, **rules}
 
 
-def _number(description: str) -> Raw:
-    return {"type": "integer", "minimum": 1, "description": description}
+def _number(description: str, **rules: Any) -> Raw:
+    return {"type": "integer", "minimum": 1, "description": description, **rules}
 
 
 TOOLS = (
@@ -30,7 +32,7 @@ TOOLS = (
         {"q": _text("Keywords, an identifier or a question.")},
         {
             "role": _text("Only what this role said or returned.", enum=list(ROLES)),
-            "limit": _number("The most passages to give."),
+            "limit": _number("The most passages to give.", maximum=MAX_HITS),
         },
     ),
     Tool(
