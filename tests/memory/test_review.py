@@ -40,6 +40,12 @@ def test_additions_rewordings_and_other_losses_need_none(new):
     assert sensitive_changes(noting("The deposit is $1,500.", "The flat has a balcony."), noting(*new)) == []
 
 
+def test_a_changed_dose_needs_review_though_the_old_one_stands_elsewhere():
+    other = "The pharmacy stocks 15 mg."
+    old, new = (noting(f"Take {dose} of lisinopril daily.", other) for dose in ("15 mg", "5 mg"))
+    assert [change[:31] for change in sensitive_changes(old, new)] == ["Changed the dose 15 mg to 5 mg "]
+
+
 def test_moving_notes_to_an_archive_needs_none():
     memory = fold(TRIP)
     assert sensitive_changes(memory, local.close_topic(memory, 1, 12, "Lisbon")) == []

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from foldline_core.memory.current import slot
-from foldline_core.memory.layout import inert, labelled
+from foldline_core.memory.layout import inert, labelled, mentions
 from foldline_core.memory.snapshot import Memory
 from foldline_worker.local.sentences import Sentence, overlap, sentences_in, shorten
 
@@ -84,7 +84,8 @@ def _fate(was: _Mention, is_kept: bool, fresh: list[_Mention]) -> str:
         return f"Dropped the clause {quote} (turn {was.seq})."
     rivals = [now for _, now in alike if not is_kept or now.seq == was.seq]
     if rivals and all(_normal(now.value) != _normal(was.value) for now in rivals):
-        others = [now for now in rivals if now.value not in was.sentence.text]
+        own = {_normal(value) for _, value in _sentence_values(was.sentence)}
+        others = [now for now in rivals if _normal(now.value) not in own]
         if others:
             return f"Changed the {was.kind} {was.value} to {others[0].value} in {quote} (turn {was.seq})."
     return "" if is_kept else f"Dropped the {was.kind} {was.value} of {quote} (turn {was.seq})."
@@ -99,7 +100,7 @@ def _texts(memory: Memory) -> Iterator[tuple[int, str]]:
 
 
 def _is_anywhere(value: str, memory: Memory) -> bool:
-    return any(value in text for _, text in _texts(memory))
+    return any(mentions(text, value) for _, text in _texts(memory))
 
 
 def _mentions(memory: Memory) -> Iterator[_Mention]:
@@ -122,4 +123,4 @@ def _sentence_values(sentence: Sentence) -> Iterator[tuple[str, str]]:
 
 
 def _normal(value: str) -> str:
-    return re.sub(r"[\s,]|\.00\b|(?<=\d)(?:st|nd|rd|th)\b|^the ", "", value.casefold())
+    return re.sub(r"\s|,(?= |\d{3})|\.00\b|(?<=\d)(?:st|nd|rd|th)\b|^the ", "", value.casefold())
