@@ -4,10 +4,13 @@ from types import SimpleNamespace
 import pytest
 
 from foldline_core.memory.snapshot import Memory
+from foldline_core.settings import Tier
 from foldline_worker.models import gateway
 from foldline_worker.models.completions import was_cut
+from foldline_worker.models.failures import TooLongError, UnavailableError
 from foldline_worker.models.ladder import Models
 from foldline_worker.models.probe import probe
+from foldline_worker.models.refusals import explain
 from foldline_worker.models.summary import write_summary
 from tests.models.talk import TRIP, brief_of, settings_of, turns_of, user
 
@@ -121,6 +124,20 @@ def test_a_smaller_window_than_was_set_is_found_and_every_turn_is_still_read(fak
     assert written
     assert all(read.count(f"user: Parcel {n} ") == 1 for n in range(250))
     assert not any(spend.failed for spend in summarize(fake, messages)[1].spent)
+
+
+@pytest.mark.parametrize(
+    ("status", "body", "meaning"),
+    [
+        (429, "Too many tokens, please wait before trying again.", UnavailableError),
+        (504, "The upstream server took too long to respond.", UnavailableError),
+        (429, "Request too large for this model on tokens per min: Limit 6000, Requested 9000.", TooLongError),
+        (500, "The request exceeds the available context size.", TooLongError),
+        (400, "Too many tokens.", TooLongError),
+    ],
+)
+def test_a_busy_server_is_not_taken_for_a_small_window(status, body, meaning):
+    assert isinstance(explain(status, body, {}, Tier("fast", "m", None, None, 16_000)), meaning)
 
 
 def test_another_tokenizer_is_not_taken_for_a_cut():

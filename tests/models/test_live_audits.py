@@ -189,6 +189,46 @@ def test_a_model_decides_a_doubtful_shift(live, verdict):
     ] * verdict
 
 
+def decide(session, version, verdict):
+    assert session.request("POST", f"/summaries/{version}/{verdict}").is_success
+    return session.settle()
+
+
+def test_review_holds_a_models_fold_and_the_local_tier_takes_over_a_rejected_one(live):
+    session = live.session(**EAGER, review=True)
+    clause = "The terrace table is non-refundable."
+    live.fake.set("fast", text=answer((6, clause)))
+    talk(session, [*BOOKING[:5], assistant(f"Mostly seafood. {clause}"), *BOOKING[6:]], 8)
+    merged = {"section": "done", "turn": 7, "text": "The terrace table will do.", "replaces": [1]}
+    live.fake.set("fast", text=json.dumps({"notes": [merged]}))
+    state = talk(session, BOOKING[4:])
+    held = session.get(f"/summaries/{state['held']}")
+    assert (state["version"], held["author"]) == (1, "fast")
+    assert held["reasons"] == [f'Dropped the clause "{clause}" (turn 6).']
+    calls = len(live.fake.calls("fast"))
+    assert decide(session, held["version"], "reject")["held"] is None
+    assert (latest(session)["author"], latest(session)["through_seq"]) == ("local", held["through_seq"])
+    assert clause in latest(session)["text"]
+    assert len(live.fake.calls("fast")) == calls
+
+
+@pytest.mark.parametrize("verdict", ["approve", "reject"])
+def test_review_holds_a_repair(live, verdict):
+    session = live.session(**EAGER, review=True)
+    live.fake.set("fast", text=answer((3, "The terrace table was chosen."), (4, "The waiter's gratuity is 15%.")))
+    session.post(BOOKING)
+    state = session.compact()
+    held = session.get(f"/summaries/{state['held']}")
+    assert (state["version"], held["kind"], audits(session)[0]["repair"]) == (1, "repair", 2)
+    assert "Dropped the amount 15%" in held["reasons"][0]
+    assert "15%" in latest(session)["text"]
+    decide(session, 2, verdict)
+    assert session.compact()["held"] is None
+    statuses = ["superseded", "active"] if verdict == "approve" else ["active", "rejected"]
+    assert [version["status"] for version in versions(session)] == statuses
+    assert ("15%" in latest(session)["text"]) == (verdict == "reject")
+
+
 def test_a_span_whose_reading_is_garbage_is_audited_locally_and_not_paid_for_again(live):
     session = live.session(**EAGER)
     live.fake.set("fast", "invents")

@@ -8,21 +8,24 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from foldline_core.memory.snapshot import LOCAL, Memory, Topic
+from foldline_core.memory.snapshot import LOCAL, Memory, Note, Topic
 from foldline_core.passages import Passage, standing
 from foldline_core.store import audits, sessions, topics, turns, versions
 from foldline_core.store.topics import Start
+from foldline_core.terms import terms
 from foldline_worker import local
 from foldline_worker.jobs.corrections import Corrections, corrections
 from foldline_worker.jobs.endings import finished_topics, open_from, open_starts
 from foldline_worker.jobs.publishing import Change, publish
 from foldline_worker.jobs.spending import open_models, settle_spend
-from foldline_worker.local.learning import still_true
+from foldline_worker.local.learning import blanked, still_true
 from foldline_worker.models.doubts import judge_shifts, surroundings
 from foldline_worker.models.ladder import Models
 from foldline_worker.runner import DONE, MORE, Next, Work
 
 STEP_DOUBTS = 20
+LIFTING_SHARE = 0.5
+"""Of a rule's terms, how many a later rule has that speaks of the same thing."""
 
 
 def step(work: Work) -> Next:
@@ -94,11 +97,24 @@ def _archive(topic: Topic, passages: Sequence[Passage], memory: Memory, stale: C
     # Standing rules and open tasks were carried over into the working summary, and live on there.
     carried = {(note.seq, note.section) for note in memory.working}
     notes = [note for note in still_true(record, stale) if (note.seq, note.section) not in carried]
+    notes = [note for note in notes if not _is_outlived(note, topic, memory)]
     ruled = {note.seq for note in notes if note.section == "preferences"}
     for note in topic.notes:
         is_unread = not any(passage.notes and passage.first <= note.seq <= passage.last for passage in passages)
         if is_unread or (note.section == "preferences" and note.seq not in ruled):
             notes.append(note)
     titles = (passage.title for passage in passages if passage.title and passage.first in span and topic.count == 1)
+    title = blanked(next(titles, topic.title), (old.value for old, new in stale if old.seq in span and not new.done))
     ordered = tuple(sorted(notes, key=lambda note: note.seq))
-    return replace(topic, title=next(titles, topic.title), notes=ordered, author=record[0].author)
+    return replace(topic, title=title, notes=ordered, author=record[0].author)
+
+
+def _is_outlived(note: Note, topic: Topic, memory: Memory) -> bool:
+    """The record of a topic ends with it, and does not know that a later turn finished its task or lifted its rule."""
+    if any((held.seq, held.section) == (note.seq, note.section) for held in topic.notes):
+        return False
+    if note.section != "preferences":
+        return note.section == "open"
+    words = set(terms(note.text))
+    later = (held for held in memory.notes if held.seq > topic.last and held.section == "preferences")
+    return any(len(words.intersection(terms(held.text))) >= LIFTING_SHARE * len(words) for held in later)

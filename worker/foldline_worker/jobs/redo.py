@@ -48,9 +48,11 @@ def redo(work: Work, span: range) -> bool:
 
 def _redone(memory: Memory, before: Memory, written: Written, span: range, superseded: Corrections) -> Change:
     def is_archived(note: Note) -> bool:
-        return any(topic.author != LOCAL and topic.first <= note.seq <= topic.last for topic in memory.topics)
+        """A rule or an open task lives in the working summary, whatever became of its topic."""
+        spans = (range(topic.first, topic.last + 1) for topic in memory.topics if topic.author != LOCAL)
+        return note.section not in ("preferences", "open") and any(note.seq in archived for archived in spans)
 
-    gone = [note for note in memory.notes if note.seq in span and note.author == LOCAL]
+    gone = [note for note in memory.notes if note.seq in span and note.author == LOCAL and not is_archived(note)]
     gone += (note for note in before.working if note not in written.notes)
     added = still_true((n for n in written.notes if n not in before.working and not is_archived(n)), superseded)
     edits = [Finding("unsupported", False, "", note.seq, remove_note=note) for note in gone]

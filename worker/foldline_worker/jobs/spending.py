@@ -10,9 +10,10 @@ from foldline_worker.runner import Work
 
 
 def open_models(connection: Connection, work: Work, tier: TierName) -> Models:
-    """`tier` is the one whose work the step does."""
+    """`tier` is the one whose work the step does. With no fast model, the strong one does that work and pays."""
     settings, session = work.settings, work.session
-    if settings.tier("strong") is None or economy.is_overspent(connection, session, tier):
+    payer = settings.tier(tier) or settings.tier("strong")
+    if payer is None or economy.is_overspent(connection, session, payer.name):
         return Models(settings, allowed=False)
     cap = settings.daily_token_cap
     return Models(settings, allowance=None if cap is None else cap - usage.tokens_today(connection, session.tenant))

@@ -21,9 +21,17 @@ def parse(text: str, shape: type[A]) -> A:
         if text.lstrip().startswith("<think"):
             raise RejectedError("it is only reasoning")
     try:
-        return msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1], type=shape, strict=False)
+        found = msgspec.json.decode(text[text.find("{") : text.rfind("}") + 1])
+        return msgspec.convert(_without_nulls(found), shape, strict=False)
     except (ValueError, RecursionError):
         raise RejectedError("it is not the JSON that was asked for") from None
+
+
+def _without_nulls(value: object) -> object:
+    """A model that no schema binds writes null for what it has nothing to say about."""
+    if isinstance(value, dict):
+        return {name: _without_nulls(field) for name, field in value.items() if field is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value
 
 
 @cache

@@ -7,23 +7,32 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from foldline_core.identifiers import find_identifiers
+from foldline_core.memory.snapshot import Note
 from foldline_core.terms import terms
 from foldline_worker.models.failures import RejectedError
 from foldline_worker.models.transcript import Line
 from foldline_worker.prompts import from_data
 
+TOOL_SPEAKER = "tool"
 SCRIPT_SAMPLE_CHARS = 2_000
 SCRIPT_LEAST_LETTERS = 20
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_DOSE = re.compile(rf"(?<![\d.])({_NUMBER.pattern}) ?(?:(?:mg|mcg|µg|ml|iu)(?![a-z])|毫克|微克|毫升)", re.IGNORECASE)
+_JSON_ESCAPE = re.compile(r"\\([nrt/\\])")
 
 
 class Sources:
-    """`told` is the rest of the prompt's data: earlier notes and facts, anchors and the goal."""
+    """`told` is the rest of the prompt's data: earlier facts, anchors and the goal."""
 
-    def __init__(self, lines: Sequence[Line], told: Iterable[str]) -> None:
+    def __init__(self, lines: Sequence[Line], notes: Sequence[Note], told: Iterable[str]) -> None:
         self.lines = lines
-        self._text = from_data(" ".join([*(f"{line.date} {line.name} {line.text}" for line in lines), *told])).lower()
+        self._noted_output = {term for note in notes if note.speaker == TOOL_SPEAKER for term in terms(note.text)}
+        told = [*told, *(note.text for note in notes)]
+        text = from_data(" ".join([*(f"{line.date} {line.name} {line.text}" for line in lines), *told]))
+        # A model reads through JSON's escapes: to it, `\nAB1234` is a line with an identifier.
+        unescaped = _JSON_ESCAPE.sub(lambda escape: " " if escape[1].isalpha() else escape[1], text)
+        self._text = (text if unescaped == text else f"{text} {unescaped}").lower()
         self._numbers = {_plain(number) for number in _NUMBER.findall(self._text)}
 
     def narrowed(self, lines: Sequence[Line]) -> "Sources":
@@ -34,6 +43,8 @@ class Sources:
 
     def check_identifiers(self, text: str) -> None:
         """An amount may gain a currency sign or lose trailing zeros, as a price read from JSON does."""
+        if any(_plain(number) not in self._numbers for number in _DOSE.findall(text)):
+            raise RejectedError("it holds a dose that is nowhere in its input")
         for found in find_identifiers(text):
             if found.kind == "amount" and found.value[-1] not in "kKM":
                 known = all(_plain(number) in self._numbers for number in _NUMBER.findall(found.value))
@@ -63,7 +74,7 @@ class Sources:
         """Whether more of its words come only from tool output than from the user, whatever turn it names."""
         words = set(terms(text))
         theirs = words & set().union(*(line.terms for line in self.lines if line.by_principal), *map(terms, carried))
-        tools = words & set().union(*(line.terms for line in self.lines if line.kind == "output"))
+        tools = words & self._noted_output.union(*(line.terms for line in self.lines if line.kind == "output"))
         return len(tools - theirs) > len(theirs)
 
 

@@ -4,14 +4,14 @@ A model never rewrites a summary. It adds notes and names those that they replac
 drift, and its output, which costs the most, is only what is new.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from msgspec import Struct
 
 from foldline_core.memory.snapshot import Note, Section
 from foldline_core.tokens import counter
-from foldline_worker.models.checks import Sources
+from foldline_worker.models.checks import TOOL_SPEAKER, Sources
 from foldline_worker.models.failures import RejectedError
 from foldline_worker.models.transcript import Line
 from foldline_worker.prompts import as_data, from_data
@@ -66,8 +66,14 @@ def show_notes(notes: Sequence[Note]) -> list[str]:
     return [f"{number}. {note.section} #{note.seq}: {as_data(note.text)}" for number, note in enumerate(notes, 1)]
 
 
-def accept_notes(proposals: Sequence[Proposal], shown: Sequence[Note], sources: Sources, author: str) -> Edit:
-    """The edit that an answer asks for, less any rule that no user gave. Raises RejectedError."""
+def accept_notes(
+    proposals: Sequence[Proposal],
+    shown: Sequence[Note],
+    sources: Sources,
+    author: str,
+    is_sound: Callable[[Note], bool] = lambda _: True,
+) -> Edit:
+    """The edit that an answer asks for, less any unsound note and any rule that no user gave. Raises RejectedError."""
     added: list[Note] = []
     replaced: list[Note] = []
     for proposal in proposals:
@@ -75,7 +81,7 @@ def accept_notes(proposals: Sequence[Proposal], shown: Sequence[Note], sources: 
             continue
         sources.check_identifiers(text)
         olds = [shown[number - 1] for number in proposal.replaces if 0 < number <= len(shown)]
-        if note := _sourced(proposal, text, olds, shown, sources, author):
+        if (note := _sourced(proposal, text, olds, shown, sources, author)) and is_sound(note):
             added.append(note)
             # Only the user can lift the user's rule.
             from_user = note.section in RULES or any(x.seq == note.seq and x.by_principal for x in sources.lines)
@@ -102,12 +108,13 @@ def _sourced(
     is_new = any(line.seq == proposal.turn for line in sources.lines)
     earlier = [] if is_new else [note for note in shown if note.seq == proposal.turn]
     if earlier:
-        seq, date, speaker = earlier[0].seq, earlier[0].date, ""
+        seq, date = earlier[0].seq, earlier[0].date
+        speaker = TOOL_SPEAKER if earlier[0].speaker == TOOL_SPEAKER else ""
         may_rule = any(note.section in RULES for note in earlier)
     else:
         line = sources.locate(text, proposal.turn)
         seq, date, may_rule = line.seq, line.date, line.by_principal
-        speaker = "tool" if line.kind == "output" else ""
+        speaker = TOOL_SPEAKER if line.kind == "output" else ""
     if section in RULES:
         if speaker or sources.is_tool_talk(text, (note.text for note in (*olds, *earlier) if note.section in RULES)):
             return None

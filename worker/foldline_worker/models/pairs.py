@@ -62,7 +62,8 @@ def _answer(task: SummaryTask, step: Step, seqs: set[int], added: Sequence[Note]
     best = sorted(added, key=lambda note: note.weight, reverse=True)[: task.limit]
     notes = [note for note in added if note in best]
     successors = {number: _successor(old, notes) for number, old in enumerate(task.shown, 1) if old in gone}
-    facts = [fact for fact in step.learned if fact.author != LOCAL and fact.seq in seqs and fact not in step.refuted]
+    proposed = (fact for fact in step.learned if fact.author != LOCAL and not fact.done)
+    facts = [fact for fact in proposed if fact.seq in seqs and fact not in step.refuted]
     goal = step.new.subgoal
     return {
         "notes": [

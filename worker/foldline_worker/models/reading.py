@@ -1,7 +1,7 @@
 """The strong tier's reading of raw turns. It never sees the incremental summary, so it cannot inherit its drift."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from msgspec import Struct
@@ -11,6 +11,8 @@ from foldline_core.passages import Passage, standing
 from foldline_core.settings import TierName
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
+from foldline_worker.local.evidence import Evidence
+from foldline_worker.local.sentences import speeches
 from foldline_worker.models.answers import parse, schema_of
 from foldline_worker.models.checks import Sources
 from foldline_worker.models.chunks import NOTES_SHARE, read_in_chunks
@@ -55,6 +57,11 @@ def read_passages(
     lasts = [start - 1 for start in starts[1:]] + [turns[-1].seq]
     passages = [Passage(first, last) for first, last in zip(starts, lasts, strict=True)]
     session = session_lines(memory, brief)
+    evidence = Evidence(turns, speeches(turns), [*session, *(note.text for note in earlier)])
+
+    def is_sound(note: Note) -> bool:
+        """No audit follows the record into an archive or a repair, so each note meets the local one's test here."""
+        return not evidence.doubt(note.text, note.seq)
 
     def read(lines: Sequence[Line], names: Sequence[TierName]) -> bool:
         grouped = groupby(lines, key=lambda line: bisect_right(starts, line.seq) - 1)
@@ -62,7 +69,7 @@ def read_passages(
         opening = min(parts)
         known = standing([Passage(0, 0, notes=() if opening else tuple(earlier)), passages[opening]])
         shown = best_within(known, min(SHOWN_NOTES_TOKENS, int(models.window(names) * NOTES_SHARE)))
-        answers = _ask(models, names, list(parts.values()), shown, session)
+        answers = _ask(models, names, list(parts.values()), shown, session, is_sound)
         for index, (title, edit) in zip(parts, answers or (), strict=False):
             old = passages[index]
             replaced = (*old.replaced, *(note for note in edit.replaced if note not in old.notes))
@@ -73,7 +80,12 @@ def read_passages(
 
 
 def _ask(
-    models: Models, names: Sequence[TierName], parts: Sequence[list[Line]], shown: Sequence[Note], session: list[str]
+    models: Models,
+    names: Sequence[TierName],
+    parts: Sequence[list[Line]],
+    shown: Sequence[Note],
+    session: list[str],
+    is_sound: Callable[[Note], bool],
 ) -> list[tuple[str, Edit]] | None:
     limits = [note_limit(lines, FEWEST_NOTES) for lines in parts]
     prompt = build(
@@ -88,7 +100,7 @@ def _ask(
             for line in (f"Part {number}, at most {limit} notes", *show(lines))
         ],
     )
-    everything = Sources([line for lines in parts for line in lines], [*session, *(note.text for note in shown)])
+    everything = Sources([line for lines in parts for line in lines], shown, session)
 
     def accept(text: str, author: str) -> list[tuple[str, Edit]]:
         answered = {part.part: part for part in parse(text, _Answer).parts}
@@ -100,7 +112,7 @@ def _ask(
                 raise RejectedError("it is over its ceiling")
             # A finished topic's notes stay as they are, whatever a later topic brings.
             open_notes = shown if number == 1 else ()
-            results.append((title, accept_notes(part.notes, open_notes, everything.narrowed(lines), author)))
+            results.append((title, accept_notes(part.notes, open_notes, everything.narrowed(lines), author, is_sound)))
         added = tuple(note for _, edit in results for note in edit.added)
         check_size(Edit(added, results[0][1].replaced), sum(limits), everything)
         return results

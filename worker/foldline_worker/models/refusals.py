@@ -15,10 +15,12 @@ LONGEST_WAIT_SECONDS = 600
 MATCHED_CHARS = 2_000
 
 _NO_QUOTA = re.compile(r"insufficient[_ ](quota|balance|credits)|exceeded your current quota|credit balance")
-_TOO_LONG = re.compile(
-    r"context[_ ](length|size|window)|too (long|large)|too many tokens|max_model_len|reduce the length"
-    r"|exceeds the maximum number of tokens"
+_OVERFLOW = re.compile(
+    r"context[_ ](length|size|window)|max_model_len|reduce the length|exceeds the maximum number of tokens"
+    r"|(prompt|input) is too (long|large)|request too large"
 )
+# A busy server uses these words too, of its rate limit or of its own slowness.
+_TOO_LONG = re.compile(rf"{_OVERFLOW.pattern}|too (long|large)|too many tokens")
 _FORMAT = re.compile(r"response_format|schema|json_object|json mode|grammar|structured output")
 _SYSTEM_ROLE = re.compile(r"system role|'system'|developer instruction|roles must alternate")
 
@@ -38,9 +40,10 @@ def explain(status: int, body: str, headers: Mapping[str, str], tier: Tier) -> M
             f"was not found (HTTP {status}). Check {prefix}_MODEL, and the base URL, which usually ends in /v1",
             wait_seconds=SETUP_REST_SECONDS,
         )
-    if status == 413 or _TOO_LONG.search(said):
+    is_busy = status in (408, 409, 429) or status >= 500
+    if status == 413 or (_OVERFLOW if is_busy else _TOO_LONG).search(said):
         return TooLongError(f"found the prompt too long. Set {prefix}_WINDOW to its context length")
-    if status in (408, 409, 429) or status >= 500:
+    if is_busy:
         what = "is rate limited" if status == 429 else "failed"
         return UnavailableError(f"{what} (HTTP {status})", wait_seconds=_retry_after(headers), passing=True)
     return ModelError(f"refused the request (HTTP {status}). Its server's log says why")

@@ -1,15 +1,19 @@
 """The fast tier's work: the working summary and new turns give the next working summary, and facts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from foldline_core.memory.current import CurrentFacts, slot
 from foldline_core.memory.snapshot import LOCAL, Fact, Goal, Memory, Note
 from foldline_core.settings import Settings, TierName
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
+from foldline_worker.local.progress import finishes
+from foldline_worker.local.sentences import read_sentence
 from foldline_worker.models.answers import parse, schema_of
 from foldline_worker.models.checks import Sources
 from foldline_worker.models.chunks import NOTES_SHARE, read_in_chunks, turn_tokens
@@ -106,7 +110,10 @@ def summary_task(memory: Memory, so_far: Written, lines: Sequence[Line], brief: 
     limit = note_limit(lines, FEWEST_NOTES)
     fact_limit = min(limit, MOST_FACTS)
     shown = best_within(so_far.notes, min(SHOWN_NOTES_TOKENS, int(window * NOTES_SHARE)))
-    known = sorted((fact for fact in (*memory.facts, *so_far.facts) if fact.author != LOCAL), key=lambda f: f.seq)
+    current = CurrentFacts(fact for fact in memory.facts if fact.author != LOCAL)
+    for fact in so_far.facts:
+        current.add(fact)
+    known = current.facts()
     facts = [as_data(f"{f.kind} | {f.owner} | {f.label} | {f.value}") for f in known[-SHOWN_FACTS:]]
     session = session_lines(memory, brief)
     kinds = f" Entity kinds: {as_data(', '.join(brief.profile.entity_kinds))}." if brief.profile.entity_kinds else ""
@@ -119,8 +126,8 @@ def summary_task(memory: Memory, so_far: Written, lines: Sequence[Line], brief: 
         facts=facts,
         turns=show(lines),
     )
-    sources = Sources(lines, [*session, *facts, *(note.text for note in shown)])
-    extracted = {(fact.owner.lower(), fact.label.lower()) for fact in memory.facts if fact.author == LOCAL}
+    sources = Sources(lines, shown, [*session, *facts])
+    extracted = {slot(fact) for fact in memory.facts if fact.author == LOCAL}
 
     def accept(text: str, author: str) -> Written:
         answer = parse(text, _Answer)
@@ -128,7 +135,8 @@ def summary_task(memory: Memory, so_far: Written, lines: Sequence[Line], brief: 
         check_size(edit, limit, sources)
         found = [fact for proposal in answer.facts[: 2 * fact_limit] if (fact := _fact(proposal, sources, author))]
         # A model's fact would supersede the value that code took from the turn itself.
-        new = [fact for fact in found if (fact.owner.lower(), fact.label.lower()) not in extracted]
+        new = [fact for fact in found if slot(fact) not in extracted]
+        new += _finished(known, edit.added)
         subgoal = _subgoal(answer.subgoal, sources) if answer.subgoal else None
         return Written(edit.applied_to(so_far.notes), (*so_far.facts, *new), subgoal or so_far.subgoal, author)
 
@@ -150,6 +158,14 @@ def _fact(proposal: _Fact, sources: Sources, author: str) -> Fact | None:
     if proposal.kind == "action" and line.kind == "output":
         return None
     return Fact(label or proposal.kind, value, line.seq, proposal.kind, owner, owner_kind, author=author)
+
+
+def _finished(facts: Sequence[Fact], notes: Sequence[Note]) -> Iterator[Fact]:
+    """A model words an action its own way, which the turn that reports it done may not share, and its note does."""
+    for fact in facts:
+        reports = (note for note in notes if fact.kind == "action" and note.section == "done" and note.seq > fact.seq)
+        if done := next((n for n in reports if finishes(read_sentence(n.text), read_sentence(fact.value))), None):
+            yield replace(fact, seq=done.seq, done=True)
 
 
 def _subgoal(proposal: _Subgoal, sources: Sources) -> Goal | None:
