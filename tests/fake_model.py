@@ -6,12 +6,13 @@
         fake.set("strong", delay=5)
 
 Or `python -m tests.fake_model --port 8799 --delay 1`, steered by `POST /control` with the arguments of `set` as JSON
-and read by `GET /stats`.
+and read by `GET /stats`. As the agent of `foldline eval --model`, it quotes its context and calls no tool.
 """
 
 import argparse
 import contextlib
 import json
+import math
 import socket
 import threading
 from collections import Counter
@@ -70,7 +71,7 @@ class Behaviour:
 class Request:
     model: str
     task: str
-    """summary, reading, comparison, shifts or probe."""
+    """summary, reading, comparison, shifts, probe or agent."""
     body: dict
     headers: dict
     mode: str
@@ -79,7 +80,12 @@ class Request:
 
     @property
     def prompt(self):
-        return "\n".join(message["content"] for message in self.body["messages"])
+        return "\n".join(map(_text, self.body["messages"]))
+
+
+def _text(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
 
 
 class FakeModel:
@@ -144,7 +150,7 @@ class FakeModel:
             if times is not None:
                 name = model if model in self._behaviours else "*"
                 self._behaviours[name] = (behaviour, times - 1) if times > 1 else (Behaviour(), None)
-            request = Request(model, task_of(body["messages"][0]["content"]), body, headers, behaviour.mode)
+            request = Request(model, task_of(_text(body["messages"][0])), body, headers, behaviour.mode)
             self.requests.append(request)
             self.in_flight += 1
             self.most_in_flight = max(self.most_in_flight, self.in_flight)
@@ -214,10 +220,11 @@ class _Handler(BaseHTTPRequestHandler):
             return self._error(400, "context_length_exceeded", f"The maximum context length is {how.window} tokens.")
 
         text = how.text or self.server.fake._scripts.get((request.model, request.task))
-        text = text or json.dumps(answer(request.task, request.prompt, how.mode, number), ensure_ascii=False)
+        said = text or answer(request.task, request.prompt, how.mode, number)
+        text = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
         message, finish = {"role": "assistant", "content": TEXTS.get(how.mode, text)}, "stop"
         hidden = HIDDEN_TOKENS if how.mode.endswith("reasoning") else 0
-        cap = body.get("max_tokens") or body["max_completion_tokens"]
+        cap = body.get("max_tokens") or body.get("max_completion_tokens") or math.inf
         if how.mode == "think":
             message["content"] = f'<think>GARBAGE, I might say {{"notes": []}}</think>\n```json\n{text}\n```'
         elif how.mode == "refusal":

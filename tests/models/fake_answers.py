@@ -28,11 +28,14 @@ _ATTRIBUTE = re.compile(r"\bMy (\w+) is (\w+)|我的(\w{2,4}?)是(\w+)")
 
 
 def task_of(instructions):
-    return next(task for phrase, task in _TASKS.items() if phrase in instructions[:100])
+    """A prompt that is not Foldline's own is an agent's."""
+    return next((task for phrase, task in _TASKS.items() if phrase in instructions[:100]), "agent")
 
 
 def answer(task, prompt, mode, number):
     """`number` counts this model's calls for this task."""
+    if task == "agent":
+        return _closest_sentence(prompt)
     blocks = {tag: text.splitlines() for tag, text in re.findall(r"^<(\w+)>\n(.*?)\n</\1>$", prompt, re.M | re.S)}
     if task == "summary":
         return _drifted(_summary(blocks), blocks, (("faithful", *DRIFTS[1:])[number % 5] if mode == "drift" else mode))
@@ -47,6 +50,14 @@ def _language(text):
 
 def _words(text):
     return set(re.findall(r"[a-z]{4,}|[\u4e00-\u9fff]{2}", text.lower()))
+
+
+def _closest_sentence(prompt):
+    """The earlier sentence that shares most words with the last line."""
+    earlier, _, last = prompt.rstrip().rpartition("\n")
+    asked = _words(last)
+    sentences = [sentence for line in earlier.splitlines() for sentence in _SENTENCE_END.split(line) if sentence]
+    return max(sentences, key=lambda sentence: len(asked & _words(sentence)), default="Noted.")[: NOTE_CHARS["en"]]
 
 
 def _note(seq, role, sentence):
