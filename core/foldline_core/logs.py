@@ -8,14 +8,13 @@ from datetime import UTC, datetime
 
 import msgspec
 import structlog
-from sqlalchemy.exc import OperationalError
 from structlog.typing import ExcInfo, Processor
 
 from foldline_core.errors import FoldlineError
 from foldline_core.settings import Settings
 
 # Any other error may quote the value that caused it: a KeyError, a failed validation, a broken constraint.
-_SAFE_MESSAGES = (OSError, OperationalError, ImportError, NameError, AttributeError, TypeError, IndexError)
+_SAFE_MESSAGES = (OSError, ImportError, NameError, AttributeError, TypeError, IndexError)
 
 _requests = logging.getLogger("foldline.requests")
 
@@ -60,10 +59,13 @@ def _discreet(exc_info: ExcInfo) -> str:
 
 
 def _headline(error: BaseException) -> str:
+    from sqlalchemy.exc import OperationalError  # Beat and Flower have no other use for SQLAlchemy.
+
     name = type(error).__name__
     if isinstance(error, FoldlineError):
         return f"{name}: {error.code}"
-    return f"{name}: {error}" if isinstance(error, _SAFE_MESSAGES) else f"{name} (its message is logged at level debug)"
+    is_safe = isinstance(error, (*_SAFE_MESSAGES, OperationalError))
+    return f"{name}: {error}" if is_safe else f"{name} (its message is logged at level debug)"
 
 
 def log_request(**fields: object) -> None:

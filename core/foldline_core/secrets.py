@@ -135,13 +135,14 @@ _RULES = (
     _rule(("sshpass", "mysql"), r"""(sshpass -p ?|mysql[^\n]{0,100}? -p)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
     _rule(("cookie:",), r"((?i:cookie): )(?=[\w.-]{1,64}+=)[\w.=%+/:-]++(?:; [\w.=%+/:-]++)*+", _KEEP_LEAD),
 )
+_HINTS = {hint for rule in _RULES for hint in rule.hints}
 
 
 def mask(text: str) -> str:
     """Replace keys, tokens, passwords and private keys with `[secret]`. Masking twice changes nothing more."""
-    lowered = text.lower()
-    for hints, pattern, replacement in _RULES:
-        if any(map(lowered.__contains__, hints)):
+    present = set(filter(text.lower().__contains__, _HINTS))
+    for hints, pattern, replacement in _RULES if present else ():
+        if not present.isdisjoint(hints):
             text = pattern.sub(replacement, text)
     return text
 

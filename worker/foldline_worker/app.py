@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 SWEEP_EXPIRES_SECONDS = 120
 # Only a pool of processes can end a step that is stuck.
 STUCK_SECONDS = 600
+# Between two runs of the garbage collector. A step makes many objects, and few cycles.
+YOUNG_OBJECTS = 20_000
 
 settings = Settings()
 app = open_broker(settings.require("redis_url"))
@@ -81,9 +83,10 @@ def preload(queues: Collection[str]) -> None:
             _step(kind)
     counter()
     if "index" in queues:
-        embed([])
+        embed([""])
     # The collector would write to each of these objects, which copies its page, and takes time.
     gc.freeze()
+    gc.set_threshold(YOUNG_OBJECTS)
 
 
 def _register(kind: JobKind) -> None:

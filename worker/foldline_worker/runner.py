@@ -40,6 +40,10 @@ class Work:
     brief: Brief
     wakes: list[Wake] = field(default_factory=list)
 
+    def connect(self) -> Connection:
+        """For statements that need no transaction."""
+        return without_transaction(self.engine)
+
     def owe(self, connection: Connection, kind: JobKind) -> None:
         """Record more work in the step's own transaction. Its worker is woken when the step has ended."""
         self.wakes += jobs.owe(connection, self.session.pk, kind)

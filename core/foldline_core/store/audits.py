@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from foldline_core.memory.findings import Finding
 from foldline_core.passages import Passage
@@ -32,11 +32,18 @@ class Recorded(NamedTuple):
     audit: Audit
 
 
+_OWN = audits.c.session == bindparam("pk")
+_ADD = insert(audits).values(
+    number=select(func.coalesce(func.max(audits.c.number), 0) + 1).where(_OWN).scalar_subquery()
+)
+_COMPARED = select(audits.c.compared_through).where(_OWN).order_by(audits.c.number.desc()).limit(1)
+_STOPGAP = select(func.min(stopgaps.c.first), func.max(stopgaps.c.last)).where(stopgaps.c.session == bindparam("pk"))
+
+
 def add(connection: Connection, pk: int, audit: Audit) -> None:
     """The caller holds the session's lock."""
-    number = select(func.coalesce(func.max(audits.c.number), 0) + 1).where(audits.c.session == pk).scalar_subquery()
     serious = sum(finding.serious for finding in audit.findings)
-    connection.execute(insert(audits).values(session=pk, number=number, serious=serious, **audit._asdict()))
+    connection.execute(_ADD, {"pk": pk, "session": pk, "serious": serious, **audit._asdict()})
 
 
 def page(connection: Connection, pk: int, *, after: int, limit: int) -> list[Recorded]:
@@ -47,8 +54,7 @@ def page(connection: Connection, pk: int, *, after: int, limit: int) -> list[Rec
 
 def compared_through(connection: Connection, session: Session) -> int:
     """How far the strong tier has audited. It may lag behind the local tier, and goes back when that does."""
-    latest = select(audits.c.compared_through).where(audits.c.session == session.pk).order_by(audits.c.number.desc())
-    return min(connection.scalar(latest.limit(1)) or 0, session.audited_through)
+    return min(connection.scalar(_COMPARED, {"pk": session.pk}) or 0, session.audited_through)
 
 
 def read_through(connection: Connection, pk: int) -> int:
@@ -82,8 +88,7 @@ def sound_through(connection: Connection, session: Session, version: int) -> int
 
 def stopgap(connection: Connection, session: Session) -> range:
     """The folded turns that wait for a model. While there are any, each fold adds to them, so they have no gap."""
-    bounds = select(func.min(stopgaps.c.first), func.max(stopgaps.c.last)).where(stopgaps.c.session == session.pk)
-    first, last = connection.execute(bounds).one()
+    first, last = connection.execute(_STOPGAP, {"pk": session.pk}).one()
     return range(first, last + 1) if first else range(0)
 
 

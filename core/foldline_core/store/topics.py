@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select, update
+from sqlalchemy import Boolean, Connection, Integer, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from foldline_core.store.tables import topics
@@ -24,23 +24,27 @@ _OPEN_AT = select(func.max(topics.c.first)).where(
     topics.c.session == bindparam("pk"), topics.c.first <= bindparam("seq"), topics.c.starts
 )
 
+_SINCE = (
+    select(*(topics.c[name] for name in Start._fields))
+    .where(topics.c.session == bindparam("pk"), topics.c.first >= bindparam("seq"))
+    .where(topics.c.starts | (topics.c.doubtful & bindparam("with_doubts", type_=Boolean)))
+    .order_by(topics.c.first)
+    .limit(bindparam("most", type_=Integer))
+)
+_ADD = insert(topics).on_conflict_do_update(
+    index_elements=topics.primary_key, set_={name: insert(topics).excluded[name] for name in Start._fields[1:]}
+)
+
 
 def add(connection: Connection, pk: int, starts: Sequence[Start]) -> None:
     if starts:
-        added = insert(topics)
-        newer = {name: added.excluded[name] for name in Start._fields[1:]}
-        upsert = added.on_conflict_do_update(index_elements=[topics.c.session, topics.c.first], set_=newer)
-        connection.execute(upsert, [{"session": pk, **start._asdict()} for start in starts])
+        connection.execute(_ADD, [{"session": pk, **start._asdict()} for start in starts])
 
 
 def since(connection: Connection, pk: int, first: int, *, limit: int, with_doubts: bool = False) -> list[Start]:
     """The topics that start at `first` or later; `with_doubts`, also those that a model may yet find to start."""
-    query = select(*(topics.c[name] for name in Start._fields)).where(
-        topics.c.session == pk,
-        topics.c.first >= first,
-        topics.c.starts | topics.c.doubtful if with_doubts else topics.c.starts,
-    )
-    return [Start._make(row) for row in connection.execute(query.order_by(topics.c.first).limit(limit))]
+    rows = connection.execute(_SINCE, {"pk": pk, "seq": first, "with_doubts": with_doubts, "most": limit})
+    return [Start._make(row) for row in rows]
 
 
 def open_at(connection: Connection, pk: int, seq: int) -> int:

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import reduce
+from typing import Any
 
-from sqlalchemy import Connection, Table, bindparam, func, select, update
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import BigInteger, Connection, Select, Table, Text, bindparam, func, select, update
+from sqlalchemy.dialects.postgresql import Insert, insert
 
 from foldline_core.savings import Read, Readings, TierSpend
 from foldline_core.spend import Spend
@@ -40,22 +41,31 @@ def smallest_room(connection: Connection, pk: int) -> int | None:
     return room
 
 
+def _adding(table: Table, owner: Select[*tuple[Any, ...]]) -> Insert:
+    amounts = (bindparam(f"more_{name}", type_=BigInteger) for name in TierSpend._fields)
+    row = owner.add_columns(bindparam("spender", type_=Text), *amounts)
+    added = insert(table).from_select([*table.primary_key, *TierSpend._fields], row)
+    sums = {name: table.c[name] + added.excluded[name] for name in TierSpend._fields}
+    return added.on_conflict_do_update(index_elements=table.primary_key, set_=sums)
+
+
+_IF_ALIVE = select(sessions.c.pk).where(sessions.c.pk == bindparam("pk")).with_for_update(read=True, key_share=True)
+_TENANTS_DAY = select(bindparam("payer", type_=Text), func.current_date())
+_ADD_SPEND = (_adding(tenant_spend, _TENANTS_DAY), _adding(session_spend, _IF_ALIVE))
+
+
 def add_spend(connection: Connection, session: Session, spent: Sequence[Spend]) -> None:
-    """A tenant's spend outlives its sessions, so deleting one does not reset the daily cap."""
-    alive = _alive(connection, [session.pk])
-    for tier in sorted({spend.tier for spend in spent}):
+    """A tenant's spend outlives its sessions, so deleting one does not reset the daily cap.
+
+    Use no transaction: all of a tenant's jobs wait for the lock on its row.
+    """
+    for tier in {spend.tier for spend in spent}:
         calls = [spend for spend in spent if spend.tier == tier]
         tokens = sum(call.input_tokens for call in calls), sum(call.output_tokens for call in calls)
         totals = TierSpend(len(calls), sum(call.failed for call in calls), *tokens)
-        if alive:
-            _add(connection, session_spend, totals, session=session.pk, tier=tier)
-        _add(connection, tenant_spend, totals, tenant=session.tenant, day=func.current_date(), tier=tier)
-
-
-def _add(connection: Connection, table: Table, totals: TierSpend, **key: object) -> None:
-    added = insert(table).values(**key, **totals._asdict())
-    sums = {name: table.c[name] + added.excluded[name] for name in TierSpend._fields}
-    connection.execute(added.on_conflict_do_update(index_elements=list(key), set_=sums))
+        amounts = {f"more_{name}": amount for name, amount in totals._asdict().items()}
+        for statement in _ADD_SPEND:
+            connection.execute(statement, {"pk": session.pk, "payer": session.tenant, "spender": tier, **amounts})
 
 
 def spend_totals(connection: Connection, pks: Sequence[int]) -> dict[int, dict[str, TierSpend]]:

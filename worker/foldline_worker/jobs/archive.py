@@ -32,7 +32,7 @@ def step(work: Work) -> Next:
     session = work.session
     if session.held or not session.version:
         return DONE
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         models = open_models(connection, work, "fast")
         memory = versions.memory(connection, session.pk, session.version)
         starts = open_starts(connection, session.pk, memory)
@@ -46,7 +46,7 @@ def step(work: Work) -> Next:
 def _settle_doubts(work: Work, models: Models, doubts: Sequence[int]) -> bool:
     """Where the answers are rejected, the detector's verdict stands. False if no model answered."""
     session = work.session
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         near = turns.load(connection, session, {seq for doubt in doubts for seq in surroundings(doubt)}, whole_up_to=0)
     verdicts = judge_shifts(models, doubts, {turn.seq: turn for turn in near}) or {}
     settle_spend(work, models)
@@ -70,7 +70,7 @@ def _write_archives(work: Work, models: Models, seen: Memory, starts: Sequence[S
             memory = local.close_topic(memory, *topic)
         return memory
 
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         # What a reviewer turned down is not offered again.
         refused = versions.last_rejected(connection, session.pk, "archive") if session.policy.review else Memory()
         after = max((topic.last for topic in refused.topics if topic.author != LOCAL), default=0)

@@ -24,7 +24,7 @@ from foldline_worker.models.drift import find_drift
 from foldline_worker.models.ladder import STRONG_ONLY, Models
 from foldline_worker.runner import DONE, MORE, Next, Work
 
-LOCAL_STEP_TURNS = 200
+LOCAL_STEP_TURNS = 500
 LOCAL_STEP_TOKENS = 30_000
 
 
@@ -33,7 +33,7 @@ def step(work: Work) -> Next:
     session = work.session
     if session.held:
         return DONE
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         models = open_models(connection, work, "strong")
         compared = audits.compared_through(connection, session) if work.settings.tier("strong") else 0
         by_model = models.offered and _model_is_due(connection, session, compared)
@@ -63,7 +63,7 @@ def _model_is_due(connection: Connection, session: Session, compared: int) -> bo
 
 
 def _load(work: Work, first: int, last: int, most_turns: int, most_tokens: int) -> list[Turn]:
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         span = next_span(connection, work.session, first, last, most_turns=most_turns, most_tokens=most_tokens)
         raw = turns.load(connection, work.session, span)
     if not raw:
@@ -81,7 +81,7 @@ def _audit_by_model(work: Work, models: Models, memory: Memory, compared: int) -
             return False
         if not (raw := [turn for turn in raw if turn.seq <= reached]):
             return True
-        with work.engine.connect() as connection:
+        with work.connect() as connection:
             read = standing(audits.passages_over(connection, session.pk, raw[0].seq, raw[-1].seq))
             record = still_true(
                 (n for n in read if compared < n.seq <= raw[-1].seq), corrections(connection, session.pk)

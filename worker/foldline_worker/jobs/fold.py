@@ -21,7 +21,8 @@ from foldline_worker.models.notes import Edit
 from foldline_worker.models.summary import Written, chunk_tokens, write_summary
 from foldline_worker.runner import DONE, MORE, Next, Work
 
-STEP_TURNS = 200
+MODEL_STEP_TURNS = 200
+LOCAL_STEP_TURNS = 500
 LOCAL_STEP_TOKENS = 30_000
 
 
@@ -29,7 +30,7 @@ def step(work: Work) -> Next:
     session, brief = work.session, work.brief
     if session.held:
         return DONE
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         waiting = schedule.backlog(connection, session, brief)
         # What a reviewer turned down is not offered again: the local tier follows a model, and new turns follow it.
         rejected = versions.rejected_after_head(connection, session) if brief.policy.review else []
@@ -39,9 +40,10 @@ def step(work: Work) -> Next:
         due = schedule.is_due(waiting, session, brief)
         due = due and (not models.offered or economy.fold_pays(connection, session, waiting))
         stopgap = audits.stopgap(connection, session) if work.settings.tier("strong") else range(0)
+        most_turns = MODEL_STEP_TURNS if models.available else LOCAL_STEP_TURNS
         most_tokens = chunk_tokens(work.settings) if models.available else LOCAL_STEP_TOKENS
         span, again = (
-            next_span(connection, session, first, last, most_turns=STEP_TURNS, most_tokens=most_tokens)
+            next_span(connection, session, first, last, most_turns=most_turns, most_tokens=most_tokens)
             for first, last in (
                 (session.through_seq + 1, waiting.last if due else session.through_seq),
                 (stopgap.start, stopgap.stop - 1),
@@ -60,7 +62,7 @@ def step(work: Work) -> Next:
 def _fold(work: Work, models: Models, span: range, *, is_behind: bool) -> bool:
     """True if the local tier only stood in, and a model is to redo the span."""
     session, brief = work.session, work.brief
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         old = versions.memory(connection, session.pk, session.version)
         starts = open_starts(connection, session.pk, old)
         new = turns.load(connection, session, span)

@@ -7,7 +7,6 @@ from foldline_core.digests.make import make_digest
 from foldline_core.messages import Call, Result, Text
 from foldline_core.recall.chunks import prepare_chunks
 from foldline_core.store import search, sessions, topics, turns
-from foldline_core.store.database import without_transaction
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
 from foldline_core.turns import Turn
@@ -25,7 +24,7 @@ COMMAND_CHARS = 300
 
 def step(work: Work) -> Next:
     session = work.session
-    with without_transaction(work.engine) as connection:
+    with work.connect() as connection:
         first = session.indexed_through + 1
         span = next_span(connection, session, first, session.last_seq, most_turns=STEP_TURNS, most_tokens=STEP_TOKENS)
         last = span.stop - 1

@@ -41,7 +41,7 @@ def publish(
     `then` runs in the same transaction, with the locked session as it was and the new version's number, 0 for none.
     """
     for _ in range(ATTEMPTS):
-        with work.engine.begin() as connection:
+        with work.connect() as connection:
             head = sessions.hold(connection, work.session)
             old = versions.memory(connection, head.pk, head.version)
         made = change(old)

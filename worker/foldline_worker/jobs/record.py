@@ -20,7 +20,7 @@ def read_on(work: Work, models: Models, memory: Memory, last: int) -> int:
     Turns whose reading was rejected get a passage with no notes, so that they are not paid for again and again.
     """
     session = work.session
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         line = audits.read_through(connection, session.pk)
         if line >= last:
             return line

@@ -20,7 +20,7 @@ from foldline_worker.runner import Work
 def redo(work: Work, span: range) -> bool:
     """False if the span still waits. One whose answers were all rejected stays as the local tier left it."""
     session = work.session
-    with work.engine.connect() as connection:
+    with work.connect() as connection:
         models = open_models(connection, work, "fast")
         head = versions.memory(connection, session.pk, session.version)
         raw = turns.load(connection, session, span)

@@ -20,12 +20,12 @@ def open_models(connection: Connection, work: Work, tier: TierName) -> Models:
 
 
 def settle_spend(work: Work, models: Models) -> None:
-    """Once a step, in a transaction of its own: the calls were paid for even if their version is never published."""
+    """Once a step, and by itself: the calls were paid for even if their version is never published."""
     if not (models.spent or models.error):
         return
     # One tier's success says nothing about the other's trouble.
     mended = (CAP_ERROR, *(f"The {spend.tier} model " for spend in models.spent))
-    with work.engine.begin() as connection:
+    with work.connect() as connection:
         now = sessions.by_pk(connection, work.session.pk)
         if now and (models.error or (now.last_error or "").startswith(mended)):
             sessions.set_error(connection, now.pk, models.error)

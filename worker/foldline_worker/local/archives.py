@@ -17,6 +17,8 @@ TITLE_CHARS = 120
 CARRIED_NOTES = 12
 CUT_TO_SHARE = 0.9
 """Of the ceiling. The rest is room to grow, so that most folds need no cut."""
+LEAST_ENTRY_TOKENS = 3
+"""On average, of the notes and facts of a memory. One with too many for its ceiling is cut without being measured."""
 
 
 def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
@@ -58,6 +60,8 @@ def bound(memory: Memory, brief: Brief) -> Memory:
 
 
 def _fits(memory: Memory, ceiling: int, count: Count) -> bool:
+    if (len(memory.notes) + len(memory.facts)) * LEAST_ENTRY_TOKENS > ceiling:
+        return False
     titles = sum(line_tokens(topic_line(topic), count) for topic in memory.topics)
     if titles > ceiling * TITLES_SHARE:
         return False

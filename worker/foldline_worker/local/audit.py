@@ -1,6 +1,7 @@
 """The local audit: compares what a memory holds about a span with what its raw turns say."""
 
 from collections.abc import Iterator, Sequence
+from itertools import starmap
 
 from msgspec.structs import replace
 
@@ -8,10 +9,10 @@ from foldline_core.memory.current import slot
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.layout import labelled, mentions
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
+from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
-from foldline_worker.local.evidence import Evidence
-from foldline_worker.local.fingerprints import gist
+from foldline_worker.local.evidence import Doubt, Evidence
 from foldline_worker.local.importance import section_of
 from foldline_worker.local.learning import learn, merge_facts
 from foldline_worker.local.pins import CONFIRMED_BY, add_pin
@@ -32,12 +33,17 @@ def check(memory: Memory, turns: Sequence[Turn], brief: Brief) -> list[Finding]:
         return []
     span = range(turns[0].seq, turns[-1].seq + 1)
     fresh, found = learn(Memory(through_seq=span.start - 1), turns, brief)
-    fresh = replace(fresh, working=summarize((), turns, memory, brief))
-    evidence = Evidence(turns, speeches(turns), [*brief.policy.anchor_lines, *_known(memory, span)])
+    spoken = speeches(turns)
+    evidence = Evidence(turns, spoken, [*brief.policy.anchor_lines, *_known(memory, span)])
+    doubted = _doubted_notes(memory, span, evidence)
+    # A fresh summary serves only to put a note right, or to miss a preference.
+    said = ((speech, sentence) for speech in spoken if speech.has_authority for sentence in speech.sentences)
+    if doubted or "preferences" in starmap(section_of, said):
+        fresh = replace(fresh, working=summarize((), turns, memory, brief))
     wrong = [
         *_wrong_pins(memory, fresh, span, evidence),
         *_wrong_facts(memory, fresh, found, span, evidence),
-        *_wrong_notes(memory, fresh, span, evidence),
+        *_wrong_notes(memory, fresh, doubted),
     ]
     return sorted([*wrong, *_missing(repair(memory, wrong), fresh, found)], key=lambda finding: finding.seq)
 
@@ -142,13 +148,14 @@ def _is_outdated(fact: Fact, right: Fact) -> bool:
     return ours.isdisjoint(theirs)
 
 
-def _wrong_notes(memory: Memory, fresh: Memory, span: range, evidence: Evidence) -> Iterator[Finding]:
+def _doubted_notes(memory: Memory, span: range, evidence: Evidence) -> list[tuple[Note, Doubt]]:
+    claims = (n for n in memory.notes if n.seq in span and not (n.author == LOCAL and n.speaker == CALLS_SPEAKER))
+    return [(note, doubt) for note in claims if (doubt := evidence.doubt(note.text, note.seq))]
+
+
+def _wrong_notes(memory: Memory, fresh: Memory, doubted: Sequence[tuple[Note, Doubt]]) -> Iterator[Finding]:
     true = {(note.seq, note.text): note for note in fresh.working}
-    for note in memory.notes:
-        if note.seq not in span or (note.author == LOCAL and note.speaker == CALLS_SPEAKER):
-            continue
-        if not (doubt := evidence.doubt(note.text, note.seq)):
-            continue
+    for note, doubt in doubted:
         right = None
         if doubt.source and not is_released(memory, doubt.source[0].turn.seq):
             speech, said = doubt.source
@@ -180,13 +187,13 @@ def _missing(memory: Memory, fresh: Memory, found: Sequence[Fact]) -> Iterator[F
             text = f"The fact {_quote(labelled(fact))} was lost."
             yield Finding("missing", fact.kind == "action", text, fact.seq, add_fact=fact)
 
-    held = [read_sentence(text).terms for text in texts]
     reworded = {note.seq for note in memory.notes if note.author != LOCAL and note.section == "preferences"}
     for note in fresh.working:
         if note.section != "preferences" or is_evicted(memory, note.seq) or note.seq in reworded:
             continue
         if is_superseded(memory, note.seq) and any(f.seq == note.seq and f.value in note.text for f in found):
             continue
-        words = gist(read_sentence(note.text))
-        if not any(len(words & terms) >= COVERED_SHARE * len(words) for terms in held):
+        words = read_sentence(note.text).gist
+        shared = (len(words.intersection(terms(text))) for text in texts)
+        if note.text not in said and not any(count >= COVERED_SHARE * len(words) for count in shared):
             yield Finding("missing", True, f"The preference {_quote(note.text)} was lost.", note.seq, add_note=note)

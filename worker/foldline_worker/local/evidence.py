@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from foldline_core.speech import has_han
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
-from foldline_worker.local.fingerprints import gist
 from foldline_worker.local.sentences import SENTENCE_CHARS, Sentence, Speech, read_sentence
 
 # Of a longer turn only the ends are searched; a claim about it gets the benefit of the doubt.
@@ -88,9 +88,16 @@ class Evidence:
         self._is_dated = any(turn.created_at for turn in turns)
         self._known = "\n".join(known).lower()
         self._all = "\n".join([*self._texts.values(), self._known])
-        self._numbers = _numbers_meant(self._all)
-        self._terms = {term for text in (*self._texts.values(), self._known) for term in terms(text[:TERMS_CHARS])}
         self._spoken = {speech.turn.seq: speech for speech in spoken}
+
+    # A claim that quotes its turn needs neither of these.
+    @cached_property
+    def _numbers(self) -> set[str]:
+        return _numbers_meant(self._all)
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return {term for text in (*self._texts.values(), self._known) for term in terms(text[:TERMS_CHARS])}
 
     def quotes(self, text: str, seq: int) -> bool:
         """The turn has these very words."""
@@ -102,7 +109,7 @@ class Evidence:
         if self.quotes(text, seq) or not self._clipped.isdisjoint(self._near(seq)):
             return None
         claim = read_sentence((_ISO_DATE.sub("", text) if self._is_dated else text)[: 2 * SENTENCE_CHARS])
-        words = gist(claim) - _REPORTING
+        words = claim.gist - _REPORTING
         share, source = self._source(words, seq)
         if novel := self._novel_values(claim):
             kind: Literal["contradicted", "unsupported"] = (
@@ -160,7 +167,7 @@ class Evidence:
 
 
 def _echoes(claim: Sentence, said: Sentence) -> bool:
-    words = gist(claim) - _REPORTING
+    words = claim.gist - _REPORTING
     return not said.is_question and len(words & said.terms) >= SAME_WORDS_SHARE * len(words)
 
 
@@ -173,7 +180,7 @@ def _flips(claim: Sentence, source: Sentence) -> bool:
 
 def _denies(sentence: Sentence, other: frozenset[str]) -> bool:
     clauses = map(read_sentence, _CLAUSES.split(sentence.text)) if sentence.negations else ()
-    return any(clause.negations and 2 * len(gist(clause) & other) >= len(gist(clause)) > 0 for clause in clauses)
+    return any(clause.negations and 2 * len(clause.gist & other) >= len(clause.gist) > 0 for clause in clauses)
 
 
 def _whole_text(turn: Turn) -> str:

@@ -5,16 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 
-from foldline_worker.local.cues import STRESSING
 from foldline_worker.local.sentences import Sentence
 
 # Of 64 bits. Unrelated texts differ in about 32; a few words more in a short sentence move 10 to 20.
 NEAR_BITS = 20
-
-
-def gist(sentence: Sentence) -> frozenset[str]:
-    """Its terms, without the words that only stress it."""
-    return frozenset(term for term in sentence.terms - STRESSING if term[0] not in "住忘")
 
 
 @lru_cache(maxsize=4_096)
@@ -30,10 +24,10 @@ def restates(new: Sentence, old: Sentence) -> bool:
     """`new` says nothing that `old` does not. Never so if they differ in a value or a negation."""
     if new.negations != old.negations or new.exact != old.exact:
         return False
-    ours, theirs = gist(new), gist(old)
+    ours, theirs = new.gist, old.gist
     return ours <= theirs and (simhash(ours) ^ simhash(theirs)).bit_count() <= NEAR_BITS
 
 
 def reverses(new: Sentence, old: Sentence) -> bool:
     """The same words, but one of the two is denied."""
-    return bool(new.negations) != bool(old.negations) and new.exact == old.exact and gist(new) == gist(old)
+    return bool(new.negations) != bool(old.negations) and new.exact == old.exact and new.gist == old.gist

@@ -49,7 +49,11 @@ class Sentence(Struct, frozen=True):
     text: str
     cues: frozenset[Cue]
     values: tuple[Value, ...]
+    exact: frozenset[str]
+    """Its values, for comparing."""
     terms: frozenset[str]
+    gist: frozenset[str]
+    """Its terms, without the words that only stress it."""
     substance: frozenset[str]
     is_question: bool
     asks: bool
@@ -57,11 +61,6 @@ class Sentence(Struct, frozen=True):
     is_pleasantry: bool
     negations: int
     reports_done: bool
-
-    @property
-    def exact(self) -> frozenset[str]:
-        """Its values, for comparing."""
-        return frozenset(value.text.casefold() for value in self.values)
 
 
 class Speech(Struct, frozen=True):
@@ -144,7 +143,8 @@ def _hails(name: Value, sentence: Sentence) -> bool:
 
 
 def speaker_of(turn: Turn) -> str:
-    return scrub(turn.message.name[:SPEAKER_CHARS]) or turn.message.role
+    name = turn.message.name[:SPEAKER_CHARS]
+    return (name and scrub(name)) or turn.message.role
 
 
 def _ends(turn: Turn) -> str:
@@ -161,7 +161,7 @@ def _ends(turn: Turn) -> str:
 _TOKEN_CHARS = "".join(map(chr, range(33, 127))).replace("`", "")
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=1_024)
 def sentences_in(text: str) -> tuple[Sentence, ...]:
     """The prose of a text of bounded size. Short list items stay with the line that introduces them."""
     lines: list[str] = []
@@ -204,7 +204,9 @@ def read_sentence(text: str) -> Sentence:
         text,
         frozenset(cues),
         values,
+        frozenset(value.text.casefold() for value in values),
         words,
+        frozenset(term for term in words - STRESSING if term[0] not in "住忘"),
         substance(text, words),
         is_question,
         asks,

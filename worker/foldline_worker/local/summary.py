@@ -12,7 +12,7 @@ from foldline_core.messages import Call
 from foldline_core.secrets import scrub
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
-from foldline_worker.local.fingerprints import gist, reverses
+from foldline_worker.local.fingerprints import reverses
 from foldline_worker.local.importance import section_of, weigh
 from foldline_worker.local.learning import still_true
 from foldline_worker.local.progress import finishes
@@ -160,9 +160,9 @@ class _Summary:
             if _is_near(said, old) and (held.section == "done") == (note.section == "done"):
                 if held.section == "preferences" and note.section != "preferences":
                     return
-                if said.exact <= old.exact and held.weight >= note.weight and gist(said) <= gist(old):
+                if said.exact <= old.exact and held.weight >= note.weight and said.gist <= old.gist:
                     return
-                if old.exact <= said.exact and (held.section != "preferences" or gist(old) <= gist(said)):
+                if old.exact <= said.exact and (held.section != "preferences" or old.gist <= said.gist):
                     self._notes[at] = None
             elif held.section == note.section == "preferences" and held.speaker == note.speaker and reverses(said, old):
                 self._notes[at] = None
@@ -178,9 +178,9 @@ class _Summary:
 
 
 def _index_terms(sentence: Sentence) -> list[str]:
-    return sorted(sorted(gist(sentence)), key=len)[-INDEX_TERMS:]
+    return sorted(sorted(sentence.gist), key=len)[-INDEX_TERMS:]
 
 
 def _is_near(one: Sentence, other: Sentence) -> bool:
-    ours, theirs = gist(one), gist(other)
+    ours, theirs = one.gist, other.gist
     return len(ours & theirs) >= DUPLICATE_OVERLAP * max(len(ours), len(theirs)) and one.negations == other.negations
