@@ -2,11 +2,20 @@
 
 import time
 from collections.abc import Iterator
+from typing import NamedTuple
+
+import psutil
+import psycopg
 
 from bench.rig import Figure, Rig, cpu_seconds, drain
 from tests.fake_model import FakeModel
+from tests.stack import Stack
 
+IMPORTED_TURNS = 5_000
+NEVER = 100_000
+"""Rounds between two audits."""
 BACKLOG_SESSIONS = 640
+SLOW_MODEL_SECONDS = 3
 STEPPING_SESSIONS = 40
 STEPS = 25
 
@@ -14,11 +23,16 @@ STEPS = 25
 def local(rig: Rig) -> Iterator[Figure]:
     with rig.stack(workers=1) as stack:
         drain([rig.fill(stack, 200)])
-        before, database = cpu_seconds(stack.worker), cpu_seconds(rig.servers.postgres)
-        drain([rig.fill(stack, 5_000, seed) for seed in range(4)])
-        spent, database = cpu_seconds(stack.worker) - before, cpu_seconds(rig.servers.postgres) - database
-        detail = f"Postgres took another {database / spent:.0%}"
-        yield Figure("Turns folded and indexed a second of worker CPU", 20_000 / spent, detail, least=1_000)
+
+        def turns_a_second(seeds: range, **policy: object) -> tuple[float, str]:
+            before, database = cpu_seconds(stack.worker), cpu_seconds(rig.servers.postgres)
+            drain([rig.fill(stack, IMPORTED_TURNS, seed, **policy) for seed in seeds])
+            spent, database = cpu_seconds(stack.worker) - before, cpu_seconds(rig.servers.postgres) - database
+            return IMPORTED_TURNS * len(seeds) / spent, f"Postgres took another {database / spent:.0%}"
+
+        unaudited = turns_a_second(range(1, 5), audit_rounds=NEVER)
+        yield Figure("Turns folded and indexed a second of worker CPU", *unaudited, least=1_000)
+        yield Figure("  and audited too", *turns_a_second(range(5, 9)))
 
 
 def step(rig: Rig) -> Iterator[Figure]:
@@ -47,27 +61,47 @@ def step(rig: Rig) -> Iterator[Figure]:
         yield Figure("CPU ms for a step (two turns, a read, its jobs)", sum(spent.values()), detail)
 
 
+def _until_no_job_is_due(stack: Stack) -> None:
+    """Asking each session in turn would add seconds of its own."""
+    with psycopg.connect(stack.database_url, autocommit=True) as connection:
+        while connection.execute("SELECT 1 FROM jobs WHERE NOT deferred LIMIT 1").fetchone():
+            time.sleep(0.05)
+
+
+class _Drained(NamedTuple):
+    calls_a_second: float
+    most_in_flight: int
+    busy_percent: float
+    """Of all the machine's cores."""
+
+    def __str__(self) -> str:
+        return f"{self.calls_a_second:.1f} calls/s with the cores {self.busy_percent:.0f}% busy"
+
+
+def _drain_backlog(rig: Rig, workers: int, model_seconds: float) -> _Drained:
+    with FakeModel() as fake, rig.stack(workers=0, **fake.env) as stack:
+        fake.set(delay=model_seconds)
+        pools = [stack.add_worker(index=False) for _ in range(workers)]
+        stack.add_worker(models=False)
+        policy = {"economize": False, "audit_rounds": NEVER}
+        drain([rig.fill(stack, 24, seed, **policy) for seed in range(8)])
+        for pool in pools:
+            pool.freeze()
+        sessions = [rig.fill(stack, 24, seed, **policy) for seed in range(BACKLOG_SESSIONS)]
+        while sessions[-1].get(wait=0.2)["indexed_through"] < 24:
+            pass
+        started, called = time.perf_counter(), len(fake.requests)
+        psutil.cpu_percent()
+        for pool in pools:
+            pool.thaw()
+        _until_no_job_is_due(stack)
+        rate = (len(fake.requests) - called) / (time.perf_counter() - started)
+        return _Drained(rate, fake.most_in_flight, psutil.cpu_percent())
+
+
 def models(rig: Rig) -> Iterator[Figure]:
-    rates = []
-    for workers in (1, 2):
-        with FakeModel() as fake, rig.stack(workers=0, **fake.env) as stack:
-            fake.set(delay=1)
-            pools = [stack.add_worker(index=False) for _ in range(workers)]
-            stack.add_worker(models=False)
-            policy = {"economize": False, "audit_rounds": 100_000}
-            drain([rig.fill(stack, 24, seed, **policy) for seed in range(8)])
-            for pool in pools:
-                pool.freeze()
-            sessions = [rig.fill(stack, 24, seed, **policy) for seed in range(BACKLOG_SESSIONS)]
-            while sessions[-1].get(wait=0.2)["indexed_through"] < 24:
-                pass
-            started, called = time.perf_counter(), len(fake.requests)
-            for pool in pools:
-                pool.thaw()
-            drain(reversed(sessions))
-            rates.append((len(fake.requests) - called) / (time.perf_counter() - started))
-            if workers == 1:
-                yield Figure("Model calls in flight, one worker", fake.most_in_flight, "the model takes 1 s", least=32)
-    yield Figure(
-        "Backlog drained, two workers ÷ one", rates[1] / rates[0], "{:.1f} and {:.1f} calls/s".format(*rates), 1.8
-    )
+    one, two = (_drain_backlog(rig, workers, 1) for workers in (1, 2))
+    yield Figure("Model calls in flight, one worker", one.most_in_flight, "the model takes 1 s", least=32)
+    yield Figure("Backlog drained, two workers ÷ one", two.calls_a_second / one.calls_a_second, f"{one}; {two}", 1.8)
+    one, two = (_drain_backlog(rig, workers, SLOW_MODEL_SECONDS) for workers in (1, 2))
+    yield Figure(f"  if it takes {SLOW_MODEL_SECONDS} s", two.calls_a_second / one.calls_a_second, f"{one}; {two}")
