@@ -66,6 +66,7 @@ def test_the_example_gives_a_table_and_a_plot(foldline):
     plot = [line for line in output.splitlines() if line.endswith("│")]
     heights = {marker: next(i for i, line in enumerate(plot) if marker in line) for marker in "wF"}
     assert heights["F"] < heights["w"]
+    assert "-----" in plot[0]
 
 
 def test_a_budget_that_is_too_small_is_told(foldline):
@@ -79,8 +80,21 @@ def test_a_model_that_never_answers_stops_the_run(foldline):
     with fake_agent() as url:
         result = foldline.cli("eval", "-", "--budget", 500, "--model", "typo", input=talk, OPENAI_BASE_URL=url)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "The model typo was not found" in result.stderr
+    assert result.stderr.startswith("foldline: The model typo was not found")
     assert scratch_sessions(foldline) == []
+
+
+def test_a_refused_policy_is_no_fault_of_a_conversation(foldline):
+    result = foldline.cli("eval", EXAMPLE, "--policy", '{"profile": "nope"}')
+    assert result.stderr.startswith("foldline: Cannot make a session to replay in: profile: there is no 'nope'.")
+
+
+def test_questions_need_no_reply_and_evidence_with_no_words_is_left_out(foldline):
+    qa = [{"question": "Which locker?", "evidence": [0, 1]}]
+    talk = json.dumps({"messages": [user("My locker is C317."), user("👍")], "qa": qa})
+    report = json.loads(foldline.cli("eval", "-", "--budget", 500, "--json", input=talk).stdout)
+    assert [row["evidence"] for row in report["rows"]] == [1] * 4
+    assert "--recall" in report["notes"][-1]
 
 
 def test_ctrl_c_deletes_the_scratch_sessions(foldline, tmp_path):

@@ -41,12 +41,18 @@ def test_a_list_of_conversations_reads_as_json_lines_do():
         ({"qa": [{"question": "Why?", "evidence": [2]}]}, r"qa\[0\].evidence: there is no message 2. They are 0 to 1"),
         ({"qa": [{"answer": "No"}]}, r"missing required field `question` - at `qa\[0\]`"),
         ({"actions": [{"name": "pay", "index": -1}]}, r"actions\[0\].index: there is no message -1"),
+        ({"actions": [{"name": "pay", "arguments": "[1]"}]}, r"actions\[0\].arguments is no JSON object"),
         ({"messages": [{"role": "narrator"}]}, r"messages\[0\].role must be"),
     ],
 )
 def test_a_fault_is_named_with_its_line(fields, told):
     with pytest.raises(CommandError, match=f"talks, line 3: .*{told}"):
         read(f"{json.dumps({'messages': chat(1)})}\n\n{json.dumps({'messages': chat(1), **fields})}")
+
+
+def test_a_gold_actions_arguments_may_be_json_text():
+    case = case_of(chat(1), actions=[{"name": "pay", "arguments": given} for given in ('{"a": 1}', {"a": 1}, None)])
+    assert [action.arguments for action in case.actions] == [{"a": 1}, {"a": 1}, {}]
 
 
 def test_a_pin_is_set_where_it_is_said_or_else_goes_into_the_prompt():

@@ -91,8 +91,8 @@ def _read_policy(given: str | None) -> "Policy":
 def _print(report: dict[str, Any]) -> None:
     from foldline_cli.evaluation.report import legend, plot, table
 
-    rows, count, model = report["rows"], report["conversations"], report["model"]
-    typer.echo(f"{count:,} conversation{'s' * (count != 1)}, {report['steps']:,} steps\n")
+    rows, count, steps, model = report["rows"], report["conversations"], report["steps"], report["model"]
+    typer.echo(f"{count:,} conversation{'s' * (count != 1)}, {steps:,} step{'s' * (steps != 1)}\n")
     headings, *lines = table(rows)
     print_table(headings, lines, right=[heading for heading in headings if heading != "Method"])
     notes = list(report["notes"])

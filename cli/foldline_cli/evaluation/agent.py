@@ -5,13 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from foldline_cli.errors import CommandError
+from foldline_cli.errors import OptionError
 from foldline_cli.evaluation.actions import Action, action_of, recorded, tool_name
-from foldline_cli.evaluation.cases import Case
+from foldline_cli.evaluation.cases import Case, text_of
 from foldline_core import formats
 from foldline_core.messages import Message
 from foldline_core.pairing import pair
 from foldline_core.settings import Settings, Tier
+from foldline_core.tokens import counter
+from foldline_worker.models.completions import was_cut
 from foldline_worker.models.failures import ModelError, TooLongError
 from foldline_worker.models.gateway import converse
 
@@ -31,20 +33,33 @@ class Agent:
         self.failures: Counter[str] = Counter()
 
     def act(self, case: Case, context: Sequence[Message], tools: Sequence[dict[str, Any]] = ()) -> Action | None:
-        """None if there is no answer. A model that has never answered stops the run."""
+        """None if there is no usable answer. A model that has never answered stops the run."""
         messages = formats.write(pair(context, closed=True).messages, "openai").messages
         try:
             completion = converse(self._tier, messages, tools, self._timeout)
+        except TooLongError:
+            self._leave_out("found the context too long")
+            return None
         except ModelError as error:
-            too_long = isinstance(error, TooLongError)
-            if not (too_long or self.usage["calls"]):
-                raise CommandError(f"The model {self.model} {error}.") from error
-            with self._lock:
-                self.failures["found the context too long" if too_long else str(error)] += 1
+            if not self.usage["calls"]:
+                raise OptionError(f"The model {self.model} {error}.") from error
+            self._leave_out(str(error))
             return None
         with self._lock:
             self.usage.update(calls=1, input_tokens=completion.input_tokens, output_tokens=completion.output_tokens)
-        return action_of(case, completion.text.rpartition("</think>")[2], completion.calls)
+        text = completion.text.rpartition("</think>")[2]
+        if was_cut(completion.input_tokens, sum(map(counter(), map(text_of, context)))):
+            self._leave_out("read only a part of the context. Give it a longer window")
+        elif not completion.calls and (completion.fault or not text.strip()):
+            # Two such answers would pass for the same action.
+            self._leave_out(f"gave no usable answer: {completion.fault or 'it is only reasoning'}")
+        else:
+            return action_of(case, text, completion.calls)
+        return None
+
+    def _leave_out(self, reason: str) -> None:
+        with self._lock:
+            self.failures[reason] += 1
 
 
 def tools_of(case: Case) -> list[dict[str, Any]]:

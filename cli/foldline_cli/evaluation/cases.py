@@ -29,10 +29,17 @@ class GoldAction(Struct, frozen=True):
     index: int | None = None
 
 
+class _GivenAction(Struct):
+    name: str
+    arguments: dict[str, Any] | str | None = None
+    """JSON text too, as in OpenAI's calls."""
+    index: int | None = None
+
+
 class _Gold(Struct):
     qa: list[Question] | None = None
     pins: list[str] | None = None
-    actions: list[GoldAction] | None = None
+    actions: list[_GivenAction] | None = None
     tools: list[dict[str, Any]] | None = None
 
 
@@ -94,7 +101,7 @@ def _case(where: str, fields: dict[str, Any], asked_format: Format | None) -> Ca
     turns = intake.accept(transcript.messages, format)
     system = [formats.read(raw, format) for raw in formats.read_system(transcript.system or "", format)]
     gold = msgspec.convert(fields, _Gold, strict=False)
-    questions, actions = gold.qa or [], gold.actions or []
+    questions, actions = gold.qa or [], [_action(given, i) for i, given in enumerate(gold.actions or ())]
     indexes = [(f"qa[{i}].evidence", index) for i, qa in enumerate(questions) for index in qa.evidence or ()]
     indexes += [(f"actions[{i}].index", action.index) for i, action in enumerate(actions) if action.index is not None]
     for field, index in indexes:
@@ -102,6 +109,15 @@ def _case(where: str, fields: dict[str, Any], asked_format: Format | None) -> Ca
             raise InvalidError("bad_case", f"{field}: there is no message {index}. They are 0 to {len(turns) - 1}")
     pins = [_pin(text.strip(), turns) for text in gold.pins or () if text.strip()]
     return Case(where, format, system, turns, _groups(turns), questions, pins, actions, gold.tools or [])
+
+
+def _action(given: _GivenAction, number: int) -> GoldAction:
+    arguments = given.arguments or {}
+    try:
+        parsed = msgspec.json.decode(arguments, type=dict[str, Any]) if isinstance(arguments, str) else arguments
+    except msgspec.DecodeError as error:
+        raise InvalidError("bad_case", f"actions[{number}].arguments is no JSON object") from error
+    return GoldAction(given.name, parsed, given.index)
 
 
 def _pin(text: str, turns: list[Posted]) -> Pin:

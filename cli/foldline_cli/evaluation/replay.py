@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from foldline import Foldline
-from foldline_cli.errors import CommandError
+from foldline_cli.errors import CommandError, OptionError
 from foldline_cli.evaluation import measures
 from foldline_cli.evaluation.actions import recorded
 from foldline_cli.evaluation.baselines import Baselines
@@ -70,6 +70,8 @@ def replay_all(client: Foldline, cases: Sequence[Case], trial: Trial, jobs: int,
                     for budget in trial.budgets
                 }
                 return _Replay(case, trial, scratches, stop).run(tick)
+        except OptionError:
+            raise
         except CommandError as error:
             raise CommandError(f"{case.where}: {error}") from error
 
@@ -165,7 +167,8 @@ class _Replay:
 
     def _question(self, qa: Question, baselines: Contexts, wordings: dict[Subject, str]) -> None:
         served = self._served(qa.question)
-        if evidence := [self._case.turns[index].message for index in qa.evidence or ()]:
+        cited = (self._case.turns[index].message for index in qa.evidence or ())
+        if evidence := [message for message in cited if measures.wording([message]).strip()]:
             for subject, wording in (wordings | {s: measures.wording(c) for s, c in served.items()}).items():
                 shares = [measures.evidence_share(message, wording) for message in evidence]
                 self._tallies[subject].score("evidence", [sum(shares) / len(shares)])

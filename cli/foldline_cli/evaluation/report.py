@@ -14,6 +14,7 @@ from foldline_core.savings import PRICED_TOKENS
 Row = dict[str, Any]
 
 PLOT_SIZE = (76, 18)
+MARKER_GAP_COLUMNS = 2.2
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 _HEADS: dict[Measure, tuple[str, str]] = {
     "identifiers": ("Ids", "of the identifiers that calls took from the history, those in the context"),
@@ -25,7 +26,7 @@ _HEADS: dict[Measure, tuple[str, str]] = {
     "asks_again": ("Re-asks", "steps where it needlessly asks the user or repeats a call"),
 }
 _NAMES = {"full": "full history", "window": "window", "masking": "masking", "foldline": "Foldline"}
-_MARKERS = {"window": "w", "masking": "m", "foldline": "F"}
+_MARKERS = {"full": "-", "window": "w", "masking": "m", "foldline": "F"}
 
 
 def _costs(tally: Tally, prices: Prices) -> dict[str, float]:
@@ -77,8 +78,16 @@ def _notes(rows: Sequence[Row], outcome: Outcome, trial: Trial) -> Iterator[str]
     if dear:
         budgets = ", ".join(f"{row['budget']:,}" for row in dear)
         yield f"With a prompt cache, compression does not pay here at {budgets}: the full history costs no more."
+    for row in rows:
+        if spend := row["cost"]["models"]:
+            share = spend / row["cost"]["with_cache"]
+            yield f"At {row['budget']:,}, the server's models make up {share:.0%} of Foldline's cost."
+    if not trial.recall and any(row["checks"]["evidence"] or row["checks"]["answers"] for row in rows):
+        yield "Foldline got each question as `query`, but its costs are of steps with none. --recall prices that too."
     yield from (f"The workers reported: {error}" for error in sorted(outcome.worker_errors))
     if trial.agent:
+        if not trial.agent.failures and rows[0]["fidelity"] is None:
+            yield f"Fidelity was not measured: the history fits {min(trial.budgets):,} tokens at every step."
         for reason, times in trial.agent.failures.items():
             yield f"Left out of the figures: {times:,} calls at which the model {reason}."
 
@@ -114,7 +123,7 @@ def legend(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def plot(rows: Sequence[Row]) -> str:
-    """Empty if the conversations gave no measure of quality."""
+    """Empty if the conversations gave no measure of quality. The first row is the full history's."""
     budgets = sorted({row["budget"] for row in rows if row["budget"]})
     scored = [row for row in rows if row["budget"] and row["quality"] is not None]
     if not scored:
@@ -123,16 +132,19 @@ def plot(rows: Sequence[Row]) -> str:
     figure.clear()
     plotext.terminal.limit(False, False)
     figure.plot_size(*PLOT_SIZE)
-    for method in BUDGETED:
-        points = [(budgets.index(row["budget"]), 100 * row["quality"]) for row in scored if row["method"] == method]
-        if points:
-            x, y = zip(*points, strict=True)
-            figure.draw(figure.signal(x, y, marker="·").lines())
-    # Side by side, so that equal figures do not hide each other.
-    for row in scored:
-        shift = (BUDGETED.index(row["method"]) - 1) * len(budgets) / PLOT_SIZE[0] * 1.2
-        place = budgets.index(row["budget"]) + shift
-        figure.draw(figure.signal([place], [100 * row["quality"]], marker=_MARKERS[row["method"]]))
+    # Side by side, so that equal figures do not hide each other. The markers go on top of all lines.
+    gap = len(budgets) / PLOT_SIZE[0] * MARKER_GAP_COLUMNS
+    curves = {}
+    for place, method in enumerate(BUDGETED, -1):
+        if own := [row for row in scored if row["method"] == method]:
+            x = [budgets.index(row["budget"]) + place * gap for row in own]
+            curves[method] = x, [100 * row["quality"] for row in own]
+    if (best := rows[0]["quality"]) is not None:
+        figure.draw(figure.signal([-0.5, len(budgets) - 0.5], [100 * best] * 2, marker=_MARKERS["full"]).lines())
+    for x, y in curves.values():
+        figure.draw(figure.signal(x, y, marker="·").lines())
+    for method, (x, y) in curves.items():
+        figure.draw(figure.signal(x, y, marker=_MARKERS[method]))
     figure.ruler("x").lim(-0.5, len(budgets) - 0.5).ticks(range(len(budgets)), [f"{b:,}" for b in budgets])
     figure.ruler("y").lim(0, 100).ticks(range(0, 101, 25), [f"{share}%" for share in range(0, 101, 25)])
     heads = ", ".join(_HEADS[measure][0] for measure in _measured(rows) if measure != "asks_again")

@@ -7,7 +7,7 @@ from typing import Any, Self, cast
 
 from foldline import Foldline, FoldlineError
 from foldline.types import Policy
-from foldline_cli.errors import CommandError
+from foldline_cli.errors import CommandError, OptionError
 from foldline_cli.evaluation.cases import Case
 from foldline_core import formats
 from foldline_core.messages import Message
@@ -29,6 +29,10 @@ class Scratch:
         self._posted, self._pins = 0, list(case.pins)
 
     def __enter__(self) -> Self:
+        try:
+            self._session.configure(**cast(Policy, self._policy))
+        except FoldlineError as error:
+            raise OptionError(f"Cannot make a session to replay in: {error.detail}") from error
         return self
 
     def __exit__(self, _: object, cause: BaseException | None, __: object) -> None:
@@ -41,8 +45,6 @@ class Scratch:
 
     def post(self, upto: int) -> None:
         """The messages before `upto`, and the pins that they hold."""
-        if not self._posted:
-            self._session.configure(**cast(Policy, self._policy))
         if new := self._case.turns[self._posted : upto]:
             system = None if self._posted else [message.raw for message in self._case.system] or None
             self._session.post([turn.message.raw for turn in new], system=system)
