@@ -48,8 +48,10 @@ def test_no_model_is_paid_again_after_an_import(stack, fake, folded):
     assert len(fake.calls()) == calls
 
 
-def test_pairs_are_the_prompts_that_the_fast_tier_got_and_the_answers_it_gave(stack, fake, folded):
-    result = stack.cli("export", folded.id, "--pairs", "--author", "fast")
+def test_pairs_are_the_prompts_that_the_fast_tier_got_and_the_answers_it_gave_each_once(stack, fake, folded):
+    copy = stack.session()
+    assert send(copy, exported(folded)).is_success
+    result = stack.cli("export", folded.id, copy.id, "--pairs", "--author", "fast")
     pairs = [pair["messages"] for pair in records(result.stdout)]
     calls = fake.calls("fast", "summary")
     assert result.stderr == f"Pairs by author: fast {len(calls)}.\n"

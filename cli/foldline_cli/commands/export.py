@@ -1,3 +1,4 @@
+import hashlib
 import sys
 import tempfile
 from collections import Counter
@@ -71,6 +72,7 @@ def _write_pairs(client: "Foldline", ids: Sequence[str], author: str | None, fil
     from foldline_cli.settings import load_settings
 
     settings, written = load_settings(), Counter[str]()
+    seen: set[bytes] = set()  # A fork or a copy has the same versions, and training would weigh them twice.
     for id in dict.fromkeys(ids) or [session.id for session in client.sessions() if session.version]:
         with tempfile.TemporaryFile() as copy:
             try:
@@ -81,8 +83,11 @@ def _write_pairs(client: "Foldline", ids: Sequence[str], author: str | None, fil
                 continue  # It was deleted since it was listed.
             copy.seek(0)
             for by, example in examples(JsonFile(copy, id), settings, author):
-                file.write(encode(example) + b"\n")
-                written[by] += 1
+                line = encode(example) + b"\n"
+                if (fingerprint := hashlib.sha256(line).digest()) not in seen:
+                    seen.add(fingerprint)
+                    file.write(line)
+                    written[by] += 1
     if not written:
         whose = f" by {author}" if author else ""
         raise CommandError(f"There are no pairs: no accepted summary{whose} was found. `foldline show ID` lists them.")
