@@ -42,6 +42,14 @@ def test_a_sentence_said_again_is_noted_once():
     assert [note.seq for note in memory.notes] == [1]
 
 
+@pytest.mark.parametrize(
+    "wish", ["Use tabs, not spaces.", "Stop using emojis.", "Please reply in French instead of English."]
+)
+def test_a_terse_wish_about_the_manner_of_the_work_is_a_preference(wish):
+    memory = fold(f"U Port the parser to Rust.\nA Sure.\nU {wish}\nA Understood.\nU Now add a test for the lexer.")
+    assert [note.text for note in memory.working if note.section == "preferences"] == [wish]
+
+
 def test_a_closed_topic_is_archived_but_preferences_and_open_tasks_carry_on():
     memory = local.close_topic(fold(TRIP), 1, 12, "Flight to Lisbon")
     assert {note.section for note in memory.working} == {"preferences", "open"}

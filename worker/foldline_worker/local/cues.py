@@ -29,7 +29,7 @@ _ENGLISH: dict[Cue, str] = {
         |^i also love|i hate|i dislike|i don't like|i can't stand|i don't eat|i don't want
         |i do not want|i'm vegetarian|i'm vegan|i am vegetarian|i am vegan
         |also prefer|really prefer|much prefer|usually prefer|my preference|^i usually|^i always
-        |^i never""",
+        |^i never|^stick to|^stick with|^stop using|^prefer""",
     "decide": """decided|we agreed|let's go with|i'll go with|we'll go with|i'll take|let's use|we'll use|we will use
         |we'll take|settled on|i choose|we chose|the decision is""",
     "done": """successfully|successful|booked|reserved|is confirmed|been confirmed|been made|was made|scheduled
@@ -116,6 +116,9 @@ STRESSING = frozenset(
 _TOKEN = re.compile(r"[a-z0-9]+(?:['-][a-z]+)*|[,;:—]| - ")
 _CLAUSE_MARKS = frozenset([",", ";", ":", "—", " - "])
 _OPENERS = frozenset(["and", "but", "also", "oh", "so", "just", "please", "then", "well", "yeah", "actually"])
+_THIS_NOT_THAT = re.compile(
+    r"(?:(?:please|and|also|just),? )?(?:use|write|answer|reply|respond) .{1,80}(?:, not|instead of|rather than) "
+)
 _CLAUSE_START_ZH = "(?<![^，；：,;: ])"
 _PATTERNS_ZH = {cue: re.compile(re.sub(r"(?<!\[)\^", _CLAUSE_START_ZH, pattern)) for cue, pattern in _CHINESE.items()}
 
@@ -134,7 +137,7 @@ _PHRASES = _by_first_word()
 
 def cues_in(sentence: str) -> set[Cue]:
     """Of one `plain` sentence."""
-    found: set[Cue] = set()
+    found: set[Cue] = {"prefer"} if _THIS_NOT_THAT.match(sentence) else set()
     if has_han(sentence):
         found.update(cue for cue, pattern in _PATTERNS_ZH.items() if pattern.search(sentence))
     words = _TOKEN.findall(sentence)
