@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import psutil
@@ -9,14 +10,15 @@ import psycopg
 
 from bench.rig import Figure, Rig, cpu_seconds, drain
 from tests.fake_model import FakeModel
-from tests.stack import Stack
+from tests.stack import Part, Stack
 
 IMPORTED_TURNS = 5_000
 NEVER = 100_000
 """Rounds between two audits."""
 BACKLOG_SESSIONS = 640
 SLOW_MODEL_SECONDS = 3
-STEPPING_SESSIONS = 40
+STEPPING_SESSIONS = 100
+WARMING_SESSIONS = 10
 STEPS = 25
 
 
@@ -35,30 +37,51 @@ def local(rig: Rig) -> Iterator[Figure]:
         yield Figure("  and audited too", *turns_a_second(range(5, 9)))
 
 
+@contextmanager
+def _cpu_ms(parts: dict[str, Part], times: int) -> Iterator[dict[str, float]]:
+    """Filled at the end of the block with what each part took for one of `times`."""
+    before = {name: cpu_seconds(part) for name, part in parts.items()}
+    spent: dict[str, float] = {}
+    yield spent
+    spent |= {name: (cpu_seconds(part) - before[name]) * 1000 / times for name, part in parts.items()}
+
+
+def _total(name: str, spent: dict[str, float]) -> Figure:
+    return Figure(name, sum(spent.values()), ", ".join(f"{part} {ms:.1f}" for part, ms in spent.items()))
+
+
+def _database_bytes(stack: Stack) -> int:
+    with psycopg.connect(stack.database_url, autocommit=True) as connection:
+        connection.execute("VACUUM")
+        return connection.execute("SELECT pg_database_size(current_database())").fetchall()[0][0]
+
+
 def step(rig: Rig) -> Iterator[Figure]:
     with rig.stack(workers=1) as stack:
         sessions = [rig.fill(stack, 200, seed) for seed in range(STEPPING_SESSIONS)]
         drain(sessions)
         for session in sessions:
             session.context()
-        parts = {
-            "API": stack.api,
-            "workers": stack.worker,
-            "Postgres": rig.servers.postgres,
-            "Redis": rig.servers.redis,
-        }
-        before = {name: cpu_seconds(part) for name, part in parts.items()}
-        turns = rig.turns(2 * STEPS, seed=1)
-        for start in range(0, len(turns), 2):
-            for session in sessions:
-                session.post(turns[start : start + 2])
+        talks = [rig.turns(2 * STEPS, STEPPING_SESSIONS + seed) for seed in range(STEPPING_SESSIONS)]
+        steps, stored = STEPPING_SESSIONS * STEPS, _database_bytes(stack)
+        servers = {"Postgres": rig.servers.postgres, "Redis": rig.servers.redis}
+        with _cpu_ms({"API": stack.api, "workers": stack.worker, **servers}, steps) as spent:
+            for start in range(0, 2 * STEPS, 2):
+                for session, turns in zip(sessions, talks, strict=True):
+                    session.post(turns[start : start + 2])
+                    session.context()
+                _until_no_job_is_due(stack)
+        yield _total("CPU ms for a step (two turns, a read, its jobs)", spent)
+        yield Figure("KB stored for a step", (_database_bytes(stack) - stored) / 1000 / steps)
+
+        stack.api.restart()
+        warming, unseen = sessions[:WARMING_SESSIONS], sessions[WARMING_SESSIONS:]
+        for session in warming:
+            session.context()
+        with _cpu_ms({"API": stack.api, "Postgres": rig.servers.postgres}, len(unseen)) as spent:
+            for session in unseen:
                 session.context()
-            drain(sessions[-1:])
-        spent = {
-            name: (cpu_seconds(part) - before[name]) * 1000 / len(sessions) / STEPS for name, part in parts.items()
-        }
-        detail = ", ".join(f"{name} {milliseconds:.1f}" for name, milliseconds in spent.items())
-        yield Figure("CPU ms for a step (two turns, a read, its jobs)", sum(spent.values()), detail)
+        yield _total("CPU ms for a read that misses the API's cache", spent)
 
 
 def _until_no_job_is_due(stack: Stack) -> None:
