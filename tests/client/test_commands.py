@@ -79,13 +79,13 @@ def test_an_export_saved_as_one_list_is_restored(run, client, id, tmp_path):
 
 
 def test_eval_tells_the_first_refusal_and_not_that_of_its_cleanup(relay):
-    refusals = [json.dumps({"code": "key_read_only", "detail": f"No {verb}."}).encode() for verb in ("PUT", "DELETE")]
-    relay.faults = [None, *((403, refusal, {}) for refusal in refusals)]
+    refusals = [json.dumps({"code": "key_read_only", "detail": f"No {verb}."}).encode() for verb in ("POST", "DELETE")]
+    relay.faults = [None, None, *((403, refusal, {}) for refusal in refusals)]
     command = [*FOLDLINE, "eval", "-", "--budget", "500"]
     env = os.environ | {"FOLDLINE_URL": relay.url}
     result = subprocess.run(command, input=json.dumps(chat(1)), env=env, capture_output=True, text=True)
-    assert [request.method for request in relay.requests] == ["GET", "PUT", "DELETE"]
-    assert result.stderr == "foldline: Standard input: No PUT. (key_read_only)\n"
+    assert [request.method for request in relay.requests] == ["GET", "PUT", "POST", "DELETE"]
+    assert result.stderr == "foldline: Standard input: No POST. (key_read_only)\n"
 
 
 def test_help_loads_nothing_heavy():
