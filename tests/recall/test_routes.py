@@ -7,6 +7,7 @@ import uuid
 import pytest
 
 from foldline_core.recall.packing import HEADING
+from foldline_core.tokens import counter
 from tests.formats.provider_rules import faults
 from tests.recall.talks import messages, seqs_found
 
@@ -133,6 +134,15 @@ def test_recall_in_a_tool_loop_leaves_a_context_that_the_provider_takes(session,
         assert "build" in json.dumps(context["messages"][-1])
     else:
         assert not faults(format, context["messages"], context.get("system"))
+
+
+def test_a_small_share_bounds_recall_though_the_fold_leaves_more_room(session):
+    session.put(budget=4_000, recall_share=0.1)
+    session.post(messages(NEEDLES, length=601))
+    session.compact()
+    context = session.context(query="printer tray figures spreadsheet rain umbrella meeting room brighter")
+    assert 400 < counter()(recalled(context)) <= 600
+    assert context["tokens"] < 3_500
 
 
 def test_a_history_that_fits_is_left_alone(session):

@@ -16,6 +16,8 @@ from foldline_core.tokens import FRAMING_TOKENS
 
 PROMPT_STEP_TOKENS = 128
 """The prompt's size is rounded by this much, so that one with a date in it leaves the room, and the fold, alone."""
+MOST_SHARES = 1.5
+"""Recall also takes room that the fold has not grown into, but no more than this: its tokens are never cached."""
 
 
 def fold_room(engine: Engine, session: Session, room: int, at: int | None) -> int:
@@ -31,13 +33,14 @@ def fold_room(engine: Engine, session: Session, room: int, at: int | None) -> in
 
 
 async def recall_into(runtime: Runtime, standing: Standing, query: str, room: int) -> Context:
-    """The context with the turns that best answer `query`, in all the room that the fold has left."""
+    """The context with the turns that best answer `query`, in the room that the fold has left."""
     plain, session = standing.context, standing.session
     if not session.policy.recall_share or all(span.fate == "verbatim" for span in plain.coverage):
         return plain
     shown = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
     # A system message that is not being served has been replaced or crowded out, and must not come back as a rule.
     filters = Filters(roles=("user", "assistant", "tool"), last=standing.last_seq, skip=shown)
+    room = min(room, plain.tokens + int(room * session.policy.recall_share * MOST_SHARES))
     wanted = passages_wanted(room - plain.tokens)
     found = await find(runtime, [session], query, filters, wanted, per_turn=MAX_PASSAGES_PER_TURN)
     return await run_in_threadpool(_fitted, standing, found, room)
