@@ -97,7 +97,9 @@ def _resume(connection: Connection, address: Address, file: str, start: int) -> 
         sessions.remove(connection, address)
         session = sessions.lock(connection, address, create=True)
     elif row or session.last_seq or session.policy_json != "{}" or session.revision or session.prompt:
-        detail = f"id: session {address.id!r} exists, and holds something else. Choose a new id, or delete it."
+        detail = (
+            f"id: session {address.id!r} exists, and was not imported from this file. Choose a new id, or delete it."
+        )
         raise ConflictError("session_exists", detail)
     if start > progress.records + 1:
         detail = f"start: {start} leaves a gap after record {progress.records}. Send from {progress.records + 1}."
