@@ -10,6 +10,7 @@ from foldline_core.recall.packing import HEADING
 from foldline_core.tokens import counter
 from tests.formats.provider_rules import faults
 from tests.recall.talks import messages, seqs_found
+from tests.talk import chat
 
 BUDGET = 1_200
 NEEDLES = {
@@ -138,9 +139,9 @@ def test_recall_in_a_tool_loop_leaves_a_context_that_the_provider_takes(session,
 
 def test_a_small_share_bounds_recall_though_the_fold_leaves_more_room(session):
     session.put(budget=4_000, recall_share=0.1)
-    session.post(messages(NEEDLES, length=601))
+    session.post(chat(300))
     session.compact()
-    context = session.context(query="printer tray figures spreadsheet rain umbrella meeting room brighter")
+    context = session.context(query="ferry Lisbon hostel reference")
     assert 400 < counter()(recalled(context)) <= 600
     assert context["tokens"] < 3_500
 
