@@ -30,12 +30,19 @@ REFUND = {
 }
 
 
+@pytest.fixture
 def scratch_sessions(foldline):
-    listed = foldline.http.get("/v1/sessions", params={"after": "eval-", "limit": 20}).json()["sessions"]
-    return [session for session in listed if session["id"].startswith("eval-")]
+    """Lists those of this test alone: the stack is shared, and a run whose DELETE is refused leaves its own behind."""
+
+    def listed():
+        sessions = foldline.http.get("/v1/sessions", params={"after": "eval-", "limit": 100}).json()["sessions"]
+        return [session for session in sessions if session["id"].startswith("eval-")]
+
+    earlier = {session["id"] for session in listed()}
+    return lambda: [session for session in listed() if session["id"] not in earlier]
 
 
-def test_every_measure_follows_from_what_the_context_holds(foldline):
+def test_every_measure_follows_from_what_the_context_holds(foldline, scratch_sessions):
     with fake_agent() as url:
         options = ("--budget", 500, "--model", "agent", "--samples", 1, "--json")
         result = foldline.cli("eval", "-", *options, input=json.dumps(REFUND), OPENAI_BASE_URL=url)
@@ -55,7 +62,7 @@ def test_every_measure_follows_from_what_the_context_holds(foldline):
     price = 0.1 * full["cacheable"] + 1.25 * (1 - full["cacheable"])
     assert full["cost"]["with_cache"] == pytest.approx(tokens * price, rel=0.01)
     assert ours["relative_cost"]["with_cache"] == ours["cost"]["with_cache"] / full["cost"]["with_cache"]
-    assert scratch_sessions(foldline) == []
+    assert scratch_sessions() == []
 
 
 def test_the_example_gives_a_table_and_a_plot(foldline):
@@ -75,13 +82,13 @@ def test_a_budget_that_is_too_small_is_told(foldline):
     assert "At 100, Foldline is over the budget at 2 of 2 steps" in " ".join(report["notes"])
 
 
-def test_a_model_that_never_answers_stops_the_run(foldline):
+def test_a_model_that_never_answers_stops_the_run(foldline, scratch_sessions):
     talk = json.dumps({"messages": chat(1), "qa": [{"question": "Where?", "answer": "Osaka"}]})
     with fake_agent() as url:
         result = foldline.cli("eval", "-", "--budget", 500, "--model", "typo", input=talk, OPENAI_BASE_URL=url)
     assert (result.returncode, result.stdout) == (1, "")
     assert result.stderr.startswith("foldline: The model typo was not found")
-    assert scratch_sessions(foldline) == []
+    assert scratch_sessions() == []
 
 
 def test_a_refused_policy_is_no_fault_of_a_conversation(foldline):
@@ -97,15 +104,15 @@ def test_questions_need_no_reply_and_evidence_with_no_words_is_left_out(foldline
     assert "--recall" in report["notes"][-1]
 
 
-def test_ctrl_c_deletes_the_scratch_sessions(foldline, tmp_path):
+def test_ctrl_c_deletes_the_scratch_sessions(foldline, scratch_sessions, tmp_path):
     file = tmp_path / "long.jsonl"
     file.write_text(f"{json.dumps({'messages': chat(1000)})}\n" * 3)
     command = [*FOLDLINE, "eval", file, "--jobs", "2", "--policy", '{"user": "mina"}']
     with subprocess.Popen(command, env=foldline.env, stderr=subprocess.DEVNULL) as run:
         try:
-            assert eventually(lambda: scratch_sessions(foldline))[0]["policy"]["user"] is None
+            assert eventually(scratch_sessions)[0]["policy"]["user"] is None
             run.send_signal(signal.SIGINT)
             assert run.wait(PATIENCE_SECONDS) == 130
         finally:
             run.kill()
-    assert scratch_sessions(foldline) == []
+    assert scratch_sessions() == []
