@@ -8,6 +8,8 @@ LOCAL = "local"
 """The author of whatever code wrote with no model."""
 
 Section = Literal["needs", "done", "open", "preferences", "background"]
+LASTING_SECTIONS: tuple[Section, ...] = ("preferences", "open")
+"""Their notes stay in force when their topic ends."""
 FactKind = Literal["id", "path", "amount", "date", "name", "attribute", "relation", "intent", "action"]
 
 

@@ -15,7 +15,7 @@ from foldline_worker import economy, schedule
 from foldline_worker.jobs.corrections import corrections
 from foldline_worker.jobs.publishing import Change, publish
 from foldline_worker.jobs.record import STEP_TURNS, read_on
-from foldline_worker.jobs.spans import next_span
+from foldline_worker.jobs.spans import LOCAL_STEP_TOKENS, LOCAL_STEP_TURNS, next_span
 from foldline_worker.jobs.spending import open_models, settle_spend
 from foldline_worker.local.audit import check, repair
 from foldline_worker.local.learning import still_true
@@ -23,9 +23,6 @@ from foldline_worker.models.chunks import turn_tokens
 from foldline_worker.models.drift import find_drift
 from foldline_worker.models.ladder import STRONG_ONLY, Models
 from foldline_worker.runner import DONE, MORE, Next, Work
-
-LOCAL_STEP_TURNS = 500
-LOCAL_STEP_TOKENS = 30_000
 
 
 def step(work: Work) -> Next:

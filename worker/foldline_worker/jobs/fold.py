@@ -14,7 +14,7 @@ from foldline_worker.brief import Brief
 from foldline_worker.jobs.endings import Finished, finished_topics, open_starts
 from foldline_worker.jobs.publishing import Change, publish
 from foldline_worker.jobs.redo import redo
-from foldline_worker.jobs.spans import next_span
+from foldline_worker.jobs.spans import LOCAL_STEP_TOKENS, LOCAL_STEP_TURNS, next_span
 from foldline_worker.jobs.spending import open_models, settle_spend
 from foldline_worker.models.ladder import Models
 from foldline_worker.models.notes import Edit
@@ -22,8 +22,6 @@ from foldline_worker.models.summary import Written, chunk_tokens, write_summary
 from foldline_worker.runner import DONE, MORE, Next, Work
 
 MODEL_STEP_TURNS = 200
-LOCAL_STEP_TURNS = 500
-LOCAL_STEP_TOKENS = 30_000
 
 
 def step(work: Work) -> Next:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from foldline_core.memory.findings import Finding
-from foldline_core.memory.snapshot import LOCAL, Memory, Note
+from foldline_core.memory.snapshot import LASTING_SECTIONS, LOCAL, Memory, Note
 from foldline_core.store import audits, sessions, turns, versions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_worker import local
@@ -50,7 +50,7 @@ def _redone(memory: Memory, before: Memory, written: Written, span: range, super
     def is_archived(note: Note) -> bool:
         """A rule or an open task lives in the working summary, whatever became of its topic."""
         spans = (range(topic.first, topic.last + 1) for topic in memory.topics if topic.author != LOCAL)
-        return note.section not in ("preferences", "open") and any(note.seq in archived for archived in spans)
+        return note.section not in LASTING_SECTIONS and any(note.seq in archived for archived in spans)
 
     gone = [note for note in memory.notes if note.seq in span and note.author == LOCAL and not is_archived(note)]
     gone += (note for note in before.working if note not in written.notes)

@@ -5,6 +5,9 @@ from sqlalchemy import Connection
 from foldline_core.store import turns
 from foldline_core.store.sessions import Session
 
+LOCAL_STEP_TURNS = 500
+LOCAL_STEP_TOKENS = 30_000
+
 
 def next_span(
     connection: Connection, session: Session, first: int, last: int, *, most_turns: int, most_tokens: int

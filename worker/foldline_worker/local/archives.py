@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from foldline_core.memory.layout import is_chinese, lay_out, line_tokens, topic_line
 from foldline_core.memory.selection import TITLES_SHARE, select
-from foldline_core.memory.snapshot import Memory, Topic
+from foldline_core.memory.snapshot import LASTING_SECTIONS, Memory, Topic
 from foldline_core.secrets import scrub
 from foldline_core.tokens import Count, counter
 from foldline_worker.brief import Brief
@@ -24,9 +24,7 @@ LEAST_ENTRY_TOKENS = 3
 def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
     """The working notes up to `last` become the topic's archive, but for standing preferences and open tasks."""
     ended = [note for note in memory.working if note.seq <= last and not is_waiting(note)]
-    standing = sorted(
-        (n for n in ended if n.section in ("preferences", "open")), key=lambda note: (note.weight, note.seq)
-    )
+    standing = sorted((n for n in ended if n.section in LASTING_SECTIONS), key=lambda note: (note.weight, note.seq))
     carried = set(standing[-CARRIED_NOTES:])
     topics = list(memory.topics)
     # A note that was carried over and now makes way goes back to the topic in which it was said.
@@ -72,6 +70,6 @@ def _audited(memory: Memory) -> set[tuple[int, str]]:
     """What an audit would miss."""
     return {
         *((pin.seq, pin.text) for pin in memory.pins),
-        *((note.seq, note.text) for note in memory.notes if note.section in ("preferences", "open")),
+        *((note.seq, note.text) for note in memory.notes if note.section in LASTING_SECTIONS),
         *((fact.seq, fact.value) for fact in memory.facts if fact.kind in ("action", "id")),
     }

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from foldline_core.memory.current import slot
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.layout import labelled, mentions
-from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
+from foldline_core.memory.snapshot import LASTING_SECTIONS, LOCAL, Fact, Memory, Note
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
@@ -62,7 +62,7 @@ def repair(memory: Memory, findings: Sequence[Finding]) -> Memory:
 
     topics, working = [], list(added)
     for topic in memory.topics:
-        own = [n for n in working if topic.first <= n.seq <= topic.last and n.section not in ("preferences", "open")]
+        own = [n for n in working if topic.first <= n.seq <= topic.last and n.section not in LASTING_SECTIONS]
         working = [note for note in working if note not in own]
         topics.append(replace(topic, notes=notes(topic.notes, own)) if own or gone & set(topic.notes) else topic)
     memory = replace(

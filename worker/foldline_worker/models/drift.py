@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from foldline_core.memory.findings import Finding
-from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
+from foldline_core.memory.snapshot import LASTING_SECTIONS, LOCAL, Fact, Memory, Note
 from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.local.releases import is_released
@@ -27,7 +27,7 @@ def find_drift(models: Models, memory: Memory, record: Sequence[Note], turns: Se
     span = range(turns[0].seq, turns[-1].seq + 1)
     written: list[Claim] = [*memory.notes, *memory.facts]
     claims = [entry for entry in written if entry.seq in span and entry.author != LOCAL and entry not in record]
-    older = [note for note in memory.working if note.seq < span.start and note.section in ("open", "preferences")]
+    older = [note for note in memory.working if note.seq < span.start and note.section in LASTING_SECTIONS]
     claims += best_within(older, STANDING_TOKENS)
 
     said = [entry.text for entry in (memory.goal, *memory.pins) if entry] + [wording(entry) for entry in written]
