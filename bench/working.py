@@ -27,10 +27,10 @@ def local(rig: Rig) -> Iterator[Figure]:
         drain([rig.fill(stack, 200)])
 
         def turns_a_second(seeds: range, **policy: object) -> tuple[float, str]:
-            before, database = cpu_seconds(stack.worker), cpu_seconds(rig.servers.postgres)
-            drain([rig.fill(stack, IMPORTED_TURNS, seed, **policy) for seed in seeds])
-            spent, database = cpu_seconds(stack.worker) - before, cpu_seconds(rig.servers.postgres) - database
-            return IMPORTED_TURNS * len(seeds) / spent, f"Postgres took another {database / spent:.0%}"
+            parts = {"workers": stack.worker, "Postgres": rig.servers.postgres}
+            with _cpu_ms(parts, IMPORTED_TURNS * len(seeds)) as spent:
+                drain([rig.fill(stack, IMPORTED_TURNS, seed, **policy) for seed in seeds])
+            return 1000 / spent["workers"], f"Postgres took another {spent['Postgres'] / spent['workers']:.0%}"
 
         unaudited = turns_a_second(range(1, 5), audit_rounds=NEVER)
         yield Figure("Turns folded and indexed a second of worker CPU", *unaudited, least=1_000)
