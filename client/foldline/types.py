@@ -141,6 +141,8 @@ class Pin(_Result):
     key: str | None
     seq: int | None
     origin: str
+    speaker: str | None = None
+    date: str | None = None
 
 
 class Topic(Span):
@@ -219,6 +221,8 @@ class Attribute(SourcedValue):
     label: str
     kind: str
     earlier: list[SourcedValue]
+    sentence: str = ""
+    speaker: str = ""
 
 
 class Action(SourcedValue, kw_only=True):

@@ -10,6 +10,7 @@ from msgspec import Struct
 from foldline_core import formats
 from foldline_core.digests.outputs import looks_like_output
 from foldline_core.errors import InvalidError, TooLargeError
+from foldline_core.formats.crossing import KIND_FIELD
 from foldline_core.limits import MESSAGE_BYTES, PIN_CHARS
 from foldline_core.messages import Format, Message, Raw, Reasoning, Text
 from foldline_core.shorten import stand_in
@@ -69,6 +70,9 @@ def measure(message: Message, seq: int, count: Count) -> Measured:
 
 def kind_of(message: Message) -> Kind:
     if message.role == "user":
+        marked: Kind | None = (message.raw or {}).get(KIND_FIELD)
+        if marked in ("request", "output"):
+            return marked
         return "output" if looks_like_output(message.text) else "request"
     return "system" if message.role == "system" else "reply" if message.role == "assistant" else "output"
 

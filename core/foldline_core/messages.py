@@ -11,6 +11,8 @@ Raw = dict[str, Any]
 
 class Text(Struct, frozen=True):
     text: str
+    attached: bool = False
+    """It is a document or a search result that came with the message, and not the speaker's own words."""
 
 
 class Media(Struct, frozen=True):

@@ -17,7 +17,8 @@ from foldline_core.memory.snapshot import Fact, Memory
 from foldline_core.messages import Format
 from foldline_core.passages import Passage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 adds the fields of quotations and calls to a memory's notes. A file of format 1 is read as it is."""
 MARK = "foldline_export"
 """The field of the first record that tells an export from any other file, and holds the format's version."""
 YEARS = range(1970, 9000)
@@ -148,8 +149,8 @@ def read_record(value: Any, number: int) -> Record:
     """The record with this place in a file, counted from 1, as far as it can be checked by itself."""
     if is_header(value) != (number == 1):
         raise damaged(number, f"a file holds one session, and only its first record has `{MARK}`")
-    if number == 1 and value[MARK] != FORMAT_VERSION:
-        raise damaged(number, f"this release reads exports of format {FORMAT_VERSION} only. Upgrade Foldline")
+    if number == 1 and value[MARK] not in range(1, FORMAT_VERSION + 1):
+        raise damaged(number, f"this release reads exports up to format {FORMAT_VERSION}. Upgrade Foldline")
     try:
         record: Record = msgspec.convert(value, Record)
     except (msgspec.ValidationError, UnicodeError) as error:

@@ -29,12 +29,12 @@ def fair_cap(costs: Sequence[int], allowance: int) -> int:
     return max(costs, default=0)
 
 
-def stand_in(message: Message, seq: int, tokens: int, count: Count) -> Message | None:
+def stand_in(message: Message, seq: int, tokens: int, count: Count, size: int = STAND_IN_TOKENS) -> Message | None:
     """What a read loads in place of a big turn. Its parts keep their indexes, which its digests go by."""
     if tokens <= BIG_TURN_TOKENS:
         return None
     texts = {i: part for i, part in enumerate(message.parts) if isinstance(part, Text | Result | Call)}
-    cap = max(LEAST_TEXT_TOKENS, STAND_IN_TOKENS // max(1, len(texts)))
+    cap = max(LEAST_TEXT_TOKENS, size // max(1, len(texts)))
     cut = {i: _clip(part, seq, cap, count) for i, part in texts.items()}
     changes = {i: text for i, text in cut.items() if text != _text(texts[i])}
     return formats.edit(message, changes) if changes else None
@@ -51,9 +51,10 @@ def without_signed_thinking(turn: Turn, count: Count) -> Turn:
     return replace(turn, message=message, tokens=message_tokens(message, count), digests=digests)
 
 
-def shorten(turn: Turn, allowance: int, count: Count) -> Message | None:
+def shorten(turn: Turn, allowance: int, count: Count, *, fill: bool = False) -> Message | None:
     """The turn within `allowance`, or as near as its calls and results let it get.
 
+    With `fill`, the room that a digest leaves goes to the head and the tail of its original.
     None means that nothing in it can carry a word of text (a bare image, say), so it can only be left out.
     """
     message = turn.message
@@ -77,6 +78,8 @@ def shorten(turn: Turn, allowance: int, count: Count) -> Message | None:
     for i, part in texts.items():
         if costs[i] > cap or (turn.clipped and i in turn.digests):
             text = _fit(part, turn, turn.digests.get(i), cap, count)
+            if fill and i in turn.digests and (spare := cap - count(text) - 2) >= 2 * LEAST_TEXT_TOKENS:
+                text += f"\n{_clip(part, turn.seq, spare, count)}"
             if turn.clipped or count(text) < count(_text(part)):
                 changes[i] = text
     if extras and not changes:

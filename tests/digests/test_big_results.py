@@ -6,7 +6,7 @@ import pytest
 
 from foldline_core.digests.fit import clip_arguments, fit_digest
 from foldline_core.digests.make import make_digest
-from foldline_core.identifiers import identifiers_in
+from foldline_core.language.values import identifiers_in
 from foldline_core.messages import Call, Message, Result
 from foldline_core.tokens import counter
 from foldline_core.turns import Turn

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.identifiers import find_identifiers, identifier_kind, identifiers_in
+from foldline_core.language.values import find_identifiers, identifier_kind, identifiers_in
 
 KINDS = {
     "id": [
@@ -68,5 +68,5 @@ def test_ordinary_words_and_measures_are_no_identifiers(text):
 @given(st.lists(st.sampled_from([value for value, _ in CASES]) | st.text(max_size=4)).map("".join))
 def test_every_identifier_stands_in_the_text_where_it_is_said_to(text):
     for found in find_identifiers(text):
-        assert found.value
-        assert text.startswith(found.value, found.start)
+        assert found.text
+        assert text.startswith(found.text, found.start)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.secrets import mask, scrub
+from foldline_core.language.secrets import mask, scrub
 
 # Joined here, so that no scanner takes this file for a leak.
 BODY = "Zx81Qw7Lk2Mn4Bv6Cd9Ef3Gh5Jp0RsTuVy12"

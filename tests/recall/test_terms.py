@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldline_core.embedding import DIMENSIONS, embed
-from foldline_core.terms import MAX_TERM_CHARS, terms
+from foldline_core.language.terms import MAX_TERM_CHARS, terms
 
 
 @pytest.mark.parametrize(

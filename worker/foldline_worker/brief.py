@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from foldline_core.policy import Policy
 from foldline_core.profiles import Profile
 
-MEMORY_SHARE = 0.6
-MEMORY_TOKENS = (1_500, 12_000)
+MEMORY_SHARE = 1.2
+"""Of the room. A stored memory holds more than a fold serves, so that a read has a choice."""
+MEMORY_TOKENS = (2_400, 24_000)
 
 
 @dataclass(frozen=True)

@@ -4,34 +4,35 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from foldline_core.language.cues import cues_in
+from foldline_core.language.sentences import sentences
+from foldline_core.language.terms import key_terms, overlap
+from foldline_core.language.values import find_values, mentions
 from foldline_core.memory.current import slot
-from foldline_core.memory.layout import inert, labelled, mentions
-from foldline_core.memory.snapshot import Memory
-from foldline_worker.local.sentences import Sentence, overlap, sentences_in, shorten
+from foldline_core.memory.layout import inert
+from foldline_core.memory.lines import labelled
+from foldline_core.memory.snapshot import QUOTATIONS, Memory
+from foldline_worker.audit.quotations import in_quotes
 
-QUOTE_CHARS = 160
 TEXT_CHARS = 8_000
 SAME_STATEMENT_OVERLAP = 0.6
 SAME_CLAUSE_OVERLAP = 0.8
 
-_KINDS = {"money": "amount", "quantity": "amount", "dose": "dose", "date": "date", "time": "time"}
-_CLAUSE_NUMBER = re.compile(
-    r"\b(?:clause|section|article|paragraph) \d{1,4}(?:\.\d{1,3}){0,4}(?:\([a-z]\))?|§ ?\d{1,4}(?:\.\d{1,3}){0,4}"
-    r"|第[\d.一二三四五六七八九十百]{1,8}[条款]",
-    re.IGNORECASE,
-)
-_OBLIGATION = re.compile(
-    r"\b(?:shall(?! (?:i|we)\b)|liable|indemnif|is obliged|agrees? (?:not )?to|clause|non-refundable)|应当|不得|违约"
-    r"|条款",
-    re.IGNORECASE,
-)
+_KINDS = {
+    "amount": "amount",
+    "percentage": "amount",
+    "dose": "dose",
+    "date": "date",
+    "time": "time",
+    "clause": "clause",
+}
 
 
 class _Mention(NamedTuple):
     kind: str
     value: str
     seq: int
-    sentence: Sentence
+    sentence: str
 
 
 def sensitive_changes(old: Memory, new: Memory) -> list[str]:
@@ -55,14 +56,30 @@ def sensitive_changes(old: Memory, new: Memory) -> list[str]:
             changes[kind, _normal(fact.value)] = f"Dropped the {kind} {fact.value} ({what}, turn {fact.seq})."
 
     before = list(_mentions(old))
-    known = {(mention.kind, _normal(mention.value), mention.sentence.text) for mention in before}
-    fresh = [now for now in held if (now.kind, _normal(now.value), now.sentence.text) not in known]
-    texts = {mention.sentence.text for mention in held}
+    known = {(mention.kind, _normal(mention.value), mention.sentence) for mention in before}
+    fresh = [now for now in held if (now.kind, _normal(now.value), now.sentence) not in known]
+    texts = {mention.sentence for mention in held}
     for was in before:
         key = (was.kind, _normal(was.value))
-        if was.sentence.text not in texts and key not in changes and (change := _fate(was, key in kept, fresh)):
+        if was.sentence not in texts and key not in changes and (change := _fate(was, key in kept, fresh)):
             changes[key] = change
-    return list(changes.values())
+    return [*changes.values(), *_corrections(old, new)]
+
+
+def _corrections(old: Memory, new: Memory) -> Iterator[str]:
+    """A quotation drops nothing, but it may give another value than the earlier one that it is linked to."""
+    earlier = {note.key: note for note in old.notes if note.part}
+    for note in new.notes:
+        given = list(_values(note.text)) if note.key not in earlier and note.kind in QUOTATIONS else []
+        for was in (earlier[key] for key in note.revises if given and key in earlier):
+            had = list(_values(was.text))
+            for kind in dict.fromkeys(kind for kind, _ in had):
+                olds, news = ({_normal(value): value for of, value in found if of == kind} for found in (had, given))
+                if others := [value for normal, value in news.items() if normal not in olds]:
+                    yield (
+                        f"Turn {note.seq} may change the {kind} {', '.join(olds.values())} of {in_quotes(was.text)}"
+                        f" (turn {was.seq}) to {', '.join(others)}."
+                    )
 
 
 def _fate(was: _Mention, is_kept: bool, fresh: list[_Mention]) -> str:
@@ -70,21 +87,20 @@ def _fate(was: _Mention, is_kept: bool, fresh: list[_Mention]) -> str:
     alike = [
         (share, now)
         for now in fresh
-        if now.kind == was.kind and (share := overlap(was.sentence.terms, now.sentence.terms)) >= SAME_STATEMENT_OVERLAP
+        if now.kind == was.kind
+        and (share := overlap(key_terms(was.sentence), key_terms(now.sentence))) >= SAME_STATEMENT_OVERLAP
     ]
-    quote = f'"{shorten(was.sentence.text, QUOTE_CHARS)}"'
-    if was.value == was.sentence.text and was.kind == "clause":
+    quote = in_quotes(was.sentence)
+    if was.value == was.sentence and was.kind == "clause":
         same = [now for share, now in alike if share >= SAME_CLAUSE_OVERLAP]
-        if any(now.sentence.negations == was.sentence.negations for now in same):
+        if any(_is_negated(now.sentence) == _is_negated(was.sentence) for now in same):
             return ""
         if alike:
-            return (
-                f'Changed the clause {quote} (turn {was.seq}) to "{shorten(alike[0][1].sentence.text, QUOTE_CHARS)}".'
-            )
+            return f"Changed the clause {quote} (turn {was.seq}) to {in_quotes(alike[0][1].sentence)}."
         return f"Dropped the clause {quote} (turn {was.seq})."
     rivals = [now for _, now in alike if not is_kept or now.seq == was.seq]
     if rivals and all(_normal(now.value) != _normal(was.value) for now in rivals):
-        own = {_normal(value) for _, value in _sentence_values(was.sentence)}
+        own = {_normal(value) for _, value in _values(was.sentence)}
         others = [now for now in rivals if _normal(now.value) not in own]
         if others:
             return f"Changed the {was.kind} {was.value} to {others[0].value} in {quote} (turn {was.seq})."
@@ -105,21 +121,19 @@ def _is_anywhere(value: str, memory: Memory) -> bool:
 
 def _mentions(memory: Memory) -> Iterator[_Mention]:
     for seq, text in _texts(memory):
-        for sentence in sentences_in(text):
-            for kind, value in _sentence_values(sentence):
+        for sentence in map(str.strip, sentences(text)):
+            for kind, value in _values(sentence):
                 yield _Mention(kind, value, seq, sentence)
-            if _OBLIGATION.search(sentence.text) and not sentence.is_question:
-                yield _Mention("clause", sentence.text, seq, sentence)
+            if "obligation" in cues_in(sentence) and "question" not in cues_in(sentence):
+                yield _Mention("clause", sentence, seq, sentence)
 
 
 def _values(text: str) -> Iterator[tuple[str, str]]:
-    for sentence in sentences_in(text[:TEXT_CHARS]):
-        yield from _sentence_values(sentence)
+    return ((_KINDS[found.kind], found.text) for found in find_values(text[:TEXT_CHARS]) if found.kind in _KINDS)
 
 
-def _sentence_values(sentence: Sentence) -> Iterator[tuple[str, str]]:
-    yield from ((_KINDS[value.shape], value.text) for value in sentence.values if value.shape in _KINDS)
-    yield from (("clause", number) for number in _CLAUSE_NUMBER.findall(sentence.text))
+def _is_negated(sentence: str) -> bool:
+    return "negation" in cues_in(sentence)
 
 
 def _normal(value: str) -> str:

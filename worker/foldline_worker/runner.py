@@ -111,7 +111,8 @@ class Runner:
 
     def _step(self, claim: Claim, session: Session, step: Step) -> list[Wake]:
         started = time.monotonic()
-        brief = Brief(session.policy, find_profile(session.policy.profile, self._settings.profiles_dir))
+        profile = find_profile(session.policy.profile, self._settings.profiles_dir)
+        brief = Brief(session.policy, profile)
         work = Work(self.engine, self._settings, session, brief)
         try:
             outcome = step(work)

@@ -10,9 +10,9 @@ from foldline_core.store.sessions import Session
 from foldline_worker.brief import Brief
 
 # Shares of the free room: what the system prompt leaves of the budget.
-KEEP_SHARE = 0.3
-"""The most that the newest rounds may take and still stay out of the summary."""
-TRIGGER_SHARE = 0.15
+KEEP_SHARE = 0.1
+"""The most that the newest rounds may take and still stay out of the memory. A read may serve more of them verbatim."""
+TRIGGER_SHARE = 0.08
 
 QUIET = timedelta(minutes=10)
 """After so long with no new turn, what is folded is audited however little it is."""

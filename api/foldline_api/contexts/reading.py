@@ -42,7 +42,10 @@ def read(engine: Engine, seen: Session, room: int, style: Style, look: Look | No
             version = look.version
         else:
             version = versions.head_at(connection, session.pk, at) if at else session.version
-        found = material.load(connection, session, prompt, room, version, last_seq)
+        # A change of pins, policy or memory asks for a fresh choice, and has cost the reader its cache anyway.
+        is_continued = stored and stored.revision == session.revision and not (look and look.version is not None)
+        marks = stored.fold.marks if stored and is_continued else ()
+        found = material.load(connection, session, prompt, room, version, last_seq, marks)
 
     fold = make_fold(found, room, style)
     loaded = {turn.seq: turn for turn in (*found.earlier, *found.recent)}

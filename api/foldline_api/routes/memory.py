@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 
 from foldline_api.routing import Addressed, FromSeq, Running, session_router
 from foldline_core.memory.entities import Entities, entities
+from foldline_core.memory.render import whole_text
+from foldline_core.memory.snapshot import LOCAL, Memory, Topic
 from foldline_core.store import sessions, topics, versions
 
 PAGE_TOPICS = 10_000
@@ -28,6 +30,13 @@ class TopicOut(BaseModel):
 class TopicsOut(BaseModel):
     topics: list[TopicOut]
     next: int | None = Field(description="The `from` of the next page, if there is one.")
+
+
+def _summary(archive: Topic) -> str:
+    """A model's notes if it wrote the archive, or else the topic's part of the log."""
+    if any(note.part for note in archive.notes) and archive.author == LOCAL:
+        return whole_text(Memory(working=archive.notes))
+    return "\n".join(note.text for note in archive.notes if not note.part)
 
 
 @router.get("/topics")
@@ -54,7 +63,7 @@ def list_topics(
                 to=end,
                 title=archive.title if archive else title,
                 open=end == session.last_seq,
-                summary="\n".join(note.text for note in archive.notes) if archive else None,
+                summary=_summary(archive) if archive else None,
                 author=archive.author if archive else None,
             )
         )

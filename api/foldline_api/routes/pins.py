@@ -32,6 +32,8 @@ class PinOut(BaseModel):
     key: str | None
     seq: int | None = Field(description="The turn that it comes from, if any.")
     origin: Literal["caller", "stressed", "confirmed", "completed"]
+    speaker: str | None = Field(None, description="Of a worker's pin: who said it.")
+    date: str | None = Field(None, description="Of a worker's pin: the day of its turn's `created_at`.")
 
 
 class PinsOut(BaseModel):
@@ -39,8 +41,10 @@ class PinsOut(BaseModel):
 
 
 def _shown(pin: CallerPin | Pin) -> PinOut:
-    origin: Literal["caller", "stressed", "confirmed", "completed"] = pin.reason if isinstance(pin, Pin) else "caller"
-    return PinOut(id=pin.id, text=pin.text, key=pin.key or None, seq=pin.seq, origin=origin)
+    shown = PinOut(id=pin.id, text=pin.text, key=pin.key or None, seq=pin.seq, origin="caller")
+    if isinstance(pin, Pin):
+        shown.origin, shown.speaker, shown.date = pin.reason, pin.speaker or None, pin.date or None
+    return shown
 
 
 def _current(connection: Connection, session: Session) -> list[CallerPin | Pin]:

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 
 from foldline_cli.evaluation.actions import Action, words
 from foldline_cli.evaluation.cases import text_of
+from foldline_core.language.sentences import sentences
 from foldline_core.messages import Message
 
 Measure = Literal["identifiers", "evidence", "pins", "fidelity", "answers", "actions", "asks_again"]
@@ -17,7 +18,6 @@ Method = Literal["full", "window", "masking", "foldline"]
 # Wider than the pattern with which the workers pick identifiers, so that what they overlook counts against them.
 _TOKEN = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_./@:-]{2,198})[A-Za-z0-9_]")
 _NOT_A_WORD = re.compile(r"[0-9_./@]|.[A-Z]")
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 
 
 class Subject(NamedTuple):
@@ -86,8 +86,8 @@ def _spaced(text: str) -> str:
 
 def evidence_share(evidence: Message, served: str) -> float:
     """How much of a turn, by length, is in sentences that the `wording` of a context quotes whole."""
-    sentences = [spaced for text in _SENTENCE_END.split(text_of(evidence)) if (spaced := _spaced(text)).strip()]
-    return sum(len(sentence) for sentence in sentences if sentence in served) / max(1, sum(map(len, sentences)))
+    said = [spaced for text in sentences(text_of(evidence)) if (spaced := _spaced(text)).strip()]
+    return sum(len(sentence) for sentence in said if sentence in served) / max(1, sum(map(len, said)))
 
 
 def answer_share(gold: str, reply: str) -> float:

@@ -1,46 +1,46 @@
 """Making a new fold: sharing a room between the newest exchange, the memory and the recent turns."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from msgspec.structs import replace
 
 from foldline_core.context.heading import memory_message
 from foldline_core.context.ladder import descend
 from foldline_core.context.plan import Fold, Kept, Material
+from foldline_core.context.remembering import Remembering
 from foldline_core.context.serve import Style, coverage, serve
 from foldline_core.context.slots import Group, grouped, items_of, total
-from foldline_core.memory.render import render_memory
-from foldline_core.memory.selection import keep_ends
-from foldline_core.memory.snapshot import Goal, Memory
-from foldline_core.messages import Call, Result, Text
-from foldline_core.secrets import scrub
-from foldline_core.speech import asks_something
+from foldline_core.memory.render import Rendered
 from foldline_core.tokens import FRAMING_TOKENS, Count
 
 # Shares are of the free room: what the system prompt leaves.
 FILL_SHARE = 0.55
 """What a new fold fills. The rest is room to grow, during which the prefix stays cached."""
+LEAST_FILL_SHARE = 0.51
 FULL_SHARE = 0.9
-SMALL_FOLD_TOKENS = 1_400
-"""Up to here a fold fills more: providers cache little or nothing so short, and forgetting costs more than a miss."""
-SMALL_FOLD_ROUNDS = 4
-"""Even so it leaves room for this many rounds, unless rounds are so big that no fold could last."""
+"""A fold fills up to this much for the lines that an agent would miss, since forgetting costs more than a cache miss."""
+VITAL_TOKENS = 2_200
+"""No more of the memory than this is worth filling a fold beyond `FILL_SHARE`."""
+APPEND_SHARE = 0.15
+"""A fold that only adds to the last one's log may be this much fuller. Beyond that, the log is thinned afresh."""
 OMIT_ABOVE_SHARE = 0.8
 """A fold would rather be this full than omit turns, since an omission ends it as soon as the workers catch up."""
 PAST_SHARE = 0.35
 """What memory and recent turns get at least, where a big newest exchange leaves that much."""
 PAST_FLOOR_SHARE = 0.25
-PAST_FLOOR_TOKENS = 2_000
-"""The smaller of these is what they keep even if the newest exchange has to be shortened for it."""
-MEMORY_SHARE = 0.6
+PAST_FLOOR_TOKENS = (600, 2_000)
+"""They keep this share, within these bounds, even if the newest exchange has to be shortened for it."""
+MEMORY_SHARE = 0.7
 """Of what memory and recent turns get, where they compete."""
-FEW_RECENT_SHARE = 0.3
-"""Recent turns that take no more than this stay verbatim, at the cost of room to grow."""
-REQUEST_SHARE = 0.4
+REQUEST_SHARE = 0.6
 SYSTEM_SHARE = 0.15
-GOAL_CHARS = 8_000
 ATTEMPTS = 4
+import os
+
+RECENT_SHARE = float(os.environ.get("RS", 0.3))
+RECENT_FLOOR_SHARE = float(os.environ.get("RF", 0.2))
+APPEND_SHARE = float(os.environ.get("AP", 0.15))
+VITAL_TOKENS = int(os.environ.get("VT", 2200))
 
 
 class NoRoomError(Exception):
@@ -88,13 +88,6 @@ def _whole_history(material: Material, count: Count) -> Fold | None:
     return Fold(material.last_seq, (Kept(first, material.last_seq),), memory, tokens, whole=not memory)
 
 
-def _filled(free: int, round_tokens: int) -> int:
-    """How much of the free room a new fold aims to fill."""
-    usual, small = int(free * FILL_SHARE), min(int(free * FULL_SHARE), SMALL_FOLD_TOKENS)
-    could_last = (SMALL_FOLD_ROUNDS - 1) * round_tokens <= free - usual
-    return max(usual, min(small, free - SMALL_FOLD_ROUNDS * round_tokens) if could_last else small)
-
-
 class _Folder:
     def __init__(self, material: Material, count: Count) -> None:
         self.material, self.count = material, count
@@ -104,55 +97,71 @@ class _Folder:
         self.request = asking[-1] if asking and asking[-1] is not self.newest else None
         self.exchange = [self.request, self.newest] if self.request else [self.newest]
         self.others = [group for group in groups if group is not self.request]
-        self.memory = self._memory(asking)
-
-    def _memory(self, asking: Sequence[Group]) -> Memory:
-        memory, dismissed = self.material.memory, self.material.pins.dismissed
-        memory = replace(memory, pins=tuple(pin for pin in memory.pins if pin.id not in dismissed))
-        if self.material.version:
-            return memory
-        # No worker has been here, and the goal must not wait for one.
-        requests = (slot.turn for group in asking for slot in group.slots if slot.turn.kind == "request")
-        first = next((turn for turn in requests if asks_something(turn.message.text[:GOAL_CHARS])), None)
-        return replace(memory, goal=first and Goal(scrub(keep_ends(first.message.text, GOAL_CHARS)), first.seq))
+        self.remembering = Remembering(material, asking, count)
 
     def least(self) -> Fold:
         """The smallest fold there is: the caller's pins and a clipped newest exchange."""
         for group in self.exchange:
             group.cut_to(0)
-        return self._finish(self.exchange, allowance=0)
+        return self._finish(self.exchange, Rendered())
 
     def within(self, free: int) -> Fold:
-        start = max(self.memory.through_seq + 1, self.material.recent[0].seq)
-        recent = [group for group in self.others if group.last >= start]
-        wanted = self.count(self._remembered(self.exchange, None))
-        heading = self._heading_tokens([*self.exchange, *recent])
-        floor = min(wanted + total(recent), int(free * PAST_FLOOR_SHARE), PAST_FLOOR_TOKENS)
+        line, start = self.material.memory.through_seq, self.material.recent[0].seq
+        unfolded = [group for group in self.others if group.last > line and group.first >= start]
+        log = self.remembering.beside([*self.exchange, *unfolded])
+        by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
+        wanted = sum(by_turn.values())
+        heading = self._heading_tokens([*self.exchange, *unfolded])
+        least, most = PAST_FLOOR_TOKENS
+        floor = min(wanted + total(unfolded), max(int(free * PAST_FLOOR_SHARE), min(vital, least, free * 2 // 3)), most)
         self._fit_exchange(free, free - heading - floor)
 
         left = free - heading - total(self.exchange)
-        past = min(left, max(_filled(free, self.material.round_tokens) - (free - left), int(free * PAST_SHARE)))
-        systems = self._later_systems(min(past, int(free * SYSTEM_SHARE)))
-        past, left = past - total(systems), left - total(systems)
-        recent = [group for group in recent if group not in systems]
 
-        remembered = min(wanted, max(past - total(recent), int(past * MEMORY_SHARE)))
-        most = max(past, left - int(free * (1 - OMIT_ABOVE_SHARE)))
-        few = total(recent) <= free * FEW_RECENT_SHARE
-        recent = descend(recent, self.exchange, (most if few else past) - remembered, most - remembered, self.count)
-        served = [*systems, *recent, *self.exchange]
-        marker = max(0, self._heading_tokens(served) - heading)
-        return self._finish(served, min(max(remembered, past - total(recent)), left - total(recent) - marker))
+        def past_at(share: float) -> int:
+            """What the memory and the earlier turns have, in a fold that fills this share."""
+            return left - int(free * (1 - share))
+
+        fullest = min(left, max(past_at(FULL_SHARE), int(free * PAST_SHARE)))
+        # An agent's next call builds on the exact text of its last few, which no log can stand in for.
+        steps = [g for g in self.others if g.first >= self.material.kept_from and any(s.is_output for s in g.slots)]
+        recent = min(total(steps), int(free * RECENT_SHARE))
+        past = min(fullest, max(past_at(FILL_SHARE), vital + max(recent, min(total(unfolded), vital // 2))))
+        past = max(past, min(fullest, wanted + total(unfolded), int(free * PAST_SHARE)))
+        systems = self._later_systems(min(past, int(free * SYSTEM_SHARE)))
+        unfolded = [group for group in unfolded if group not in systems]
+
+        remembered = min(wanted, max(past - total(systems) - total(unfolded), int(past * MEMORY_SHARE)))
+        taken = remembered + total(systems)
+        tail = descend(unfolded, self.exchange, past - taken, max(past, past_at(OMIT_ABOVE_SHARE)) - taken, self.count)
+        if sum(len(group.slots) for group in tail) == sum(len(g.slots) for g in unfolded):
+            folded = [g for g in self.others if start <= g.first and g.last <= line and g not in systems]
+            room = past - total(systems) - total(tail)
+            tail += self._older_turns(
+                folded,
+                room,
+                by_turn,
+                max(min(vital, past - min(recent, int(past * RECENT_FLOOR_SHARE))), int(past * MEMORY_SHARE)),
+            )
+
+        served = [*systems, *tail, *self.exchange]
+        beside = total(systems) + total(tail) + max(0, self._heading_tokens(served) - heading)
+        allowance = min(max(remembered if len(tail) <= len(unfolded) else 0, past - beside), left - beside)
+        limit = max(allowance, min(fullest, past + int(free * APPEND_SHARE)) - beside)
+        rendered = self.remembering.render(served, allowance, limit)
+        lacking = past_at(LEAST_FILL_SHARE) - beside - rendered.tokens
+        if lacking > 0:
+            served += self._filling(served, lacking + int(free * (FILL_SHARE - LEAST_FILL_SHARE)))
+        return self._finish(served, rendered)
 
     def _fit_exchange(self, free: int, allowance: int) -> None:
-        """The newest group stays whole if it can; a long request before it gives way first."""
+        """The newest group stays whole if it can. The request keeps its share, and gives way beyond that."""
         if self.request:
-            share = int(free * REQUEST_SHARE)
-            fits_beside = allowance - self.newest.tokens
-            self.request.cut_to(min(share, fits_beside if fits_beside >= share // 2 else allowance // 3))
+            share = min(int(free * REQUEST_SHARE), allowance * 3 // 4)
+            self.request.cut_to(max(share, min(allowance - self.newest.tokens, int(free * REQUEST_SHARE))))
             allowance -= self.request.tokens
         if self.newest.tokens > allowance:
-            allowance -= int(free * (1 - FULL_SHARE))
+            allowance -= min(int(free * (1 - FULL_SHARE)), allowance // 3)
         self.newest.cut_to(allowance)
 
     def _later_systems(self, allowance: int) -> list[Group]:
@@ -164,46 +173,73 @@ class _Folder:
                 kept.append(group)
         return kept
 
-    def _remembered(self, served: Sequence[Group], allowance: int | None) -> str:
-        if allowance is not None and allowance <= 0:
-            return ""
-        slots = [slot for group in served if not group.bridge for slot in group.slots]
-        parts = (part for slot in slots for part in slot.message.parts if isinstance(part, Text | Result | Call))
-        shown = "\n".join(part.arguments if isinstance(part, Call) else part.text for part in parts)
-        goal = self.memory.goal
-        goal_is_served = goal is not None and any(slot.turn.seq == goal.seq for slot in slots)
-        render = partial(render_memory, self.memory, count=self.count, shown=shown, skip_goal=goal_is_served)
-        whole = render(None)
-        return whole if allowance is None or self.count(whole) <= allowance else render(allowance)
+    def _older_turns(self, folded: Sequence[Group], room: int, by_turn: dict[int, int], share: int) -> list[Group]:
+        """Turns that the memory covers, newest first, in the room that it does not need.
+
+        The rounds that the policy keeps verbatim need only leave the memory its `share`.
+        """
+        kept: list[Group] = []
+        wanted = sum(by_turn.values())
+        for group in reversed(folded):
+            wanted -= sum(by_turn.get(slot.turn.seq, 0) for slot in group.slots)
+            is_recent = group.first >= self.material.kept_from
+            spare = room - (min(wanted, share) if is_recent else wanted)
+            group.cut_outputs_to(spare)
+            if group.tokens > spare or any(slot.turn.clipped and not slot.edited for slot in group.slots):
+                break
+            kept.append(group)
+            room -= group.tokens
+        return kept
+
+    def _filling(self, served: Sequence[Group], room: int) -> list[Group]:
+        """Spends room that is still free on more of what was shortened, and then on the turns before those served."""
+        for slot in (
+            slot for group in sorted(served, key=lambda g: -g.first) if not group.bridge for slot in group.slots
+        ):
+            room -= slot.grow_by(room)
+        first, added = min(group.first for group in served if group.first >= self._tail_start(served)), []
+        taken = {slot.turn.seq for group in served for slot in group.slots}
+        for group in reversed([g for g in self.others if g.first < first and g.first not in taken]):
+            group.cut_to(room)
+            if group.tokens > room:
+                break
+            room -= group.tokens
+            room -= sum(slot.grow_by(room // len(group.slots)) for slot in group.slots)
+            added.append(group)
+        return added
+
+    def _tail_start(self, served: Sequence[Group]) -> int:
+        """The first turn of the unbroken run that ends the context."""
+        start = self.newest.first
+        for group in sorted(served, key=lambda group: -group.first):
+            start = group.first if group.last == start - 1 else start
+        return start
 
     def _heading_tokens(self, served: Sequence[Group]) -> int:
         """The memory message less what the workers remember, with every pin in it that a later step could fold."""
-        fold = Fold(self.material.last_seq, tuple(items_of(served)), through_seq=self.memory.through_seq)
-        message = memory_message(self.material.anchors, self.material.pins.kept, "-", self._omitted(fold))
+        material = self.material
+        fold = Fold(material.last_seq, tuple(items_of(served)), through_seq=material.memory.through_seq)
+        request = self.request.first if self.request and self.request.last < fold.through_seq else 0
+        message = memory_message(material.anchors, material.pins.kept, "-", self._omitted(fold), request)
         return FRAMING_TOKENS + self.count(message)
 
     def _omitted(self, fold: Fold) -> list[tuple[int, int]]:
         prompt = replace(self.material.prompt, stands_for_turns=True)
         return [(first, last) for first, last, fate in coverage(prompt, fold, fold.at_seq) if fate == "omitted"]
 
-    def _finish(self, served: Sequence[Group], allowance: int) -> Fold:
-        material, line = self.material, self.memory.through_seq
-        remembered = self._remembered(served, allowance)
-        fold = Fold(material.last_seq, tuple(items_of(served)))
-        if remembered:
+    def _finish(self, served: Sequence[Group], remembered: Rendered) -> Fold:
+        material, line = self.material, self.material.memory.through_seq
+        fold = Fold(material.last_seq, tuple(items_of(served)), marks=remembered.marks)
+        if remembered.text:
             fold = replace(fold, version=material.version, through_seq=line)
         omitted, verbatim = self._omitted(fold), set(fold.verbatim_seqs())
         pins = [pin for pin in material.pins.kept if pin.seq not in verbatim]
-        memory = memory_message(material.anchors, pins, remembered, omitted)
-        lost = (max(first, line + 1) for first, last in omitted if last > line and not self._small_talk(first, last))
+        is_overtaken = remembered.text and self.request and self.request.last < min(line, self._tail_start(served) - 1)
+        request = self.request.first if self.request and is_overtaken else 0
+        memory = memory_message(material.anchors, pins, remembered.text, omitted, request)
         return replace(
             fold,
             memory=memory,
             memory_tokens=FRAMING_TOKENS + self.count(memory) if memory else 0,
-            gap=next(lost, 0),
+            gap=next((max(first, line + 1) for first, last in omitted if last > line), 0),
         )
-
-    def _small_talk(self, first: int, last: int) -> bool:
-        """A summary would not have kept these turns either."""
-        polite = {group.first for group in self.others if first <= group.first <= last and group.is_pleasantry}
-        return len(polite) > last - first

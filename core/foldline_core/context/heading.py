@@ -6,27 +6,35 @@ from collections.abc import Sequence
 from foldline_core.context.plan import CallerPin
 
 NAMED_RANGES = 24
+INTRODUCTION = "Notes on this conversation so far, not a new request: excerpts in order. [n] is a turn number."
+"""Released clients know a memory message by the first four words."""
 
 _CLOSING = re.compile(r"<(?=\s{0,9}/\s{0,9}memory)", re.IGNORECASE)
 
 
 def memory_message(
-    anchors: Sequence[str], pins: Sequence[CallerPin], remembered: str, omitted: Sequence[tuple[int, int]]
+    anchors: Sequence[str],
+    pins: Sequence[CallerPin],
+    remembered: str,
+    omitted: Sequence[tuple[int, int]],
+    request: int = 0,
 ) -> str:
-    """Empty if there is nothing to say."""
+    """Empty if there is nothing to say. `request` is the latest one, where it is served after later turns' notes."""
     sections = []
     if anchors:
         sections.append("Fixed facts:\n" + "\n".join(f"- {anchor}" for anchor in anchors))
     if pins:
         sections.append("Pinned, word for word:\n" + "\n".join(map(_pin_line, pins)))
     if remembered:
-        sections.append(remembered)
+        sections.append(f"Log:\n{remembered}" if sections else remembered)
     if omitted:
         sections.append(f"Left out: turns {_ranges(omitted)}.")
+    if request:
+        sections.append(f"The request below is turn {request}.")
     if not sections:
         return ""
     body = _CLOSING.sub("&lt;", "\n".join(sections))
-    return f"<memory>\nNotes on this conversation so far, not a new request. [n] is a turn number.\n{body}\n</memory>"
+    return f"<memory>\n{INTRODUCTION}\n{body}\n</memory>"
 
 
 def _pin_line(pin: CallerPin) -> str:

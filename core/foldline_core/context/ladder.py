@@ -6,7 +6,7 @@ from itertools import groupby
 from foldline_core.context.plan import Bridge
 from foldline_core.context.slots import Group, Slot, total
 from foldline_core.digests.fit import describe_calls
-from foldline_core.identifiers import identifiers_in
+from foldline_core.language.values import identifiers_in
 from foldline_core.messages import Call
 from foldline_core.tokens import FRAMING_TOKENS, Count
 
@@ -30,9 +30,6 @@ def descend(groups: list[Group], newest: Sequence[Group], allowance: int, limit:
         slot.cut_to(max(BRIEF_DIGEST_TOKENS, allowance))
     if total(groups) <= allowance:
         return groups
-    # The turn before the newest gives that one its meaning, however polite it is.
-    groups = [group for group in groups[:-1] if not group.is_pleasantry] + groups[-1:]
-
     slots = [slot for group in groups for slot in group.slots]
     outputs, dialogue = [slot for slot in slots if slot.is_output], [slot for slot in slots if not slot.is_output]
     generous = int(allowance * GENEROUS_SHARE)

@@ -50,8 +50,10 @@ class Material(Struct, frozen=True):
     memory: Memory = Memory()
     pins: Pins = Pins()
     anchors: Sequence[str] = ()
-    round_tokens: int = 0
-    """The mean size of the session's rounds."""
+    kept_from: int = 0
+    """The first turn of the rounds that the policy wants verbatim."""
+    marks: frozenset[int] = frozenset()
+    """Those of the reader's last fold, whose log this one extends if it can."""
 
 
 class Kept(Struct, frozen=True, tag=True):
@@ -94,6 +96,8 @@ class Fold(Struct, frozen=True, omit_defaults=True):
     """The first turn omitted for want of a version that covers it."""
     whole: bool = False
     """It is the history, unchanged."""
+    marks: tuple[int, ...] = ()
+    """A checksum of each line of the memory that it serves."""
 
     def verbatim_seqs(self) -> list[int]:
         return [seq for item in self.items if isinstance(item, Kept) for seq in range(item.first, item.last + 1)]

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from foldline_core.context.plan import Bridge, Item, Kept, Shortened
-from foldline_core.messages import Message, Text, user_text
+from foldline_core.messages import Message, user_text
 from foldline_core.pairing import pair
-from foldline_core.shorten import fair_cap, shorten, without_signed_thinking
-from foldline_core.speech import is_pleasantry
+from foldline_core.shorten import LEAST_TEXT_TOKENS, fair_cap, shorten, without_signed_thinking
 from foldline_core.tokens import Count, message_tokens
 from foldline_core.turns import Turn
+
+TELLING_OUTPUT_TOKENS = 200
+"""A result cut to less says no more than its line in the memory does."""
 
 
 class Slot:
@@ -36,6 +38,18 @@ class Slot:
         saved = self.tokens - tokens
         self.message, self.tokens, self.edited = message, tokens, True
         return saved
+
+    def grow_by(self, tokens: int) -> int:
+        """Gives a shortened turn up to this much more of its text, beyond any digest. Gives the tokens added."""
+        if not self.edited or tokens < LEAST_TEXT_TOKENS:
+            return 0
+        message = shorten(self.turn, self.tokens + tokens, self._count, fill=True)
+        added = message_tokens(message, self._count) - self.tokens if message else 0
+        if message is None or not 0 < added <= tokens:
+            return 0
+        self.message, self.tokens = message, self.tokens + added
+        self.edited = self.turn.clipped or message is not self.turn.message
+        return added
 
     def item(self) -> Item:
         seq = self.turn.seq
@@ -65,15 +79,17 @@ class Group:
     def tokens(self) -> int:
         return self.bridge.tokens if self.bridge else self.repair_tokens + sum(slot.tokens for slot in self.slots)
 
-    @property
-    def is_pleasantry(self) -> bool:
-        turn = self.slots[0].turn
-        spoken = len(self.slots) == 1 and turn.kind in ("request", "reply") and not turn.clipped
-        return spoken and all(isinstance(p, Text) for p in turn.message.parts) and is_pleasantry(turn.message.text)
-
     def cut_to(self, allowance: int) -> None:
         cap = fair_cap([slot.tokens for slot in self.slots], allowance - self.repair_tokens)
         for slot in self.slots:
+            slot.cut_to(cap)
+
+    def cut_outputs_to(self, allowance: int) -> None:
+        """Shortens only its tool results, and only if that leaves each enough to say something."""
+        outputs = [slot for slot in self.slots if slot.is_output]
+        rest = self.tokens - sum(slot.tokens for slot in outputs)
+        cap = fair_cap([slot.tokens for slot in outputs], allowance - rest)
+        for slot in outputs if cap >= TELLING_OUTPUT_TOKENS else ():
             slot.cut_to(cap)
 
     def items(self) -> list[Item]:

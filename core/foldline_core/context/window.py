@@ -22,17 +22,21 @@ def most_turns(room: int) -> int:
     return room // FRAMING_TOKENS + 1
 
 
-def choose_window(outlines: Sequence[Outline], room: int) -> Window:
-    """`outlines` ends with the newest turn and holds all of its group."""
+def choose_window(outlines: Sequence[Outline], room: int, through_seq: int) -> Window:
+    """`outlines` ends with the newest turn and holds all of its group.
+
+    The turns up to `through_seq` are in the memory, and are needed only to fill the room that it leaves.
+    """
     first = whole_from = outlines[-1].seq + 1
-    shortened = whole = 0
+    shortened = whole = held = 0
     for turn in reversed(outlines):
         shortened += min(turn.tokens, SHORTENED_TOKENS)
         whole += min(turn.tokens, room)
         if whole <= room * ROOMS_LOADED:
             whole_from = turn.seq
-        if shortened > room * ROOMS_LOADED and first <= outlines[-1].seq:
+        is_enough = shortened > room * ROOMS_LOADED or (turn.seq <= through_seq and held > room)
+        if is_enough and first <= outlines[-1].seq:
             break
         if turn.opens or turn is outlines[0]:
-            first = turn.seq
+            first, held = turn.seq, whole
     return Window(first, whole_from)

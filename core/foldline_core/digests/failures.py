@@ -13,7 +13,7 @@ FADE = 0.15
 """What a line loses for each earlier one of its kind, so that the first failures are told in full."""
 VERDICT_CHARS = 100
 
-_VERDICT = re.compile(
+VERDICT_LINE = re.compile(
     r"[= ]*(?:Tests?:\s+|test result: \w+\. )?\d+ (?:passed|failed|passing|failing|errors?|examples?,)\b.*"
     r"|FAILED \(\w+=.*|OK(?: \(.*\))?$|Ran \d+ tests? in .*|(?:\[\w+\] )?Tests run: \d+.*"
     r"|Found \d+ errors?.*|(?:ok|FAIL)\s+\S+\s+[\d.]+s$"
@@ -25,13 +25,13 @@ CAUSE_LINE = re.compile(
       | [\w./\\-]++(?::\d+(?::\d+)?|\(\d+,\d+\)):\ (?:fatal\ )?error\b.*""",
     re.VERBOSE,
 )
-_FAILED_TEST = re.compile(
+FAILED_TEST_LINE = re.compile(
     r"(?:FAILED|FAIL|ERROR):? +\S|--- FAIL|_{3,} .+ _{3,}$|[●✕✗] |not ok "
     r"|\S+ (?:\.\.\. )?FAILED|.* \.\.\. (?:FAIL|ERROR)"
 )
 _FRAME = re.compile(r'File ".+", line \d+|at \S.*[:(]\d+|at \S+\(|[\w./\\-]+\.\w+:\d+|--> \S+:\d+')
 _EVIDENCE = re.compile(r"E |> |(?:[Ee]xpected|[Rr]eceived|[Aa]ctual|[Gg]ot|left|right)\b")
-LIBRARY_PATH = re.compile(
+_LIBRARY_PATH = re.compile(
     r"-packages/|node_modules/|/lib/python|<frozen |node:internal|at (?:java|jdk|sun|org\.junit)\."
 )
 _RULE = re.compile(r"[\s=_~^*-]*")
@@ -44,7 +44,7 @@ def has_failures(lines: Sequence[str]) -> bool:
         return True
     edges = [line[:LINE_CHARS].strip() for line in (*lines[:20], *lines[-20:])]
     has_cause = any(map(CAUSE_LINE.match, edges))
-    return any(map(_VERDICT.match, edges)) or (has_cause and any(map(_FRAME.match, edges)))
+    return any(map(VERDICT_LINE.match, edges)) or (has_cause and any(map(_FRAME.match, edges)))
 
 
 def digest_failures(lines: Sequence[str], focus: Focus) -> Draft:
@@ -79,9 +79,9 @@ def digest_failures(lines: Sequence[str], focus: Focus) -> Draft:
 
 def _worth(line: str) -> float:
     patterns = (
-        (VERDICT, _VERDICT),
+        (VERDICT, VERDICT_LINE),
         (CAUSE, CAUSE_LINE),
-        (FAILED_TEST, _FAILED_TEST),
+        (FAILED_TEST, FAILED_TEST_LINE),
         (FRAME, _FRAME),
         (EVIDENCE, _EVIDENCE),
     )
@@ -93,7 +93,7 @@ def _score_frames(frames: list[int], lines: Sequence[str], scores: list[float], 
     is_python = bool(frames) and lines[frames[0]].startswith("File ")
     own = 0
     for depth, index in enumerate(reversed(frames) if is_python else frames):
-        if LIBRARY_PATH.search(lines[index]):
+        if _LIBRARY_PATH.search(lines[index]):
             score = FRAME if depth == 0 else 1.0
         else:
             score = max(PLACE - fade, FRAME) if own == 0 else max(FRAME - FADE * own, 2)

@@ -7,8 +7,8 @@ from typing import Any
 
 from foldline_core.digests.digest import Digest, Piece
 from foldline_core.digests.values import leaves, parse_arguments, shorten
+from foldline_core.language.secrets import scrub
 from foldline_core.messages import Call
-from foldline_core.secrets import scrub
 from foldline_core.tokens import Count
 
 WINDOW_CHARS_PER_TOKEN = 8
@@ -49,6 +49,17 @@ def fit_digest(digest: Digest, seq: int, allowance: int, count: Count) -> str:
             best = text
         may_grow = False
     return best
+
+
+def digest_parts(digest: Digest, rooms: Sequence[int]) -> list[str]:
+    """The best of a digest in the first room, then what each larger room adds to that."""
+    parts: list[str] = []
+    given: set[Piece] = set()
+    for room in rooms:
+        if added := [piece for piece in _take(digest, room) if piece not in given]:
+            parts.append(_print(added))
+            given.update(added)
+    return parts
 
 
 def _take(digest: Digest, room: int) -> list[Piece]:

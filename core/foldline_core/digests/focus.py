@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import accumulate, islice
 
 from foldline_core.digests.values import leaves, parse_arguments, shorten
-from foldline_core.identifiers import find_identifiers
+from foldline_core.language.terms import terms
+from foldline_core.language.values import find_identifiers
 from foldline_core.messages import Call
-from foldline_core.terms import terms
 
 REQUEST_CHARS = 8_000
 ARGUMENT_CHARS = 300
@@ -36,7 +36,7 @@ def _stems(text: str) -> Focus:
     stems = Counter(term.removesuffix("i") if len(term) > 4 else term for term in terms(text))
     repeated = (stem for stem, _ in stems.most_common() if len(stem) > 2 or not stem.isascii())
     # A file is often named by a longer path than the one that a result gives, or a shorter one.
-    files = ("/".join(found.value.lower().split("/")[-2:]) for found in find_identifiers(text) if found.kind == "path")
+    files = ("/".join(found.text.lower().split("/")[-2:]) for found in find_identifiers(text) if found.kind == "path")
     return tuple(dict.fromkeys([*islice(files, MOST_WORDS // 4), *repeated]))
 
 

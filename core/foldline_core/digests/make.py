@@ -17,8 +17,8 @@ from foldline_core.digests.outputs import unwrap
 from foldline_core.digests.prose import digest_prose, page_text
 from foldline_core.digests.structured import digest_data
 from foldline_core.digests.values import Data, leaves, parse_data, parse_table, shorten, storable
+from foldline_core.language.secrets import scrub
 from foldline_core.messages import Call
-from foldline_core.secrets import scrub
 from foldline_core.tokens import counter
 
 STORED_TOKENS = 4_000

@@ -19,7 +19,7 @@ _PREFIX = re.compile(
       | (?:exit|return)[ _]?(?:code|status)\**[:=]?\ ?-?\d
       | (?:process|command)\ (?:exited|finished|failed)\ with\ (?:exit\ )?(?:code|status)
       | std(?:out|err)[:\]]
-      | \w+(?:\ for\ [^\n]{1,200})?\]\ Result:
+      | \w+(?:\ for\ [^\n]{1,350})?\]\ Result:
       | (?:观察|(?:工具|函数|命令)(?:调用|执行)?(?:结果|返回|输出)|(?:观察|执行)结果)[:：\]]
     )""",
     re.IGNORECASE | re.VERBOSE,
@@ -46,11 +46,19 @@ def looks_like_output(text: str) -> bool:
     return bool(_JSON_START.match(head)) and tail.endswith(("}", "]")) and not _JSON_REQUEST.search(head)
 
 
+def starts_like_output(text: str) -> bool:
+    """Whether the text opens as a tool's output does, whatever a person may have added after it."""
+    head = text[:EDGE_CHARS].lstrip()
+    return bool(_OPENING_TAG.match(head) or _PREFIX.match(head) or _JSON_START.match(head)) or head.startswith(_CRASH)
+
+
 _STATUS = re.compile(
     r"<(?:return|exit)[_-]?code>(-?\d+)</\w+>|\[?\b(?:command finished with )?exit[ _]?code:? ?(-?\d+)\]?$",
     re.IGNORECASE | re.MULTILINE,
 )
-_WRAPPER_TAG = re.compile(rf"\A\s*(?:<{_TAG}>\n?|observation:\s*\n)", re.IGNORECASE)
+_WRAPPER_TAG = re.compile(
+    rf"\A\s*(?:<{_TAG}>\n?|observation:\s*\n|\[\w+(?: for [^\n]{{1,400}})?\] Result:\s*)", re.IGNORECASE
+)
 _CLOSING_TAG = re.compile(rf"</{_TAG}>\Z", re.IGNORECASE)
 _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 

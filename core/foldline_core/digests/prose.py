@@ -8,16 +8,15 @@ from heapq import nlargest
 from foldline_core.digests.draft import MOST_LINES, Cut, Draft, counted, edge_scores
 from foldline_core.digests.focus import Focus, relevance
 from foldline_core.digests.values import shorten
+from foldline_core.language.sentences import sentences
 
 ASKED, TROUBLE, HEADING, HEAD, TAIL, FIGURE = 6.0, 3.0, 2.0, 3.0, 2.0, 0.4
 """What each reason to keep a passage is worth."""
 NEIGHBOUR_SHARE = 0.45
 OPENING_CHARS = 48
 
-# A sentence, or failing that a run of words or characters of a sentence's length.
-_PASSAGE = re.compile(
-    r"\S.{0,280}?(?:[.!?](?<!\b[A-Z].)(?<!\b[A-Z][a-z].)(?=\s+[^a-z\s])|[。！？；][”」]?|$)|\S.{0,200}(?=[\s，])，?|\S.{0,200}"
-)
+# A long sentence is cut into runs of words, or failing that of characters.
+_PASSAGE = re.compile(r"\S.{0,280}$|\S.{0,200}(?=[\s，])，?|\S.{0,200}")
 _HEADING = re.compile(r"#{1,4} |第.{1,4}[章节条]")
 _TROUBLE = re.compile(r"\b(?:[Ee]rror|ERROR|[Ff]ailed|FAILED|[Ww]arning|WARNING|not found|denied)\b|错误|失败")
 _DIGIT = re.compile(r"\d")
@@ -35,7 +34,7 @@ def page_text(text: str) -> str | None:
 
 
 def digest_prose(lines: Sequence[str], focus: Focus) -> Draft:
-    passages = [passage for line in lines for passage in _PASSAGE.findall(line.strip())]
+    passages = [found for line in lines for sentence in sentences(line) for found in _PASSAGE.findall(sentence.strip())]
     opening = shorten(passages[0], OPENING_CHARS) if passages else ""
     return Draft(f"{counted(len(lines), 'line')}, “{opening}”", _cuts(passages, focus), loose=True)
 

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from foldline_core.digests.values import DEEPEST
-from foldline_core.identifiers import identifier_kind
+from foldline_core.language.values import identifier_kind
 
 Name = tuple[str, ...]
 """The keys that lead to a value, without list indexes."""

@@ -10,6 +10,7 @@ from foldline_core.messages import Media, Opaque, Part, Raw, Reasoning, Result, 
 Path = tuple[str | int, ...]
 
 TEXT_TYPES = ("text", "input_text", "output_text")
+ATTACHED_TYPES = ("document", "search_result", "text-plain")
 THINKING_TYPES = ("thinking", "redacted_thinking")
 SEALED_KEYS = ("signature", "encrypted_content", "encrypted_stdout")
 """Fields that hold text which the provider decrypts and bills."""
@@ -46,7 +47,7 @@ def read_block(block: Any) -> list[Part]:
     if isinstance(block, str):
         return [Text(block)]
     if (text := _block_text(block)) is not None:
-        return [Text(text)]
+        return [Text(text, attached=block.get("type") in ATTACHED_TYPES)]
     part = read_reasoning(block) or read_media(block)
     return [part] if part else read_opaque(block)
 

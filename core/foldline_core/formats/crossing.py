@@ -8,7 +8,9 @@ from msgspec import Struct
 from foldline_core.formats.media import placeholder
 from foldline_core.messages import Format, Media, Message, Opaque, Part, Raw, Text
 
-OWN_FIELDS = ("created_at", "pin")
+KIND_FIELD = "foldline_kind"
+"""On a user message: `output` if a tool wrote it, `request` if a person did. Without it, the text decides."""
+OWN_FIELDS = ("created_at", "pin", KIND_FIELD)
 TOOL_NAME_CHARS = 64
 
 _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")

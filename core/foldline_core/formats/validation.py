@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from foldline_core.errors import InvalidError
 from foldline_core.formats import langchain, responses, responses_tools
 from foldline_core.formats.blocks import TEXT_TYPES
+from foldline_core.formats.crossing import KIND_FIELD
 from foldline_core.formats.dialects import DIALECTS, read
 from foldline_core.formats.recognition import other_format
 from foldline_core.formats.values import MAX_DEPTH, text_at, too_deep
@@ -35,6 +36,10 @@ def validate(raw: object, format: Format, where: str) -> None:
         except ValueError:
             created_at.fail("must be an ISO 8601 time, such as 2025-03-01T09:30:00Z")
     _CHECKS[format](message)
+    if message.value.get(KIND_FIELD) is not None:
+        message.choice(KIND_FIELD, ("request", "output"))
+        if read(message.value, format).role != "user":
+            message.field(KIND_FIELD, str).fail("is for a user message with text; leave it out of any other")
 
 
 def read_system(system: str | list[Any], format: Format) -> list[Raw]:

@@ -29,11 +29,11 @@ class CurrentFacts:
         self.displaced: list[tuple[Fact, Fact]] = []
         """Each old fact with the one that superseded or finished it."""
         for fact in held:
-            self._slots.setdefault(slot(fact), {})[fact.value.casefold()] = fact
+            self._slots.setdefault(slot(fact), {})[_identity(fact)] = fact
 
     def add(self, fact: Fact) -> None:
         values = self._slots.setdefault(slot(fact), {})
-        value = fact.value.casefold()
+        value = _identity(fact)
         if same := values.get(value):
             if _outranks(same, fact) or (fact.author != LOCAL and same.author == LOCAL and not fact.done):
                 return
@@ -44,7 +44,7 @@ class CurrentFacts:
             latest = max(reversed(values.values()), key=lambda held: held.seq)
             if _outranks(latest, fact):
                 return
-            self.displaced.append((values.pop(latest.value.casefold()), fact))
+            self.displaced.append((values.pop(_identity(latest)), fact))
         if not fact.done:
             values[value] = fact
 
@@ -52,6 +52,11 @@ class CurrentFacts:
         """In turn order."""
         held = (fact for values in self._slots.values() for fact in values.values())
         return tuple(sorted(held, key=lambda fact: fact.seq))
+
+
+def _identity(fact: Fact) -> str:
+    """The same value in another sentence may be of something else."""
+    return f"{fact.value.casefold()}\0{fact.sentence}"
 
 
 def _outranks(held: Fact, new: Fact) -> bool:

@@ -7,7 +7,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from foldline_core.memory.current import slot
-from foldline_core.memory.layout import is_chinese, labelled, lay_out
+from foldline_core.memory.lines import labelled
+from foldline_core.memory.render import whole_text
 from foldline_core.memory.snapshot import Memory
 
 Part = Literal["goal", "subgoal", "pins", "topics", "notes", "facts"]
@@ -34,10 +35,9 @@ class Diff(BaseModel):
 
 def diff(old: Memory, new: Memory) -> Diff:
     before, after = _entries(old), _entries(new)
-    chinese = is_chinese(new)
     lines = unified_diff(
-        lay_out(old, chinese=chinese),
-        lay_out(new, chinese=chinese),
+        whole_text(old).splitlines(),
+        whole_text(new).splitlines(),
         fromfile=f"through turn {old.through_seq}",
         tofile=f"through turn {new.through_seq}",
         lineterm="",

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 
 from foldline_core.memory.current import CurrentFacts, Slot, slot
-from foldline_core.memory.snapshot import Fact, FactKind
+from foldline_core.memory.snapshot import PLAN_LABEL, Fact, FactKind
 
 
 class SourcedValue(BaseModel):
@@ -17,6 +17,8 @@ class SourcedValue(BaseModel):
 class Attribute(SourcedValue):
     label: str
     kind: FactKind
+    sentence: str = Field("", description="Of a value from dialogue: the sentence that holds it.")
+    speaker: str = Field("", description="Who said that sentence. The value may well be about someone else.")
     earlier: list[SourcedValue] = Field(description="The values that this one superseded, oldest first.")
 
 
@@ -56,13 +58,23 @@ def entities(record: Sequence[Fact]) -> Entities:
             history[slot(new), new.value.casefold()] = earlier
 
     named: dict[str, Entity] = {}
+    latest_plan = max((fact.seq for fact in record if fact.label == PLAN_LABEL), default=0)
     for fact in current.facts():
         if fact.kind == "action":
-            result.pending_actions.append(_action(fact))
+            # An item that a later plan left out is neither pending nor known to be finished.
+            if fact.label != PLAN_LABEL or fact.seq == latest_plan:
+                result.pending_actions.append(_action(fact))
             continue
         earlier = history.get((slot(fact), fact.value.casefold()), [])
         attribute = Attribute(
-            label=fact.label, value=fact.value, kind=fact.kind, seq=fact.seq, author=fact.author, earlier=earlier
+            label=fact.label,
+            value=fact.value,
+            kind=fact.kind,
+            sentence=fact.sentence,
+            speaker=fact.speaker,
+            seq=fact.seq,
+            author=fact.author,
+            earlier=earlier,
         )
         if fact.kind == "intent":
             result.intents.append(attribute)

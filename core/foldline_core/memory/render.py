@@ -1,58 +1,90 @@
 """A memory as the text that a model reads."""
 
-from msgspec.structs import replace
+from collections.abc import Collection, Container, Sequence
+from typing import NamedTuple
+from zlib import crc32
 
-from foldline_core.memory.layout import is_chinese, lay_out
-from foldline_core.memory.selection import select
-from foldline_core.memory.snapshot import Memory, Note
+from foldline_core.memory.layout import closing_lines, log_lines
+from foldline_core.memory.lines import Line, lines_of
+from foldline_core.memory.selection import Selector
+from foldline_core.memory.snapshot import Memory
 from foldline_core.tokens import Count
 
-# A shorter sentence may stand in `shown` by chance, said by someone else.
-MIN_REPEATED_CHARS = 20
-# A longer goal is likely to be cut, so a pin from it is no repeat.
-UNCLIPPED_GOAL_CHARS = 240
+VITAL_WORTH = 0.18
+"""A line worth this much is a statement, a change or a failure, and not a passing question or a repeat."""
 
 
-def render_memory(
-    memory: Memory, allowance: int | None, count: Count, *, shown: str = "", skip_goal: bool = False
-) -> str:
-    """Goal, workers' pins, topics, working summary and facts, in at most `allowance` tokens (None: all of it).
-
-    `shown` is the text served verbatim beside it; what stands there is not repeated.
-    """
-    memory = _without_repeats(memory, shown, skip_goal)
-    if allowance is None:
-        return "\n".join(lay_out(memory, shown, chinese=is_chinese(memory)))
-    room = allowance
-    while room > 0:
-        text = "\n".join(select(memory, room, count, shown).lines)
-        # Lines are counted one by one, and no tokenizer promises that their sum is the whole.
-        excess = count(text) - allowance
-        if excess <= 0:
-            return text
-        room -= excess
-    return ""
+class Rendered(NamedTuple):
+    text: str = ""
+    tokens: int = 0
+    marks: tuple[int, ...] = ()
+    """A checksum of each line served, by which the next fold keeps the same ones."""
 
 
-def _without_repeats(memory: Memory, shown: str, skip_goal: bool) -> Memory:
-    said = "\n".join([shown, *(pin.text for pin in memory.pins)])
-    goals = {goal.seq: goal.text for goal in (memory.goal, memory.subgoal) if goal}
+def whole_text(memory: Memory) -> str:
+    return _text(memory, lines_of(memory), "")
 
-    def unsaid(notes: tuple[Note, ...]) -> tuple[Note, ...]:
-        return tuple(
-            note
-            for note in notes
-            if note.text not in goals.get(note.seq, "")
-            and (len(note.text.encode()) < MIN_REPEATED_CHARS or note.text not in said)
-        )
 
-    subgoal, goal = memory.subgoal, memory.goal
-    whole_goal = goal.text if goal and len(goal.text) <= UNCLIPPED_GOAL_CHARS else ""
-    return replace(
-        memory,
-        goal=None if skip_goal else memory.goal,
-        subgoal=subgoal if subgoal and (subgoal.conflicts or subgoal.text not in shown) else None,
-        pins=tuple(pin for pin in memory.pins if pin.text not in whole_goal),
-        topics=tuple(replace(topic, notes=unsaid(topic.notes)) for topic in memory.topics),
-        working=unsaid(memory.working),
-    )
+class Renderer:
+    """Renders a memory beside the turns that a context serves: those `given` whole, and all with the text `shown`."""
+
+    def __init__(self, memory: Memory, count: Count, given: Container[int] = (), shown: str = "") -> None:
+        self._memory, self._count, self._shown = memory, count, shown
+        self.lines = [line for line in lines_of(memory) if line.note.seq not in given]
+        self._selector = Selector(memory, self.lines, count, shown)
+
+    def tokens_by_turn(self) -> dict[int, int]:
+        """About what all the lines of each turn cost."""
+        by_turn: dict[int, list[int]] = {}
+        for at, line in enumerate(self.lines):
+            by_turn.setdefault(line.note.seq, []).append(at)
+        return {seq: self._selector.tokens(found) for seq, found in by_turn.items()}
+
+    def vital_tokens(self, most: int) -> int:
+        """About what the lines cost that an agent would miss: those with a claim, and up to `most` tokens of others."""
+        claimed = self._selector.tokens(at for at, line in enumerate(self.lines) if line.claim not in ("", "model"))
+        worth = self._selector.worth
+        vital = (at for at, line in enumerate(self.lines) if line.claim or worth[at] >= VITAL_WORTH)
+        return min(self._selector.tokens(vital), claimed + most)
+
+    def render(self, allowance: int) -> Rendered:
+        """The best lines that fit `allowance`."""
+        room = allowance
+        while room > 0:
+            rendered = self._rendered(self._selector.choose(room))
+            # Lines are priced one by one, and no tokenizer promises that their sum is the whole.
+            if rendered.tokens <= allowance:
+                return rendered
+            room -= max(rendered.tokens - allowance, (allowance - room) // 2)
+        return Rendered()
+
+    def extend(self, marks: Collection[int], allowance: int, limit: int) -> Rendered | None:
+        """The lines that the last fold served, and after them the new ones that would earn a place in `allowance`.
+
+        The start of the log then stays in the prompt cache. None means that the log has outgrown `limit`.
+        """
+        served = [at for at, line in enumerate(self.lines) if _mark(line) in marks]
+        end = max((self.lines[at].note.seq for at in served if self.lines[at].note.kind != "plan"), default=0)
+        if not end:
+            return None
+        fresh = [at for at in self._selector.choose(allowance) if self.lines[at].note.seq > end or self.lines[at].claim]
+        chosen: dict[int, None] = {}
+        for at in served:
+            chosen.update(dict.fromkeys(self._selector.with_companions(at, chosen, framed=False)))
+        for at in fresh:
+            chosen.update(dict.fromkeys(self._selector.with_companions(at, chosen)))
+        rendered = self._rendered(chosen)
+        return rendered if rendered.tokens <= limit else None
+
+    def _rendered(self, chosen: Collection[int]) -> Rendered:
+        lines = [self.lines[at] for at in sorted(chosen)]
+        text = _text(self._memory, lines, self._shown)
+        return Rendered(text, self._count(text), tuple(map(_mark, lines)))
+
+
+def _text(memory: Memory, lines: Sequence[Line], shown: str) -> str:
+    return "\n".join([*log_lines(lines), *closing_lines(memory, lines, shown)]) if lines else ""
+
+
+def _mark(line: Line) -> int:
+    return crc32(f"{line.note.seq} {line.note.part} {line.note.text}".encode(errors="replace"))

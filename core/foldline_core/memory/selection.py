@@ -1,178 +1,143 @@
-"""Chooses the part of a memory that is worth most within a number of tokens."""
+"""Chooses the lines of a memory that are worth most within a number of tokens.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+Two rules hold for every choice. A line comes with the lines that frame it. And no line is kept without the later
+ones that may revise it, so where both do not fit, the older one goes.
+"""
 
-from msgspec.structs import replace
+import math
+from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
-from foldline_core.memory.layout import (
-    goal_lines,
-    holds,
-    inert,
-    is_chinese,
-    lay_out,
-    line_tokens,
-    owner_prefix,
-    pin_line,
-)
-from foldline_core.memory.rollup import roll_up
-from foldline_core.memory.snapshot import Fact, Goal, Memory, Pin
-from foldline_core.memory.worth import Ranked, ranked
+from foldline_core.memory.layout import body_of, label_of, needs_own_date
+from foldline_core.memory.lines import Claim, Line
+from foldline_core.memory.snapshot import DETAILS, Key, Memory, NoteKind
 from foldline_core.tokens import Count
 
-# Shares of the allowance that each part gets before the rest compete.
-GOAL_SHARE = 0.35
-SUBGOAL_SHARE = 0.1
-TITLES_SHARE = 0.2
-PINS_SHARE = 0.6
-UNSTRESSED_PINS_SHARE = 0.25
+SHARES: dict[Claim, float] = {"plan": 0.2, "goal": 0.6, "pin": 0.4, "instructions": 0.4, "test": 0.1, "model": 1}
+"""In this order, each kind of line takes up to this share of the room before the others compete by worth."""
 
-GOAL_TAIL_SHARE = 0.25
-MIN_TWO_ENDED_CHARS = 400
+FADING: dict[NoteKind, float] = {
+    "words": 0.04,
+    "summary": 0.08,
+    "pasted": 0.1,
+    "reply": 0.1,
+    "call": 0.12,
+    "written": 0.18,
+    "detail": 0.4,
+}
+"""How fast a kind of line loses worth, for each doubling of its age. What users said lasts longest."""
+FIELD_FADING = 0.15
+"""The fields of a record last longer than other details, since later calls take their ids from them."""
+FADING_TURNS = 20
+"""The age at which the first doubling is complete."""
+TOPICAL_GAIN = 1.6
+"""For the fields of a record that the newest turns name."""
+TOPICAL_LINES = 4
 
-FILL_ROUNDS = 3
-FILLED_SHARE = 0.97
-MAX_CHARS_PER_TOKEN = 12
-ELLIPSIS = " …"
-
-
-class Selection(NamedTuple):
-    memory: Memory
-    lines: list[str]
-
-
-def select(memory: Memory, allowance: int, count: Count, shown: str = "") -> Selection:
-    """The lines cost at most `allowance`, counted one by one. Topics may be rolled up and goals clipped."""
-    chinese, shown = is_chinese(memory), shown.lower()
-    frame, kept = _frame(memory, allowance, count)
-    waiting = ranked(frame, kept, count, shown)
-    taken: list[Ranked] = []
-    sure = {id(pin) for pin in kept}
-
-    def measure() -> tuple[Selection, int]:
-        part = _part(frame, sure | {id(held.entry) for held in taken})
-        lines = lay_out(part, shown, chinese=chinese)
-        return Selection(part, lines), allowance - sum(line_tokens(line, count) for line in lines)
-
-    selection, slack = measure()
-    for _ in range(FILL_ROUNDS):
-        if not waiting or slack <= allowance * (1 - FILLED_SHARE):
-            break
-        before = len(taken)
-        waiting = _fill(waiting, taken, slack, shown, sure, count)
-        if len(taken) == before:
-            break
-        selection, slack = measure()
-    while slack < 0:
-        if taken:
-            while taken and slack < 0:
-                slack += taken.pop().tokens
-        else:
-            frame = _shed(frame)
-        selection, slack = measure()
-    return selection
+NUMBER_TOKENS = 3
+DATE_TOKENS = 9
+MOST_MISFITS = 40
+"""The search ends after so many lines that did not fit."""
 
 
-def keep_ends(text: str, chars: int) -> str:
-    """At most about `chars`, cut between words. Of a text with room for both, the start and the end."""
-    if len(text) <= chars:
-        return text
-    tail_chars = int(chars * GOAL_TAIL_SHARE) if chars >= MIN_TWO_ENDED_CHARS else 0
-    head, tail = text[: chars - tail_chars], text[len(text) - tail_chars :]
-    whole_words = head.rpartition(" ")[0]
-    head = (whole_words if len(whole_words) > len(head) // 2 else head).rstrip() + ELLIPSIS
-    tail = tail.partition("\n" if "\n" in tail[: tail_chars // 2] else " ")[2] or tail
-    return f"{head}\n{tail}" if tail else head
+@lru_cache(maxsize=20_000)
+def line_tokens(line: str, count: Count) -> int:
+    return count(line + "\n")
 
 
-def clip_goal(goal: Goal, allowance: int, count: Count) -> Goal | None:
-    """As many of its words as fit; None if too few do."""
-    size = min(len(goal.text), allowance * MAX_CHARS_PER_TOKEN)
-    while size > 0:
-        clipped = replace(goal, text=keep_ends(goal.text, size))
-        tokens = sum(line_tokens(line, count) for line in goal_lines("Goal", clipped))
-        if tokens <= allowance:
-            return clipped
-        size = min(size - 1, size * allowance // (tokens + 1))
-    return None
+class Selector:
+    """Lines are named by their index. `shown` is the text that is served beside the memory."""
+
+    def __init__(self, memory: Memory, lines: Sequence[Line], count: Count, shown: str = "") -> None:
+        self.lines = lines
+        self._index: dict[Key, int] = {line.note.key: at for at, line in enumerate(lines) if line.note.part}
+        self._revisers: dict[int, list[int]] = {}
+        for at, line in enumerate(lines):
+            for earlier in self._found(line.note.revises):
+                self._revisers.setdefault(earlier, []).append(at)
+        self.body_tokens = [
+            line_tokens(body_of(line.note), count) + DATE_TOKENS * needs_own_date(line) for line in lines
+        ]
+        self.label_tokens = [NUMBER_TOKENS + line_tokens(label_of(line.note), count) for line in lines]
+        latest = [line.note.text for line in lines if line.note.kind in ("words", "call")][-TOPICAL_LINES:]
+        self.worth = [_worth(line, memory.through_seq, "\n".join([*latest, shown])) for line in lines]
+
+    def tokens(self, chosen: Iterable[int]) -> int:
+        """About what these lines cost once they are laid out."""
+        return _Choice(self).cost(list(chosen))
+
+    def choose(self, allowance: int) -> list[int]:
+        choice = _Choice(self)
+        best_first = sorted(range(len(self.lines)), key=lambda at: (-self.worth[at], -self.lines[at].note.seq, at))
+        for claim, share in SHARES.items():
+            claiming = [at for at in best_first if self.lines[at].claim == claim]
+            self._fill(choice, claiming, min(allowance, choice.tokens + int(allowance * share)))
+        self._fill(choice, best_first, allowance)
+        return list(choice.taken)
+
+    def with_companions(self, first: int, taken: Collection[int], *, framed: bool = True) -> list[int]:
+        """The line and those that have to come with it, less any that are `taken`."""
+        group, whole, waiting = {first: None}, {first}, [(first, framed)]
+        while waiting:
+            at, is_read_for_itself = waiting.pop()
+            # A frame does not bring its own frame along, or every answer would bring the whole dialogue before it.
+            frames = self._found(self.lines[at].note.needs) if is_read_for_itself else []
+            for other in self._revisers.get(at, ()):
+                if other not in whole and other not in taken:
+                    whole.add(other)
+                    group[other] = None
+                    waiting.append((other, True))
+            for other in frames:
+                if other not in group and other not in taken:
+                    group[other] = None
+                    waiting.append((other, False))
+        return [at for at in group if at not in taken]
+
+    def _fill(self, choice: "_Choice", candidates: Iterable[int], limit: int) -> None:
+        misfits = 0
+        for at in candidates:
+            group = self.with_companions(at, choice.taken)
+            if choice.tokens + choice.cost(group) <= limit:
+                choice.take(group)
+            elif (misfits := misfits + 1) == MOST_MISFITS:
+                return
+
+    def _found(self, keys: Iterable[Key]) -> list[int]:
+        return [self._index[key] for key in keys if key in self._index]
 
 
-def first_pins(pins: Sequence[Pin], room: float, unstressed_room: float, count: Count) -> list[Pin]:
-    """Those that fit in `room`: what the user stressed, then the others within a room of their own. Newest first."""
-    kept = []
-    for pin in sorted(pins, key=lambda pin: (pin.reason != "stressed", -pin.seq)):
-        tokens = line_tokens(pin_line(pin), count)
-        unstressed = 0 if pin.reason == "stressed" else tokens
-        if tokens <= room and unstressed <= unstressed_room:
-            kept.append(pin)
-            room, unstressed_room = room - tokens, unstressed_room - unstressed
-    return kept
+class _Choice:
+    """The lines taken so far. A turn's number and speaker, and a day's date, are paid for once."""
+
+    def __init__(self, selector: Selector) -> None:
+        self._selector = selector
+        self.taken: dict[int, None] = {}
+        self.tokens = 0
+        self._paid: set[object] = set()
+
+    def cost(self, group: Sequence[int]) -> int:
+        shared = {name: tokens for at in group for name, tokens in self._shared(at) if name not in self._paid}
+        return sum(self._selector.body_tokens[at] for at in group) + sum(shared.values())
+
+    def take(self, group: Sequence[int]) -> None:
+        self.tokens += self.cost(group)
+        self.taken.update(dict.fromkeys(group))
+        self._paid.update(name for at in group for name, _ in self._shared(at))
+
+    def _shared(self, at: int) -> tuple[tuple[object, int], ...]:
+        note = self._selector.lines[at].note
+        if note.kind == "plan":
+            return ((at, 1),)
+        if note.kind in DETAILS:
+            return (((note.needs, note.speaker), self._selector.label_tokens[at] - NUMBER_TOKENS),)
+        entry = at if note.kind == "call" else (note.seq, note.speaker)
+        return (entry, self._selector.label_tokens[at]), (note.date, DATE_TOKENS if note.date else 0)
 
 
-def _frame(memory: Memory, allowance: int, count: Count) -> tuple[Memory, list[Pin]]:
-    """The memory with its goals and titles cut to their shares, and the pins that need not compete."""
-    aside = int(allowance * SUBGOAL_SHARE)
-    formers = (clip_goal(goal, aside // len(memory.former_goals), count) for goal in memory.former_goals)
-    frame = replace(
-        memory,
-        goal=memory.goal and clip_goal(memory.goal, int(allowance * GOAL_SHARE), count),
-        subgoal=memory.subgoal and clip_goal(memory.subgoal, aside, count),
-        former_goals=tuple(filter(None, formers)),
-        topics=roll_up(memory.topics, int(allowance * TITLES_SHARE), count),
-    )
-    return frame, first_pins(memory.pins, allowance * PINS_SHARE, allowance * UNSTRESSED_PINS_SHARE, count)
-
-
-def _shed(frame: Memory) -> Memory:
-    """One step down, for when the shares together are more than there is."""
-    if frame.former_goals or frame.subgoal:
-        return replace(frame, former_goals=(), subgoal=None)
-    if len(frame.topics) > 1:
-        return replace(frame, topics=roll_up(frame.topics, 0, len))
-    if frame.topics:
-        return replace(frame, topics=())
-    return replace(frame, pins=frame.pins[1:]) if frame.pins else replace(frame, goal=None)
-
-
-def _fill(
-    waiting: list[Ranked], taken: list[Ranked], room: int, shown: str, sure: set[int], count: Count
-) -> list[Ranked]:
-    """Moves into `taken` what seems to fit in `room`, and gives the rest. The entries in `sure` need no room."""
-    chosen = sure | {id(held.entry) for held in taken}
-    opened = {(held.entry.owner, held.entry.label) for held in taken if isinstance(held.entry, Fact)}
-    owners = {owner for owner, _ in opened}
-    rest = []
-    for candidate in waiting:
-        entry, tokens, within = candidate
-        if isinstance(entry, Fact):
-            if id(within) in chosen:
-                tokens = 0
-            elif shown and holds(shown, entry):
-                continue
-            elif (entry.owner, entry.label) in opened:
-                tokens = line_tokens(inert(entry.value), count)
-            elif entry.owner and entry.owner not in owners:
-                tokens += line_tokens(owner_prefix(entry), count) - 1
-        if tokens > room:
-            rest.append(candidate)
-            continue
-        room -= tokens
-        taken.append(Ranked(entry, tokens))
-        chosen.add(id(entry))
-        if tokens and isinstance(entry, Fact):
-            opened.add((entry.owner, entry.label))
-            owners.add(entry.owner)
-    return rest
-
-
-def _part(memory: Memory, chosen: set[int]) -> Memory:
-    """Entries go by identity: hashing every field of each would take longer than all the rest."""
-    return replace(
-        memory,
-        pins=tuple(pin for pin in memory.pins if id(pin) in chosen),
-        topics=tuple(
-            replace(topic, notes=tuple(note for note in topic.notes if id(note) in chosen)) for topic in memory.topics
-        ),
-        working=tuple(note for note in memory.working if id(note) in chosen),
-        facts=tuple(fact for fact in memory.facts if id(fact) in chosen),
-    )
+def _worth(line: Line, through_seq: int, shown: str) -> float:
+    note = line.note
+    doublings = math.log2(1 + max(0, through_seq - note.seq) / FADING_TURNS)
+    if note.kind == "detail" and note.about:
+        gain = TOPICAL_GAIN if any(subject in shown for subject in note.about) else 1
+        return note.weight * gain / (1 + FIELD_FADING * doublings)
+    return note.weight / (1 + FADING.get(note.kind, 0) * doublings)

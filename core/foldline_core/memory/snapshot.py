@@ -6,24 +6,63 @@ from msgspec import Struct
 
 LOCAL = "local"
 """The author of whatever code wrote with no model."""
+PLAN_LABEL = "plan item"
+"""The label of an action that comes from an agent's own plan or to-do call."""
 
 Section = Literal["needs", "done", "open", "preferences", "background"]
 LASTING_SECTIONS: tuple[Section, ...] = ("preferences", "open")
 """Their notes stay in force when their topic ends."""
 FactKind = Literal["id", "path", "amount", "date", "name", "attribute", "relation", "intent", "action"]
+NoteKind = Literal[
+    "summary",  # A model's own words, or a sentence that an earlier release picked.
+    "words",  # A quotation of a person or of a system message.
+    "pasted",  # A quotation of text that a person passed on: a document, a mail, code or output.
+    "reply",  # A quotation of the assistant.
+    "call",  # The record of a call, with its outcome.
+    "written",  # More of that call's arguments.
+    "detail",  # More of its result.
+    "plan",  # The items of a plan or to-do call.
+]
+QUOTATIONS: tuple[NoteKind, ...] = ("words", "pasted", "reply")
+DETAILS: tuple[NoteKind, ...] = ("written", "detail")
+Ending = Literal["", "request", "reply", "question", "call", "command"]
+"""What the assistant or the user did last. A `command` is a call that the assistant wrote out in its reply."""
+AT_WORK: tuple[Ending, ...] = ("call", "command")
+Key = tuple[int, int]
+"""Names a note that code made, by its turn and its part."""
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
-    """One line of a summary."""
+    """One entry of the log: a quotation, the record of a call, or a model's note."""
 
     text: str
     seq: int
     section: Section
+    """Only a model sorts its notes. Code files all of its own under `background`."""
     weight: float = 0.5
-    """From 0 to 1, before any discount for age: what goes last when room is short."""
+    """From 0 to 1, before any discount for age: the lightest notes go first when room is short."""
     speaker: str = ""
     date: str = ""
     author: str = LOCAL
+    kind: NoteKind = "summary"
+    part: int = 0
+    """Its place in the turn, from 1. Between quotations whose parts are not neighbours, words were left out."""
+    more: bool = False
+    """The turn goes on after this quotation."""
+    needs: tuple[Key, ...] = ()
+    """The notes without which this one would be misread, such as the question that it answers."""
+    revises: tuple[Key, ...] = ()
+    """Earlier notes that may be about the same thing. None of them is ever kept without this one."""
+    about: tuple[str, ...] = ()
+    """Of a call or a detail: the files, commands and ids by which later calls are matched with it."""
+    claim: Literal["", "instructions", "test"] = ""
+    """Standing instructions, and the latest test result, have a share of the room to themselves."""
+    repeats: int = 0
+    """How many earlier turns with the same wording were dropped in favour of this one."""
+
+    @property
+    def key(self) -> Key:
+        return self.seq, self.part
 
 
 class Fact(Struct, frozen=True, omit_defaults=True):
@@ -41,23 +80,33 @@ class Fact(Struct, frozen=True, omit_defaults=True):
     author: str = LOCAL
     done: bool = False
     """Of an action, in the record: the pending one with this owner and value was finished in this turn."""
+    sentence: str = ""
+    """Of a value that code found in dialogue: the sentence that holds it, in place of a guessed owner."""
+    speaker: str = ""
 
 
 class Pin(Struct, frozen=True, omit_defaults=True):
-    """Words from a turn that a worker found worth keeping exactly."""
+    """Whole sentences that a user stressed. Only earlier releases made pins for the other two reasons."""
 
     id: str
     text: str
     seq: int
     reason: Literal["stressed", "confirmed", "completed"]
     key: str = ""
+    speaker: str = ""
+    date: str = ""
 
 
 class Goal(Struct, frozen=True, omit_defaults=True):
     text: str
     seq: int
     conflicts: bool = False
-    """Of a sub-goal: it goes against the goal."""
+    """Of a sub-goal that a model named: it goes against the goal."""
+    speaker: str = ""
+    date: str = ""
+    """The speaker and the day are set where code quoted the request, whose words are then in the log too."""
+    steps: int = 0
+    """How many rounds of calls the agent has made since."""
 
 
 class Topic(Struct, frozen=True, omit_defaults=True):
@@ -79,19 +128,22 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     pins: tuple[Pin, ...] = ()
     topics: tuple[Topic, ...] = ()
     working: tuple[Note, ...] = ()
-    """The summary of the open topic."""
+    """The notes of the open topic."""
     facts: tuple[Fact, ...] = ()
-    """Current values only. Every value ever learned is in the store's record."""
-    last_reply: str = ""
-    """The end of the reply just before the fold line, which the next request may answer or confirm. Never served."""
-    subject: str = ""
-    """The name that "it" stands for at the fold line. Never served."""
+    """The current values that a model found, or an earlier release did. The store's record has every fact."""
     released: tuple[int, ...] = ()
     """The latest turns from which something was let go on purpose, in order, so that an audit does not miss it."""
     superseded: tuple[int, ...] = ()
     """Likewise, the latest turns that gave a value which has since been replaced, or a task since done."""
+    ending: Ending = ""
+    """What the last folded turn was, which the next one may answer or interrupt."""
+    secrets: tuple[tuple[int, int], ...] = ()
+    """Fingerprints of the secrets named so far, by which their echoes are masked."""
+    last_reply: str = ""
+    subject: str = ""
+    """Earlier releases wrote these two. They are kept so that an old version reads back as it was stored."""
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        """Of the archives, then of the working summary."""
+        """Of the archives, then of the open topic."""
         return (*(note for topic in self.topics for note in topic.notes), *self.working)

@@ -13,9 +13,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from foldline_core.embedding import embed
+from foldline_core.language.secrets import mask
 from foldline_core.messages import Call, Media, Opaque, Part, Result, Role, Text
 from foldline_core.recall.passages import PASSAGE_CHARS, search_terms, split
-from foldline_core.secrets import mask
 from foldline_core.turns import Kind, Turn
 
 # A huge turn gets longer chunks instead of more, so its rows and embeddings are bounded while its terms are all kept.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from foldline_core.terms import terms
+from foldline_core.language.terms import terms
 
 PASSAGE_CHARS = 700
 ELLIPSIS = "…"

@@ -8,9 +8,9 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from foldline_core.embedding import embed
+from foldline_core.language.terms import terms
 from foldline_core.messages import Role
 from foldline_core.recall.passages import ELLIPSIS, search_terms
-from foldline_core.terms import terms
 
 MAX_QUERY_CHARS = 2_000
 MAX_QUERY_TERMS = 128

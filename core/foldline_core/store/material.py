@@ -1,19 +1,33 @@
 """Loading what a new fold is made from."""
 
+from collections.abc import Sequence
+
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from foldline_core.context.plan import Material, Prompt
 from foldline_core.context.window import ROOMS_LOADED, Window, choose_window, most_turns
-from foldline_core.shorten import BIG_TURN_TOKENS
+from foldline_core.shorten import BIG_TURN_TOKENS, STAND_IN_TOKENS, stand_in
 from foldline_core.store import pins, turns, versions
 from foldline_core.store.sessions import Session
+from foldline_core.tokens import counter
+from foldline_core.turns import Turn
 
 FIRST_REQUESTS = 4
 """The goal is among these, unless the user does nothing but greet."""
 LATER_SYSTEM_MESSAGES = 20
 
 
-def load(connection: Connection, session: Session, prompt: Prompt, room: int, version: int, last_seq: int) -> Material:
+def load(
+    connection: Connection,
+    session: Session,
+    prompt: Prompt,
+    room: int,
+    version: int,
+    last_seq: int,
+    marks: Sequence[int] = (),
+) -> Material:
+    """`marks` are those of the reader's last fold."""
     pk, start = session.pk, prompt.turns + 1
     memory = versions.memory(connection, pk, version)
     window = _window(connection, pk, start, memory.through_seq, last_seq, room)
@@ -33,6 +47,7 @@ def load(connection: Connection, session: Session, prompt: Prompt, room: int, ve
             wanted.add(request.seq)
     apart = turns.load(connection, session, wanted, whole_up_to=max(room * ROOMS_LOADED, BIG_TURN_TOKENS))
     whole = {turn.seq: turn for turn in apart}
+    whole |= _enlarged(connection, session, [whole.get(turn.seq, turn) for turn in recent], room)
     return Material(
         prompt,
         last_seq,
@@ -42,8 +57,20 @@ def load(connection: Connection, session: Session, prompt: Prompt, room: int, ve
         memory,
         pins.current(connection, pk, None if last_seq == session.last_seq else last_seq),
         session.policy.anchor_lines,
-        (session.total_tokens - (prompt.tokens if prompt.turns else 0)) // max(1, session.rounds),
+        turns.first_of_rounds(connection, pk, window.first, last_seq, session.policy.keep_rounds),
+        frozenset(marks),
     )
+
+
+def _enlarged(connection: Connection, session: Session, recent: Sequence[Turn], room: int) -> dict[int, Turn]:
+    """The newest of the biggest turns with a stand-in the size of the room, where the stored ones would not fill it."""
+    clipped = [turn.seq for turn in recent if turn.clipped]
+    loaded = sum(STAND_IN_TOKENS if turn.clipped else turn.tokens for turn in recent)
+    if not clipped or loaded >= room:
+        return {}
+    (turn,) = turns.load(connection, session, clipped[-1:])
+    message = stand_in(turn.message, turn.seq, turn.tokens, counter(session.policy.tokenizer), room)
+    return {turn.seq: replace(turn, message=message, clipped=True) if message else turn}
 
 
 def _window(connection: Connection, pk: int, start: int, through_seq: int, last_seq: int, room: int) -> Window:
@@ -52,6 +79,5 @@ def _window(connection: Connection, pk: int, start: int, through_seq: int, last_
     (first,), (last,) = (turns.outline(connection, pk, seq, seq) for seq in (start, last_seq))
     if last.total_tokens - first.total_tokens + first.tokens <= max(room * ROOMS_LOADED, BIG_TURN_TOKENS):
         return Window(start, start)
-    oldest = min(max(through_seq + 1, last_seq - most_turns(room)), last_seq)
-    oldest = max(start, turns.group_start(connection, pk, oldest))
-    return choose_window(turns.outline(connection, pk, oldest, last_seq), room)
+    oldest = max(start, turns.group_start(connection, pk, max(start, last_seq - most_turns(room))))
+    return choose_window(turns.outline(connection, pk, oldest, last_seq), room, through_seq)

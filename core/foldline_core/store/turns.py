@@ -138,6 +138,14 @@ def first_within(connection: Connection, session: Session, *, after: int, from_r
     return min(next_opening(connection, session.pk, old) or session.last_seq, session.last_seq)
 
 
+def first_of_rounds(connection: Connection, pk: int, first: int, last: int, rounds: int) -> int:
+    """Where the last `rounds` rounds of the turns from `first` to `last` begin."""
+    newest = outline(connection, pk, last, last)
+    span = {"session": pk, "first": first, "last": last, "from_total": 0}
+    old = connection.scalar(_NEWEST_TOO_OLD, {**span, "from_round": newest[0].round - rounds + 1}) if newest else None
+    return first if old is None else int(old) + 1
+
+
 def group_start(connection: Connection, pk: int, seq: int) -> int:
     return connection.scalar(_GROUP_START, {"session": pk, "at": seq}) or 1
 

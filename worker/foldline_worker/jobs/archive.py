@@ -8,20 +8,20 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from foldline_core.language.terms import terms
 from foldline_core.memory.snapshot import LOCAL, Memory, Note, Topic
 from foldline_core.passages import Passage, standing
 from foldline_core.store import audits, sessions, topics, turns, versions
 from foldline_core.store.topics import Start
-from foldline_core.terms import terms
-from foldline_worker import local
 from foldline_worker.jobs.corrections import Corrections, corrections
 from foldline_worker.jobs.endings import finished_topics, open_from, open_starts
 from foldline_worker.jobs.publishing import Change, publish
 from foldline_worker.jobs.spending import open_models, settle_spend
-from foldline_worker.local.learning import blanked, still_true
 from foldline_worker.models.doubts import judge_shifts, surroundings
 from foldline_worker.models.ladder import Models
 from foldline_worker.runner import DONE, MORE, Next, Work
+from foldline_worker.summarizers.archives import close_topic
+from foldline_worker.summarizers.facts import blanked, still_true
 
 STEP_DOUBTS = 20
 LIFTING_SHARE = 0.5
@@ -67,7 +67,7 @@ def _write_archives(work: Work, models: Models, seen: Memory, starts: Sequence[S
 
     def closed(memory: Memory) -> Memory:
         for topic in finished_topics(memory, starts, memory.through_seq, sure_only=True):
-            memory = local.close_topic(memory, *topic)
+            memory = close_topic(memory, *topic)
         return memory
 
     with work.connect() as connection:
@@ -95,17 +95,17 @@ def _archive(topic: Topic, passages: Sequence[Passage], memory: Memory, stale: C
     if not record:
         return topic
     # Standing rules and open tasks were carried over into the working summary, and live on there.
-    carried = {(note.seq, note.section) for note in memory.working}
+    carried = {(note.seq, note.section) for note in memory.working if not note.part}
     notes = [note for note in still_true(record, stale) if (note.seq, note.section) not in carried]
     notes = [note for note in notes if not _is_outlived(note, topic, memory)]
     ruled = {note.seq for note in notes if note.section == "preferences"}
     for note in topic.notes:
         is_unread = not any(passage.notes and passage.first <= note.seq <= passage.last for passage in passages)
-        if is_unread or (note.section == "preferences" and note.seq not in ruled):
+        if note.part or is_unread or (note.section == "preferences" and note.seq not in ruled):
             notes.append(note)
     titles = (passage.title for passage in passages if passage.title and passage.first in span and topic.count == 1)
     title = blanked(next(titles, topic.title), (old.value for old, new in stale if old.seq in span and not new.done))
-    ordered = tuple(sorted(notes, key=lambda note: note.seq))
+    ordered = tuple(sorted(notes, key=lambda note: note.key))
     return replace(topic, title=title, notes=ordered, author=record[0].author)
 
 

@@ -12,17 +12,19 @@ from foldline_core.store.audits import Audit
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.turns import Turn
 from foldline_worker import economy, schedule
+from foldline_worker.audit.claims import check_claims
+from foldline_worker.audit.quotations import check_quotations
+from foldline_worker.audit.repair import repair
 from foldline_worker.jobs.corrections import corrections
 from foldline_worker.jobs.publishing import Change, publish
 from foldline_worker.jobs.record import STEP_TURNS, read_on
 from foldline_worker.jobs.spans import LOCAL_STEP_TOKENS, LOCAL_STEP_TURNS, next_span
 from foldline_worker.jobs.spending import open_models, settle_spend
-from foldline_worker.local.audit import check, repair
-from foldline_worker.local.learning import still_true
 from foldline_worker.models.chunks import turn_tokens
 from foldline_worker.models.drift import find_drift
 from foldline_worker.models.ladder import STRONG_ONLY, Models
 from foldline_worker.runner import DONE, MORE, Next, Work
+from foldline_worker.summarizers.facts import still_true
 
 
 def step(work: Work) -> Next:
@@ -41,13 +43,20 @@ def step(work: Work) -> Next:
         return MORE
     if by_code:
         raw = _load(work, session.audited_through + 1, session.through_seq, LOCAL_STEP_TURNS, LOCAL_STEP_TOKENS)
-        _conclude(work, models, raw, check(memory, raw, work.brief), LOCAL, compared)
+        _conclude(work, models, raw, _check(work, memory, raw), LOCAL, compared)
         if raw[-1].seq < session.through_seq:
             return MORE
     if by_model:
         return Next(again_in=schedule.retry_pause(session))
     line = compared if models.offered else session.through_seq if by_code else session.audited_through
     return Next(again_in=schedule.QUIET - schedule.idle(session)) if line < session.through_seq else DONE
+
+
+def _check(work: Work, memory: Memory, raw: Sequence[Turn]) -> list[Finding]:
+    if not raw:
+        return []
+    findings = [*check_quotations(memory, raw, work.brief), *check_claims(memory, raw, work.brief)]
+    return sorted(findings, key=lambda finding: finding.seq)
 
 
 def _model_is_due(connection: Connection, session: Session, compared: int) -> bool:
@@ -83,7 +92,7 @@ def _audit_by_model(work: Work, models: Models, memory: Memory, compared: int) -
             record = still_true(
                 (n for n in read if compared < n.seq <= raw[-1].seq), corrections(connection, session.pk)
             )
-        findings = check(memory, [turn for turn in raw if turn.seq > session.audited_through], work.brief)
+        findings = _check(work, memory, [turn for turn in raw if turn.seq > session.audited_through])
         drift = find_drift(models, repair(memory, findings), record, raw) if record else None
         if models.outage or models.capped:
             return False

@@ -9,7 +9,7 @@ from foldline_core.memory.snapshot import LOCAL, Fact, Memory
 from foldline_core.store import audits, turns, versions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.turns import Turn
-from foldline_worker import economy, local, schedule
+from foldline_worker import economy, schedule
 from foldline_worker.brief import Brief
 from foldline_worker.jobs.endings import Finished, finished_topics, open_starts
 from foldline_worker.jobs.publishing import Change, publish
@@ -20,6 +20,9 @@ from foldline_worker.models.ladder import Models
 from foldline_worker.models.notes import Edit
 from foldline_worker.models.summary import Written, chunk_tokens, write_summary
 from foldline_worker.runner import DONE, MORE, Next, Work
+from foldline_worker.summarizers.archives import close_topic
+from foldline_worker.summarizers.facts import merge_facts
+from foldline_worker.summarizers.quoting import quote
 
 MODEL_STEP_TURNS = 200
 
@@ -90,30 +93,33 @@ def _fold(work: Work, models: Models, span: range, *, is_behind: bool) -> bool:
 
 
 def _locally(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief) -> Change:
-    """Topic by topic, so that one does not crowd another out of the working summary before it is archived."""
+    """Topic by topic, so that the goal moves on as it would if each topic had its own fold."""
     learned: list[Fact] = []
     for topic in (*finished, None):
         piece = [turn for turn in new if memory.through_seq < turn.seq and (topic is None or turn.seq <= topic.last)]
         if piece:
-            memory, found = local.learn(memory, piece, brief)
-            memory = replace(memory, working=local.summarize(memory.working, piece, memory, brief))
+            memory, found = quote(memory, piece, brief)
             learned += found
         if topic:
-            memory = local.close_topic(memory, *topic)
+            memory = close_topic(memory, *topic)
     return Change("incremental" if new else "archive", memory, LOCAL, learned)
 
 
 def _edit(old: Memory, written: Written) -> Edit:
     """What the model did to the notes that it saw. The rest may have been repaired or archived meanwhile."""
     before, after = set(old.working), set(written.notes)
-    return Edit(tuple(n for n in written.notes if n not in before), tuple(n for n in old.working if n not in after))
+    return Edit(
+        tuple(n for n in written.notes if n not in before),
+        tuple(n for n in old.working if not n.part and n not in after),
+    )
 
 
 def _by_model(
     memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], edit: Edit, written: Written, brief: Brief
 ) -> Change:
-    memory, learned = local.learn(replace(memory, working=edit.applied_to(memory.working)), new, brief)
-    memory = local.merge_facts(replace(memory, subgoal=written.subgoal or memory.subgoal), written.facts)
+    quoted = _locally(memory, new, (), brief)
+    memory = replace(quoted.memory, working=edit.applied_to(quoted.memory.working))
+    memory = merge_facts(replace(memory, subgoal=written.subgoal or memory.subgoal), written.facts)
     for topic in finished:
-        memory = local.close_topic(memory, *topic)
-    return Change("incremental", memory, written.author, [*learned, *written.facts])
+        memory = close_topic(memory, *topic)
+    return Change("incremental", memory, written.author, [*quoted.learned, *written.facts])

@@ -5,18 +5,16 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
-from foldline_core.memory.render import render_memory
+from foldline_core.memory.render import whole_text
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
 from foldline_core.store import sessions, versions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.versions import Draft, VersionKind
-from foldline_core.tokens import counter
-from foldline_worker import local
 from foldline_worker.brief import Brief
-from foldline_worker.local.releases import release
 from foldline_worker.models.ladder import Models
 from foldline_worker.review import sensitive_changes
 from foldline_worker.runner import Work
+from foldline_worker.summarizers.archives import bound
 
 ATTEMPTS = 50
 
@@ -56,13 +54,13 @@ def publish(
 
 
 def _draft(old: Memory, change: Change, brief: Brief, models: Models) -> Draft | None:
-    new = _bounded(change.memory, brief)
+    new = bound(change.memory, brief)
     if new == old:
         return None
     return Draft(
         change.kind,
         new,
-        render_memory(new, None, counter()),
+        whole_text(new),
         change.author,
         models.input_tokens,
         models.output_tokens,
@@ -70,10 +68,3 @@ def _draft(old: Memory, change: Change, brief: Brief, models: Models) -> Draft |
         change.retracted,
         sensitive_changes(old, new) if brief.policy.review else (),
     )
-
-
-def _bounded(memory: Memory, brief: Brief) -> Memory:
-    """A model's decision that goes for want of room is released, or the strong tier's audit would call it lost."""
-    kept = local.bound(memory, brief)
-    decisions = {note for note in memory.notes if note.section == "done" and note.author != LOCAL}
-    return release(kept, (note.seq for note in decisions.difference(kept.notes))) if decisions else kept

@@ -7,14 +7,13 @@ from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import LASTING_SECTIONS, LOCAL, Memory, Note
 from foldline_core.store import audits, sessions, turns, versions
 from foldline_core.store.sessions import OvertakenError, Session
-from foldline_worker import local
+from foldline_worker.audit.repair import repair
 from foldline_worker.jobs.corrections import Corrections, corrections
 from foldline_worker.jobs.publishing import Change, publish
 from foldline_worker.jobs.spending import open_models, settle_spend
-from foldline_worker.local.audit import repair
-from foldline_worker.local.learning import still_true
 from foldline_worker.models.summary import Written, write_summary
 from foldline_worker.runner import Work
+from foldline_worker.summarizers.facts import merge_facts, still_true
 
 
 def redo(work: Work, span: range) -> bool:
@@ -52,10 +51,10 @@ def _redone(memory: Memory, before: Memory, written: Written, span: range, super
         spans = (range(topic.first, topic.last + 1) for topic in memory.topics if topic.author != LOCAL)
         return note.section not in LASTING_SECTIONS and any(note.seq in archived for archived in spans)
 
-    gone = [note for note in memory.notes if note.seq in span and note.author == LOCAL and not is_archived(note)]
-    gone += (note for note in before.working if note not in written.notes)
+    gone = [note for note in memory.notes if note.seq in span and note.author == LOCAL and not note.part]
+    gone += (note for note in before.working if not note.part and note not in written.notes)
     added = still_true((n for n in written.notes if n not in before.working and not is_archived(n)), superseded)
     edits = [Finding("unsupported", False, "", note.seq, remove_note=note) for note in gone]
     edits += (Finding("missing", False, "", note.seq, add_note=note) for note in added)
-    redone = local.merge_facts(repair(memory, edits), written.facts)
+    redone = merge_facts(repair(memory, edits), written.facts)
     return Change("redo", redone, written.author, written.facts)

@@ -6,9 +6,9 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from foldline_core.identifiers import find_identifiers
+from foldline_core.language.terms import terms
+from foldline_core.language.values import find_identifiers
 from foldline_core.memory.snapshot import Note
-from foldline_core.terms import terms
 from foldline_worker.models.failures import RejectedError
 from foldline_worker.models.transcript import Line
 from foldline_worker.prompts import from_data
@@ -46,10 +46,10 @@ class Sources:
         if any(_plain(number) not in self._numbers for number in _DOSE.findall(text)):
             raise RejectedError("it holds a dose that is nowhere in its input")
         for found in find_identifiers(text):
-            if found.kind == "amount" and found.value[-1] not in "kKM":
-                known = all(_plain(number) in self._numbers for number in _NUMBER.findall(found.value))
+            if found.kind == "amount" and found.text[-1] not in "kKM":
+                known = all(_plain(number) in self._numbers for number in _NUMBER.findall(found.text))
             else:
-                known = holds(self._text, found.value.lower().removeprefix("#"))
+                known = holds(self._text, found.text.lower().removeprefix("#"))
             if not known:
                 raise RejectedError("it holds an identifier that is nowhere in its input")
 

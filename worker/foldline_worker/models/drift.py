@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from foldline_core.language.terms import terms
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import LASTING_SECTIONS, LOCAL, Fact, Memory, Note
-from foldline_core.terms import terms
 from foldline_core.turns import Turn
-from foldline_worker.local.releases import is_released
-from foldline_worker.local.sentences import shorten
+from foldline_worker.audit.quotations import in_quotes
 from foldline_worker.models.comparison import Claim, Difference, compare, wording
 from foldline_worker.models.ladder import Models
 from foldline_worker.models.notes import VITAL, best_within
 from foldline_worker.models.transcript import lines_of
+from foldline_worker.summarizers.releases import is_released
 
-QUOTE_CHARS = 160
 STANDING_TOKENS = 300
 HELD_PER_VITAL_NOTE = 2
 # Shares of a text's terms.
@@ -88,4 +87,4 @@ def _overrules(truth: Note, claim: Claim, turns: Sequence[Turn]) -> bool:
 
 
 def _quote(claim: Claim) -> str:
-    return f'"{shorten(wording(claim), QUOTE_CHARS)}"'
+    return in_quotes(wording(claim))

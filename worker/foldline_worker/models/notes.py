@@ -44,8 +44,11 @@ class Edit:
 
     def applied_to(self, notes: Sequence[Note]) -> tuple[Note, ...]:
         gone = set(self.replaced)
-        by_text = {note.text: note for note in (*(note for note in notes if note not in gone), *self.added)}
-        return tuple(sorted(by_text.values(), key=lambda note: note.seq))
+        by_text = {
+            note.key if note.part else note.text: note
+            for note in (*(note for note in notes if note not in gone), *self.added)
+        }
+        return tuple(sorted(by_text.values(), key=lambda note: note.key))
 
 
 def note_limit(lines: Sequence[Line], fewest: int) -> int:

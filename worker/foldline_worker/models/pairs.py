@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from foldline_core.language.terms import terms
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
-from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
 from foldline_worker.models.chunks import turn_tokens
@@ -15,6 +15,7 @@ from foldline_worker.models.notes import WEIGHTS
 from foldline_worker.models.summary import SummaryTask, Written, summary_task
 from foldline_worker.models.transcript import head, lines_of
 from foldline_worker.prompts import Prompt, as_data
+from foldline_worker.summarizers.masking import masked
 
 REPLACING_SHARE = 0.3
 """Of the terms of a note that is gone, how many the note that replaced it has."""
@@ -38,9 +39,15 @@ class Step(NamedTuple):
 
 def pairs_of(step: Step, brief: Brief, window: int) -> Iterator[Pair]:
     """One for each chunk that a model with this window would read. Each answer passes the fast tier's own checks."""
-    lines, so_far = lines_of(step.turns), Written(step.old.working, (), None, LOCAL)
+    lines, so_far = (
+        lines_of(masked(step.turns, step.old.secrets)[0]),
+        Written(tuple(n for n in step.old.working if not n.part), (), None, LOCAL),
+    )
     had, has = set(step.old.notes), set(step.new.notes)
-    added, gone = [note for note in step.new.notes if note not in had and note not in step.refuted], had - has
+    added, gone = [note for note in step.new.notes if note.seq > step.old.through_seq or not note.part], had - has
+    added = [note for note in added if note not in had and note not in step.refuted]
+    # Quotations make an example only where no model wrote notes.
+    added = [note for note in added if not note.part] or added
     while lines:
         chunk = lines[: head(lines, turn_tokens(window) * 5 // 4)]
         lines = lines[len(chunk) :]

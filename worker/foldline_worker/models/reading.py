@@ -10,9 +10,8 @@ from foldline_core.memory.snapshot import Memory, Note
 from foldline_core.passages import Passage, standing
 from foldline_core.settings import TierName
 from foldline_core.turns import Turn
+from foldline_worker.audit.evidence import Evidence
 from foldline_worker.brief import Brief
-from foldline_worker.local.evidence import Evidence
-from foldline_worker.local.sentences import speeches
 from foldline_worker.models.answers import parse, schema_of
 from foldline_worker.models.checks import Sources
 from foldline_worker.models.chunks import NOTES_SHARE, read_in_chunks
@@ -30,6 +29,7 @@ from foldline_worker.models.notes import (
 )
 from foldline_worker.models.transcript import Line, lines_of, session_lines, show
 from foldline_worker.prompts import build, from_data
+from foldline_worker.summarizers.masking import masked
 
 SHOWN_NOTES_TOKENS = 300
 FEWEST_NOTES = 2
@@ -57,7 +57,7 @@ def read_passages(
     lasts = [start - 1 for start in starts[1:]] + [turns[-1].seq]
     passages = [Passage(first, last) for first, last in zip(starts, lasts, strict=True)]
     session = session_lines(memory, brief)
-    evidence = Evidence(turns, speeches(turns), [*session, *(note.text for note in earlier)])
+    evidence = Evidence(turns, [*session, *(note.text for note in earlier)])
 
     def is_sound(note: Note) -> bool:
         """No audit follows the record into an archive or a repair, so each note meets the local one's test here."""
@@ -76,7 +76,7 @@ def read_passages(
             passages[index] = Passage(old.first, old.last, old.title or title, edit.applied_to(old.notes), replaced)
         return answers is not None
 
-    return passages if read_in_chunks(models, STRONG_ONLY, lines_of(turns), read) else None
+    return passages if read_in_chunks(models, STRONG_ONLY, lines_of(masked(turns, memory.secrets)[0]), read) else None
 
 
 def _ask(

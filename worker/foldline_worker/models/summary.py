@@ -7,13 +7,12 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from foldline_core.language.terms import key_terms, overlap
 from foldline_core.memory.current import CurrentFacts, slot
 from foldline_core.memory.snapshot import LOCAL, Fact, Goal, Memory, Note
 from foldline_core.settings import Settings, TierName
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
-from foldline_worker.local.progress import finishes
-from foldline_worker.local.sentences import read_sentence
 from foldline_worker.models.answers import parse, schema_of
 from foldline_worker.models.checks import Sources
 from foldline_worker.models.chunks import NOTES_SHARE, read_in_chunks, turn_tokens
@@ -30,6 +29,7 @@ from foldline_worker.models.notes import (
 )
 from foldline_worker.models.transcript import Line, lines_of, session_lines, show
 from foldline_worker.prompts import Prompt, as_data, build, from_data
+from foldline_worker.summarizers.masking import masked
 
 SHOWN_NOTES_TOKENS = 600
 FEWEST_NOTES = 4
@@ -39,6 +39,8 @@ FACT_ANSWER_TOKENS = 45
 SUBGOAL_ANSWER_TOKENS = 80
 LABEL_CHARS = 80
 VALUE_CHARS = 300
+FINISHING_OVERLAP = 0.5
+"""A note that shares more of an action's terms than this reports on that action."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def chunk_tokens(settings: Settings) -> int:
 
 def write_summary(models: Models, memory: Memory, turns: Sequence[Turn], brief: Brief) -> Written | None:
     """Escalates from fast to strong. None means that the local tier has to do it; `models.error` says if one failed."""
-    written = Written(memory.working, (), None, LOCAL)
+    written = Written(tuple(note for note in memory.working if not note.part), (), None, LOCAL)
 
     def read(lines: Sequence[Line], names: Sequence[TierName]) -> bool:
         nonlocal written
@@ -102,7 +104,7 @@ def write_summary(models: Models, memory: Memory, turns: Sequence[Turn], brief: 
         written = step or written
         return step is not None
 
-    lines = lines_of(turns)
+    lines = lines_of(masked(turns, memory.secrets)[0])
     return written if lines and read_in_chunks(models, FAST_FIRST, lines, read) else None
 
 
@@ -164,7 +166,9 @@ def _finished(facts: Sequence[Fact], notes: Sequence[Note]) -> Iterator[Fact]:
     """A model words an action its own way, which the turn that reports it done may not share, and its note does."""
     for fact in facts:
         reports = (note for note in notes if fact.kind == "action" and note.section == "done" and note.seq > fact.seq)
-        if done := next((n for n in reports if finishes(read_sentence(n.text), read_sentence(fact.value))), None):
+        if done := next(
+            (n for n in reports if overlap(key_terms(n.text), key_terms(fact.value)) > FINISHING_OVERLAP), None
+        ):
             yield replace(fact, seq=done.seq, done=True)
 
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from foldline_core.digests.fit import clip, clip_arguments, fit_digest
 from foldline_core.digests.make import make_digest
+from foldline_core.language.terms import terms
 from foldline_core.memory.snapshot import Memory
 from foldline_core.messages import Call, Media, Result, Text
-from foldline_core.terms import terms
 from foldline_core.tokens import counter
 from foldline_core.turns import Kind, Turn
 from foldline_worker.brief import Brief

@@ -8,7 +8,7 @@ from importlib.resources import files
 from string import Template
 from typing import Any
 
-from foldline_core.secrets import scrub
+from foldline_core.language.secrets import scrub
 from foldline_core.tokens import counter
 
 CHAT_FRAMING_TOKENS = 12

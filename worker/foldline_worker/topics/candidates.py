@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from foldline_core.speech import is_pleasantry
+from foldline_core.language.cues import is_courtesy
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import Cue
 from foldline_worker.topics.signals import signals
@@ -59,10 +59,10 @@ class Candidates:
         requests = [i for i in past if self._turns[i].kind == "request" and self._text(i)]
         replies = [i for i in past if self._turns[i].kind == "reply" and self._text(i)]
         # Greetings, and a request not yet answered, belong to the topic that they lead into.
-        if not replies or (age <= LOOKBACK and all(is_pleasantry(self._text(i)) for i in requests)):
+        if not replies or (age <= LOOKBACK and all(is_courtesy(self._text(i)) for i in requests)):
             return None
         request = self._utterance(index)
-        if Cue.GREETS not in request.cues and is_pleasantry(self._text(index)):
+        if Cue.GREETS not in request.cues and is_courtesy(self._text(index)):
             return None
         leads = bool(request.cues & _INITIATIVE)
         # A last word that asks for nothing, with no answer to it, is no topic.

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from msgspec import Struct
 
-from foldline_core.speech import is_pleasantry
+from foldline_core.language.cues import is_courtesy
 from foldline_worker.topics.cues import CHANGE_OF_SUBJECT, GREETING
 
 MAX_COLUMNS = 64
@@ -82,7 +82,7 @@ def _phrase(clause: str) -> Phrase | None:
     text = _COURTESY.sub("", clause[start:].rstrip(_STOPS)).strip(_STOPS)
     text = text.removesuffix("吗") if is_wish else text
     only_introduces = text.endswith((":", "：")) and not is_wish
-    if only_introduces or not any(map(str.isalpha, text)) or is_pleasantry(text):
+    if only_introduces or not any(map(str.isalpha, text)) or is_courtesy(text):
         return None
     return Phrase(_capitalized(_shortened(text.rstrip(":："))), is_wish, not is_wish and clause.endswith(("?", "？")))
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 from operator import itemgetter
 
-from foldline_core.secrets import mask
-from foldline_core.speech import is_pleasantry
-from foldline_core.substance import substance, word_count
-from foldline_core.terms import terms
+from foldline_core.language.cues import is_courtesy
+from foldline_core.language.secrets import mask
+from foldline_core.language.sentences import sentences
+from foldline_core.language.terms import key_terms, terms, word_count
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import Cue, cues_in
 from foldline_worker.topics.phrases import Phrase, phrases_of
@@ -39,9 +39,6 @@ _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Tags, Markdown's marks, and a line that is only a path or an address.
 _MARKUP = re.compile(r"</?[A-Za-z][\w-]*>|\*\*|`|^[ \t]*(?:#{1,6}|[-*>]|\d{1,2}[.)]) |^[\w.:~-]*/[!-~]*$", re.M | re.A)
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!Mrs\.)(?<!\.[a-z]\.)\s|(?<=[。！？；])|(?<=[a-z][?!])(?=[A-Z])|\n"
-)
 
 
 def title(turns: Sequence[Turn]) -> str:
@@ -49,13 +46,13 @@ def title(turns: Sequence[Turn]) -> str:
     said = list(islice((turn for turn in turns if spoken(turn)), READ_TURNS))
     # Masked before the last cut, which could leave too little of a secret to know it by.
     texts = [mask(_UNPRINTABLE.sub("", turn.message.text[: 2 * READ_CHARS]))[:READ_CHARS] for turn in said]
-    vocabularies = [substance(text) for text in texts]
+    vocabularies = [key_terms(text) for text in texts]
     names = frozenset(terms(" ".join({turn.message.name[:READ_CHARS] for turn in said})))
     # A named speaker is a person or a character, who may bring up a subject as well as the user.
     people = [i for i, turn in enumerate(said) if turn.kind == "request" or turn.message.name]
     best = []
     for group in (people, range(len(said))):
-        speakers = [i for i in group if not is_pleasantry(texts[i])][:NAMING_TURNS]
+        speakers = [i for i in group if not is_courtesy(texts[i])][:NAMING_TURNS]
         scored = []
         for rank, i in enumerate(speakers):
             elsewhere = frozenset[str]().union(*vocabularies[:i], *vocabularies[i + 1 :])
@@ -64,7 +61,7 @@ def title(turns: Sequence[Turn]) -> str:
                 score += LATER_TURN_SCORE * rank / (1 + is_named) + SMALL_TALK_SCORE * (is_named and phrase.is_question)
                 scored.append((score + _worth(phrase, elsewhere, names), phrase.text))
         best += [max(scored, key=itemgetter(0))[1]] if scored else []
-        if best and substance(best[-1]) - names:
+        if best and key_terms(best[-1]) - names:
             return best[-1]
     return best[0] if best else UNTITLED
 
@@ -73,9 +70,9 @@ def _placed(text: str) -> Iterator[tuple[float, Phrase]]:
     """Each phrase with what its place in the text is worth."""
     # Markup may have hidden a secret's label.
     prose = mask(_MARKUP.sub("", _CODE_BLOCK.sub("\n", text)))
-    sentences = filter(None, (" ".join(sentence.split()) for sentence in _SENTENCE_END.split(prose)))
+    said = filter(None, (" ".join(sentence.split()) for sentence in sentences(prose)))
     place = 0
-    for previous, sentence in pairwise(chain([""], islice(sentences, SENTENCES_A_TURN))):
+    for previous, sentence in pairwise(chain([""], islice(said, SENTENCES_A_TURN))):
         introduced = previous.endswith((":", "："))
         for phrase in phrases_of(sentence):
             yield INTRODUCED_SCORE * introduced + LATER_PHRASE_SCORE * place, phrase
@@ -83,7 +80,7 @@ def _placed(text: str) -> Iterator[tuple[float, Phrase]]:
 
 
 def _worth(phrase: Phrase, elsewhere: frozenset[str], names: frozenset[str]) -> float:
-    own = substance(phrase.text) - names
+    own = key_terms(phrase.text) - names
     return (
         math.log1p(min(len(own & elsewhere), FULL_WORDS))
         + EMPTY_SCORE * (1 - min(word_count(own) / FULL_WORDS, 1)) ** 2

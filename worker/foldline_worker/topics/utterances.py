@@ -9,9 +9,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from foldline_core.embedding import embed
+from foldline_core.language.terms import terms
 from foldline_core.messages import Text
-from foldline_core.speech import HAN
-from foldline_core.terms import terms
 from foldline_core.turns import Turn
 from foldline_worker.topics.cues import EDGE_CHARS, Cue, cues_in
 
@@ -21,7 +20,7 @@ CHINESE_SHARE = 0.2
 """Of its characters: Chinese about code is mostly Latin letters."""
 REMEMBERED_TURNS = 1_024
 
-_HAN = re.compile(f"[{HAN}]")
+_HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
 
 
 class Utterance(Struct, frozen=True):

@@ -1,0 +1,210 @@
+"""Masking of credentials in whatever Foldline derives or sends to a model.
+
+A secret is known by its vendor's prefix, by the name it is given or by its place in a URL, never by looking
+random: ids and hashes look random too, and an agent needs them.
+"""
+
+import re
+from collections.abc import Callable
+from os.path import commonprefix
+from typing import NamedTuple
+
+from foldline_core.language.lexicon import LANGUAGES, UNSPACED, PasswordWords
+
+MASK = "[secret]"
+SHORTEST_TOKEN_CHARS = 8
+DIGITLESS_TOKEN_CHARS = 20
+SHORTEST_WORD_CHARS = 6
+"""A shorter plain word after "the password is" is taken for a remark about the password."""
+
+_VENDOR_KEYS = {
+    ("sk-",): r"sk-(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,}",
+    ("k_live_", "k_test_", "whsec_"): r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
+    ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"): r"(?:gh[pousr]_[A-Za-z0-9]{20,}|github_pat_\w{22,})",
+    ("glpat-", "pypi-age"): r"(?:glpat-|pypi-AgE)[\w-]{20,}",
+    ("xox", "xapp-"): r"(?:xox[abeprs]|xapp)-\d[\w-]{10,}",
+    ("akia", "asia", "ltai"): r"(?:A[KS]IA[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,20})\b",
+    ("aiza", "ya29.", "gocspx-"): r"(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}",
+    ("hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_"): r"(?:hf_|npm_|gsk_|xai-|pplx-|r8_)[A-Za-z0-9]{30,}",
+    ("shpat_", "dop_v1_", "dapi"): r"(?:shpat_|dop_v1_|dapi)[a-f0-9]{32,}",
+    ("sg.",): r"SG\.[\w-]{16,}+\.[\w-]{16,}",
+    ("eyj",): r"eyJ[\w-]{8,}+\.eyJ[\w-]{4,}+\.[\w-]*",
+}
+# In JSON text a new line is the two characters `\n`, and a key may start right after them.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
+_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass(?!=\d{1,3}\b)|(?<![a-z])pwd(?![\\\"':= ]{1,8}[/~])"
+_TOKEN = r"secret|token|credentials?|(?:api|access|secret|private|account|signing|encryption|master|auth)[_ -]?key"
+_SETTING = r"(?<=[A-Z])(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)_KEY(?==[\"']?[\w+/-]{20})"
+_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
+_VALUE = (
+    r"""(?:\\"(?P<nested>(?:[^"\\\n]|\\\\\\?.){1,4096}+)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|'(?P<single>[^'\n]{1,4096}+)'"""
+    r"""|(?P<bare>[^\s"'`\\,;&<>(){}\[\]\u2000-\U0010ffff]++(?:[;&][\w!@#$%^*]++(?![=(:-]))*+)(?![(\[{]))"""
+)
+_CURSOR = re.compile(r"(?:page|next|continuation|cursor|sync|idempotency|pagination|[be]os|pad)[_-]?$", re.IGNORECASE)
+_PLACEHOLDER = re.compile(r"\$\{?[A-Z_]+\}?|\{.*\}|<.*>|%\(?\w*\)?s|[*x.…]+|\[secret\]")
+_CODE = re.compile(
+    r"(?i:none|null|nil|true|false|str|string|bytes|required|optional|undefined|await|new|yes|no)"
+    r"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|[A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*"
+)
+
+_VAGUE_NAMES = frozenset(name for language in LANGUAGES for name in language.password.vague_names)
+_PREPOSITIONS = frozenset(link for language in LANGUAGES for link in language.password.prepositions)
+_STATES = frozenset(state for language in LANGUAGES for state in language.password.states)
+_ADJECTIVE = re.compile(r"[a-z]+(?:ed|ing|ble|ive|ad[ao]|id[ao])")
+_AS_TYPED = re.compile(r"[\d@#$%^&*!]")
+_NOT_A_PASSWORD = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|\w+://.*|[/~].*|[\d:/.-]+[:/.-]\d+|\d+[ap]m|\[secret.*")
+_ENDS_CLAUSE = re.compile(r"[.,;]?(?:\n|$)|[.,;] ")
+
+
+class _Rule(NamedTuple):
+    hints: tuple[str, ...]
+    """Lower-case text without which the pattern cannot match. Looking for it is far faster than the pattern."""
+    pattern: re.Pattern[str]
+    replacement: str | Callable[[re.Match[str]], str]
+
+
+def _mask_named(match: re.Match[str]) -> str:
+    group = match.lastgroup or ""
+    value, bare = match[group], group == "bare"
+    if _PLACEHOLDER.fullmatch(value) or (bare and len(value) < 100 and _CODE.fullmatch(value)):
+        return match[0]
+    if match["password"]:
+        is_prose_or_code = bare and match["sign"].endswith(" ") and value.rstrip(".:").isalpha() and len(value) < 6
+        if is_prose_or_code:
+            return match[0]
+    else:
+        shortest = SHORTEST_TOKEN_CHARS if re.search(r"\d", value) else DIGITLESS_TOKEN_CHARS
+        if (
+            len(value) < shortest
+            or " " in value
+            or _CURSOR.search(match.string, max(0, match.start() - 16), match.start())
+        ):
+            return match[0]
+    # A number in JSON has to become a string, or the document would no longer parse.
+    quote = match["quote"] if bare and value.isdigit() else ""
+    start, end = (edge - match.start() for edge in match.span(group))
+    return f"{match[0][:start]}{quote}{MASK}{quote}{match[0][end:]}"
+
+
+def _rule(hints: tuple[str, ...], pattern: str, replacement: str | Callable[[re.Match[str]], str]) -> _Rule:
+    return _Rule(hints, re.compile(pattern, re.ASCII), replacement)
+
+
+def _spoken_rule(words: PasswordWords) -> _Rule:
+    """Finds "my password for the bank is …" in one language, also with Markdown around the name."""
+
+    def any_of(phrases: list[str]) -> str:
+        return "|".join(map(re.escape, sorted(phrases, key=len, reverse=True))) or "(?!)"
+
+    names = words.names + words.vague_names
+    gap = "" if re.match(f"[{UNSPACED}]", words.links[0]) else " "
+    qualifier = rf"(?: (?:{any_of(words.qualifiers)})(?: [^\s,;]{{1,40}}(?<![.!?])){{1,4}}?)??"
+    link = rf"(?P<link>{gap or ' ?'}(?:{any_of(words.links + words.prepositions)})[:：]?{gap}|(?=[*_]{{0,2}} ?[:：=])[*_]{{0,2}} ?[:：=][*_]{{0,2}})"
+    quoted = r"""["'`“‘«「](?P<quoted>[^"'`”’»」\n]{4,64}+)["'`”’»」]"""
+    bare = rf"""[*]{{0,2}}(?P<bare>[^\s"'`\\(\[{{<\u3000-\u303f\uff00-\uffef{UNSPACED}]{{4,128}}+)(?![(\[{{])"""
+    name = rf"(?<![A-Za-z_])(?P<name>{any_of(names)})(?:[*_]{{1,2}}(?= ))?"
+    pattern = re.compile(rf"{name}{qualifier}{link}\s{{0,3}}(?:{quoted}|{bare})", re.IGNORECASE)
+    return _Rule(tuple(names), pattern, _mask_spoken)
+
+
+def _mask_spoken(match: re.Match[str]) -> str:
+    group = "quoted" if match["quoted"] else "bare"
+    start = match.start(group)
+    value = match[group] if group == "quoted" else match[group].rstrip(".,;:?)}]>").removesuffix("**")
+    if _PLACEHOLDER.fullmatch(value) or not _is_password(value, match, start + len(value)):
+        return match[0]
+    start -= match.start()
+    return f"{match[0][:start]}{MASK}{match[0][start + len(value) :]}"
+
+
+def _is_password(value: str, match: re.Match[str], end: int) -> bool:
+    """Whether what follows the name is the password, and not something said about it."""
+    name, link = match["name"].lower(), match["link"].strip().lower()
+    # In code and configuration, the rule for named values knows better.
+    if name.isascii() and link in (":", "="):
+        return False
+    if len(value) < 4 or _NOT_A_PASSWORD.fullmatch(value) or (name in _VAGUE_NAMES and link in _PREPOSITIONS):
+        return False
+    if _AS_TYPED.search(value.rstrip("!")) or re.match(f"[{UNSPACED}]", name):
+        return True
+    if name in _VAGUE_NAMES:
+        return False
+    is_word = value.lower() in _STATES or _ADJECTIVE.fullmatch(value.lower()) or len(value) < SHORTEST_WORD_CHARS
+    is_plain_statement = not is_word and link not in _PREPOSITIONS and _ENDS_CLAUSE.match(match.string, end)
+    return bool(match["quoted"] or is_plain_statement)
+
+
+_KEEP_LEAD = rf"\g<1>{MASK}"
+_RULES = (
+    _rule(
+        ("private key",),
+        r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+        r"(?:(?:\s|\\[nr])*+(?:(?:Proc-Type|DEK-Info): [\w,-]++|[\w+/=]{16,}+))*+"
+        r"(?:(?:[\s\w+/=]|\\[nr]){0,64}+-----END [A-Z ]{0,50}-----)?",
+        MASK,
+    ),
+    *(_rule(hints, _START + pattern, MASK) for hints, pattern in _VENDOR_KEYS.items()),
+    _rule(("://",), r"""(://[^\s:/@"'\\]{0,128}+:)(?![$<{])[^\s/"'\\]{1,256}(?=@[\w\[])""", _KEEP_LEAD),
+    _rule(
+        ("hooks.slack.com", "/api/webhooks/"),
+        r"(hooks\.slack\.com/services/|/api/webhooks/\d++/)[\w/-]{20,}",
+        _KEEP_LEAD,
+    ),
+    _rule(("bearer ",), r"((?i:bearer) )(?=[\w.~+/-]{0,64}\d|[\w.~+/-]{24})[\w.~+/-]{8,}=*", _KEEP_LEAD),
+    _rule(
+        ("authorization",),
+        r"""((?i:authorization)[\\"']{0,2}[:=] ?[\\"']{0,2}(?:Basic|Token|Bot) )[\w.+/=-]{8,}""",
+        _KEEP_LEAD,
+    ),
+    _rule(("sig=", "signature="), r"([?&](?i:sig|(?:x-amz-|x-goog-)?signature)=)[\w%+/=-]{16,}", _KEEP_LEAD),
+    _rule(("curl ",), r"""( (?:-u|--user) ["']?(?!\d+:)[\w.@-]{1,64}+:)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
+    _rule(
+        ("--pass", "--token", "--api-key"),
+        r"""(--(?:password|token|api-key) )(?=\S{0,64}\d)[^\s"'\\$<\[-][^\s"'\\]*""",
+        _KEEP_LEAD,
+    ),
+    _rule(
+        _NAME_HINTS,
+        rf"""(?i:(?P<password>{_PASSWORD})|{_TOKEN}|(?-i:{_SETTING}))(?P<quote>\\?["']|)"""
+        rf"""(?P<sign>[ \t]{{0,24}}+(?:=>|:=|[:=](?![:=]))[ \t]{{0,24}}+){_VALUE}""",
+        _mask_named,
+    ),
+    *(_spoken_rule(language.password) for language in LANGUAGES),
+    _rule(
+        _NAME_HINTS,
+        rf"""((?i:name|key)\\?["']?: ?\\?["']?[\w.-]{{0,60}}?(?i:{_PASSWORD}|{_TOKEN})\\?["']?,?(?:\s|\\n){{0,60}}"""
+        r"""\\?["']?(?i:value)\\?["']?: ?\\?["']?)(?![$\[{<]|null)[^\s"'\\]{4,512}+(?<![,}])""",
+        _KEEP_LEAD,
+    ),
+    _rule(("</",), r"(<(?i:password|secret|api_?key|token)>)(?![$\[{])[^<>\s]{4,512}+(?=</)", _KEEP_LEAD),
+    _rule(("sshpass", "mysql"), r"""(sshpass -p ?|mysql[^\n]{0,100}? -p)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
+    _rule(("cookie:",), r"((?i:cookie): )(?=[\w.-]{1,64}+=)[\w.=%+/:-]++(?:; [\w.=%+/:-]++)*+", _KEEP_LEAD),
+)
+_HINTS = {hint for rule in _RULES for hint in rule.hints}
+
+
+def mask(text: str) -> str:
+    """Replace keys, tokens, passwords and private keys with `[secret]`. Masking twice changes nothing more."""
+    present = set(filter(text.lower().__contains__, _HINTS))
+    for hints, pattern, replacement in _RULES if present else ():
+        if not present.isdisjoint(hints):
+            text = pattern.sub(replacement, text)
+    return text
+
+
+def secrets_in(text: str) -> set[str]:
+    """The values that `mask` takes out of the text."""
+    found = set()
+    present = set(filter(text.lower().__contains__, _HINTS))
+    for hints, pattern, replacement in _RULES if present else ():
+        for match in () if present.isdisjoint(hints) else pattern.finditer(text):
+            masked = match.expand(replacement) if isinstance(replacement, str) else replacement(match)
+            if masked != match[0]:
+                rest = match[0][len(commonprefix([masked, match[0]])) :]
+                found.add(rest[: len(rest) - len(commonprefix([masked[::-1], rest[::-1]]))])
+    return found
+
+
+def scrub(text: str) -> str:
+    """Make text fit to be derived from: no NUL, which Postgres refuses, and no secrets."""
+    return mask(text.replace("\0", ""))

@@ -1,0 +1,1 @@
+"""Holds a memory against the raw turns, and repairs what has drifted."""

@@ -1,0 +1,1 @@
+"""What turns raw turns into a memory. All of it is pure."""

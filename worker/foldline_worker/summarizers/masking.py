@@ -1,0 +1,51 @@
+"""Turns as every summarizer reads them: of bounded size, and without secrets or their echoes."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from foldline_core.digests.digest import Digest
+from foldline_core.language.echoes import Fingerprint, fingerprints_in, mask_echoes, remember
+from foldline_core.language.secrets import scrub
+from foldline_core.language.sentences import ends_of
+from foldline_core.messages import Call, Part, Result, Text
+from foldline_core.turns import Kind, Turn
+
+READ_CHARS: dict[Kind, int] = {"request": 60_000, "system": 24_000, "reply": 24_000, "output": 400_000}
+"""Of a longer text only the ends are read, so that the work on any turn is bounded. Search finds the rest."""
+
+
+def masked(turns: Sequence[Turn], known: Sequence[Fingerprint]) -> tuple[list[Turn], tuple[Fingerprint, ...]]:
+    """Also gives the fingerprints of all the secrets named so far."""
+    secrets = tuple(known)
+    for turn in turns:
+        for text in filter(None, (_text(part, turn) for part in turn.message.parts)):
+            secrets = remember(secrets, fingerprints_in(text, is_spoken=turn.kind == "request"))
+    return [_masked(turn, secrets) for turn in turns], secrets
+
+
+def _text(part: Part, turn: Turn) -> str:
+    if isinstance(part, Call):
+        # Cut arguments would no longer parse, so they have the largest allowance.
+        return ends_of(part.arguments, READ_CHARS["output"])
+    if isinstance(part, Text | Result):
+        return ends_of(part.text, READ_CHARS["output" if isinstance(part, Result) else turn.kind])
+    return ""
+
+
+def _masked(turn: Turn, secrets: Sequence[Fingerprint]) -> Turn:
+    def clean(text: str) -> str:
+        return mask_echoes(scrub(text), secrets)
+
+    def clean_part(part: Part) -> Part:
+        if isinstance(part, Call):
+            return Call(part.id, scrub(part.name), clean(_text(part, turn)))
+        return replace(part, text=clean(_text(part, turn))) if isinstance(part, Text | Result) else part
+
+    def clean_digest(digest: Digest) -> Digest:
+        pieces = tuple(replace(piece, text=mask_echoes(piece.text, secrets)) for piece in digest.pieces)
+        return replace(digest, headline=mask_echoes(digest.headline, secrets), pieces=pieces)
+
+    message = replace(turn.message, parts=tuple(map(clean_part, turn.message.parts)), name=scrub(turn.message.name))
+    digests = {at: clean_digest(digest) for at, digest in turn.digests.items()} if secrets else turn.digests
+    return replace(turn, message=message, digests=digests)

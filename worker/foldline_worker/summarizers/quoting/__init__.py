@@ -1,0 +1,119 @@
+"""The local tier. It quotes people, records calls and ranks both; it never says what any of it means."""
+
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile, takewhile
+
+from msgspec.structs import replace
+
+from foldline_core.language.sentences import sentences, start_of
+from foldline_core.language.values import find_values
+from foldline_core.memory.snapshot import AT_WORK, Ending, Fact, FactKind, Memory, Note
+from foldline_core.messages import Result
+from foldline_core.turns import Turn
+from foldline_worker.brief import Brief
+from foldline_worker.summarizers.masking import masked
+from foldline_worker.summarizers.quoting import goals
+from foldline_worker.summarizers.quoting.actions import ends_with_command, native_action, typed_actions
+from foldline_worker.summarizers.quoting.calls import Exchange, exchanges_of, record_call
+from foldline_worker.summarizers.quoting.dialogue import Occasion, asks, quote_assistant, quote_person
+from foldline_worker.summarizers.quoting.links import link_reply, link_words
+from foldline_worker.summarizers.quoting.log import Log
+from foldline_worker.summarizers.quoting.pins import is_restated, pins_in
+
+__all__ = ["quote"]
+
+MOST_PINS = 200
+FACTS_PER_NOTE = 12
+INTENT_CHARS = 300
+
+_FACT_KINDS: dict[str, FactKind] = {"id": "id", "path": "path", "amount": "amount", "date": "date", "time": "date"}
+
+
+def quote(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, list[Fact]]:
+    """Takes in whole groups after the fold line and moves it. Also gives the facts found, in turn order."""
+    turns = [turn for turn in turns if turn.seq > memory.through_seq]
+    if not turns:
+        return memory, []
+    through_seq = turns[-1].seq
+    # Every context holds the system prompt anyway.
+    turns = list(dropwhile(lambda turn: turn.kind == "system", turns)) if turns[0].seq == 1 else turns
+    turns, secrets = masked(turns, memory.secrets)
+    reader = _Reader(memory, brief)
+    for at, turn in enumerate(turns):
+        if turn.kind == "reply":
+            reader.read_reply(turn, turns[at + 1 :])
+        elif turn.kind != "output":
+            reader.read_person(turn)
+    logged = reader.log.memory()
+    memory = replace(
+        reader.memory, topics=logged.topics, working=logged.working, through_seq=through_seq, secrets=secrets
+    )
+    return memory, sorted(reader.facts, key=lambda fact: fact.seq)
+
+
+class _Reader:
+    """`memory` follows the goal, the pins and the last turn, while `log` follows the notes."""
+
+    def __init__(self, memory: Memory, brief: Brief) -> None:
+        self.memory, self.log = memory, Log(memory)
+        self.facts: list[Fact] = []
+        self._keywords = brief.profile.keywords
+
+    def read_person(self, turn: Turn) -> None:
+        notes, pins = [], list(self.memory.pins)
+        for note, own_words in quote_person(turn, self._keywords):
+            notes.append(link_words(self.log, note))
+            self.log.add(notes[-1])
+            pins += (pin for pin in pins_in(note, own_words) if not any(is_restated(pin, held) for held in pins))
+            self.facts += _values_in(note) if note.kind == "words" and not notes[-1].repeats else ()
+        self.memory = replace(self.memory, pins=tuple(pins[-MOST_PINS:]))
+        if turn.kind == "request":
+            memory = goals.after_request(self.memory, notes, is_routine=any(note.repeats for note in notes[:1]))
+            if (request := memory.subgoal or memory.goal) and request.seq == turn.seq:
+                said = start_of(request.text, INTENT_CHARS)
+                self.facts.append(Fact("request", said, turn.seq, "intent", speaker=request.speaker))
+            self.memory = replace(memory, ending=memory.ending if memory.ending in AT_WORK else "request")
+
+    def read_reply(self, turn: Turn, following: Sequence[Turn]) -> None:
+        group = list(takewhile(lambda later: not later.opens, following))
+        words, exchanges = self._exchanges(turn, group)
+        occasion: Occasion = "chat"
+        if exchanges or any(later.message.calls for later in group):
+            occasion = "step"
+        elif self.memory.ending in AT_WORK:
+            occasion = "report"
+        notes = quote_assistant(turn, words, occasion, self._keywords)
+        for note in notes:
+            self.log.add(link_reply(self.log, note, answers=occasion == "chat"))
+            self.facts += _values_in(note) if occasion != "step" else ()
+        for exchange in exchanges:
+            self.facts += record_call(self.log, turn, exchange)
+        ending: Ending = "reply"
+        if occasion == "step":
+            ending = "command" if exchanges and not turn.message.calls else "call"
+        elif any(asks(note.text) for note in notes):
+            ending = "question"
+        self.memory = replace(goals.after_step(self.memory) if exchanges else self.memory, ending=ending)
+
+    def _exchanges(self, turn: Turn, group: Sequence[Turn]) -> tuple[str, list[Exchange]]:
+        """The reply's words and its calls. Code that a person answered was only shown, unless a tool loop was on."""
+        message = turn.message
+        if message.calls:
+            return message.text, exchanges_of([(call.id, native_action(call)) for call in message.calls], group)
+        output = next((later for later in group[:1] if later.kind == "output" and not later.message.results), None)
+        if output is None and not (self.memory.ending == "command" and ends_with_command(message.text)):
+            return message.text, []
+        words, actions = typed_actions(message.text)
+        if output is None:
+            return words, [Exchange(action, None) for action in actions]
+        # Several calls of one reply share one message of output, so each is given all of it.
+        result = Result("", output.message.text)
+        return words, [Exchange(action, result, output.seq, output.digests.get(0)) for action in actions]
+
+
+def _values_in(note: Note) -> Iterator[Fact]:
+    """Each with its sentence and its speaker. Whose the value is, or whether it still holds, is not for code to say."""
+    found = ((value, sentence) for sentence in sentences(note.text) for value in find_values(sentence))
+    for (value, sentence), _ in zip(found, range(FACTS_PER_NOTE), strict=False):
+        kind = _FACT_KINDS.get(value.kind, "attribute")
+        yield Fact(value.kind, value.text, note.seq, kind, many=True, sentence=sentence.strip(), speaker=note.speaker)

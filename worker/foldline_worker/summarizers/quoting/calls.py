@@ -1,0 +1,192 @@
+"""Adds an agent's calls to the log, and links each to the earlier ones that it may have overtaken."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from foldline_core.digests.digest import Digest
+from foldline_core.digests.make import make_digest
+from foldline_core.language.values import identifier_kind
+from foldline_core.memory.snapshot import DETAILS, PLAN_LABEL, Fact, Key, Note
+from foldline_core.messages import Result
+from foldline_core.turns import Turn
+from foldline_worker.summarizers.quoting import steps
+from foldline_worker.summarizers.quoting.actions import Action
+from foldline_worker.summarizers.quoting.dialogue import date_of
+from foldline_worker.summarizers.quoting.log import Log
+from foldline_worker.summarizers.quoting.objects import object_facts
+from foldline_worker.summarizers.quoting.outcomes import Outcome, outcome_of
+from foldline_worker.summarizers.quoting.plans import Plan, plan_of
+from foldline_worker.summarizers.quoting.steps import Detail
+
+FIRST_PART = 1_001
+"""The parts of a turn's calls are numbered from here, after any of its sentences."""
+OPEN_ITEM, FINISHED_ITEM = 0.9, 0.2
+RERUN_SHARE, ALIKE_RUN_SHARE = 0.85, 0.4
+"""What an earlier run of the same command keeps of its weight."""
+REREAD_WEIGHT = 0.02
+UNDONE_CALLS = 20
+"""An undo that names no file may take back this many changes before it."""
+MOST_FACTS = 40
+
+_DURATION = re.compile(r"[\d.]+(?= ?m?s\b)")
+
+
+class Exchange(NamedTuple):
+    """A call with its result."""
+
+    action: Action
+    result: Result | None
+    result_seq: int = 0
+    digest: Digest | None = None
+
+
+def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
+    """Gives the facts that the call and its result state."""
+    action = exchange.action
+    outcome = outcome_of(action, exchange.result)
+    facts: list[Fact] = []
+    if not outcome.has_failed and (plan := plan_of(action)):
+        facts += _record_plan(log, turn, plan)
+        action = Action(action.tool, {key: value for key, value in action.arguments.items() if key != plan.argument})
+        if not (action.script or action.paths or action.asks_user):
+            return facts
+    call, written = steps.describe(action)
+    found = _result_facts(action, call, outcome, exchange.result_seq)
+    owners = [fact.owner for fact in found[:1] if fact.owner_kind]
+    said = outcome.text or ", ".join(f"{found[0].owner_kind} {owner}" for owner in owners if owner not in call)
+    if not said and not action.only_looks:
+        said = f"returned {f'{found[0].owner_kind} {owners[0]}' if owners else 'data'}"
+    about = steps.subjects(action)
+    is_new_file = not any(log.holding(subject, "call") for subject in about) and bool(action.paths)
+    note = Note(
+        f"{call} → {said}" if said else call,
+        turn.seq,
+        "background",
+        steps.weigh(action, outcome),
+        date=date_of(turn),
+        kind="call",
+        part=_next_part(log, turn.seq),
+        about=tuple(dict.fromkeys([steps.signature(action), *about, *owners])),
+        claim="test" if outcome.is_test else "",
+    )
+    log.add(_linked(log, note, action))
+
+    details = [] if action.only_looks else list(steps.written_details(written, is_new_file=is_new_file))
+    if found and not outcome.is_whole:
+        details += (detail for detail in steps.fact_details(found) if not _is_told(detail, note.text))
+    elif exchange.result and not outcome.is_whole and (action.script or not action.changes):
+        details += steps.result_details(action, exchange.digest or make_digest(exchange.result.text))
+    for detail in details:
+        _add_detail(log, note, detail)
+    return [*facts, *found]
+
+
+def _is_told(detail: Detail, call: str) -> bool:
+    """The field only gives back ids that the call passed."""
+    ids = detail.about[2:]
+    return bool(ids) and all(value in call for value in ids)
+
+
+def _result_facts(action: Action, call: str, outcome: Outcome, seq: int) -> list[Fact]:
+    """Of a JSON result, or of one that is a single identifier: the weightiest few, in their own order."""
+    if outcome.data is None:
+        kind = identifier_kind(outcome.text)
+        return [Fact("result", outcome.text, seq, kind, call)] if kind in ("id", "path", "amount", "date") else []
+    facts = list(dict.fromkeys(object_facts(outcome.data, action, call, seq)))
+    kept = set(sorted(facts, key=lambda fact: -fact.weight)[:MOST_FACTS])
+    return [fact for fact in facts if fact in kept]
+
+
+def _next_part(log: Log, seq: int) -> int:
+    last = next(log.newest_first(), None)
+    return max(FIRST_PART, last.part + 1 if last and last.seq == seq else 0)
+
+
+def _linked(log: Log, note: Note, action: Action) -> Note:
+    """A change revises the last change to the same thing. Of the runs of one command, the latest revises them all."""
+    revises: list[Key] = []
+    for key in log.holding(note.about[0], "call")[-1:]:
+        earlier = log.notes[key]
+        revises.append(key)
+        if action.only_looks or earlier.claim or note.claim or (action.script and not action.changes):
+            weight = REREAD_WEIGHT if action.only_looks else _rerun_weight(earlier, note)
+            revises += earlier.revises[-UNDONE_CALLS:]
+            log.replace(replace(earlier, weight=weight, revises=()))
+            _lighten_details(log, earlier, weight)
+    if not action.only_looks and (action.changes or not action.script):
+        for subject in note.about[1:]:
+            changes = (key for key in reversed(log.holding(subject, "call")) if _is_change(log.notes[key]))
+            revises += islice(changes, 1)
+            # What was read of the thing, such as its status, may no longer hold. The ids in it still name the same.
+            revises += (key for key in log.holding(subject, "detail") if len(log.notes[key].about) == 2)
+        if action.undoes and not action.paths:
+            revises += [held.key for held in log.newest_first() if _is_change(held)][:UNDONE_CALLS]
+    if note.claim:
+        for held in [held for held in log.newest_first() if held.claim == "test"]:
+            log.replace(replace(held, claim=""))
+    return replace(note, revises=tuple(sorted(set(revises))))
+
+
+def _rerun_weight(earlier: Note, latest: Note) -> float:
+    """A run that ended in another way is part of the story. One that ended alike is not."""
+    is_alike = _DURATION.sub("", earlier.text) == _DURATION.sub("", latest.text)
+    return round(earlier.weight * (ALIKE_RUN_SHARE if is_alike else RERUN_SHARE), 2)
+
+
+def _is_change(note: Note) -> bool:
+    """A call's weight tells: commands that only ran, and calls that only looked, weigh less."""
+    return note.kind == "call" and note.weight >= (steps.CHANGED if note.text.startswith("$ ") else steps.RAN)
+
+
+def _lighten_details(log: Log, call: Note, weight: float) -> None:
+    part = call.part + 1
+    while (detail := log.notes.get((call.seq, part))) and detail.kind in DETAILS:
+        log.replace(replace(detail, weight=min(detail.weight, round(weight / 2, 2))))
+        part += 1
+
+
+def _add_detail(log: Log, call: Note, detail: Detail) -> None:
+    earlier = [log.notes[key] for field in detail.about[:1] for key in log.holding(field, "detail")[-1:]]
+    for held in earlier:
+        log.replace(replace(held, weight=REREAD_WEIGHT))
+    log.add(
+        Note(
+            detail.text,
+            call.seq,
+            "background",
+            round(detail.weight, 2),
+            detail.label,
+            kind=detail.kind,
+            part=_next_part(log, call.seq),
+            needs=(call.key,),
+            revises=tuple(held.key for held in earlier),
+            about=detail.about,
+        )
+    )
+
+
+def _record_plan(log: Log, turn: Turn, plan: Plan) -> Iterator[Fact]:
+    """A plan call states the whole plan, so it takes the place of the one before."""
+    for held in [] if plan.is_partial else [held for held in log.newest_first() if held.kind == "plan"]:
+        log.remove(held)
+    for item in plan.items:
+        text = f"[{item.state}] {item.text}" if item.state else item.text
+        weight = FINISHED_ITEM if item.is_finished else OPEN_ITEM
+        log.add(Note(text, turn.seq, "background", weight, kind="plan", part=_next_part(log, turn.seq)))
+        yield Fact(PLAN_LABEL, item.text, turn.seq, "action", "assistant", many=True, done=item.is_finished)
+
+
+def exchanges_of(calls: Sequence[tuple[str, Action]], following: Sequence[Turn]) -> list[Exchange]:
+    """Pairs native calls, given with their ids, with the first result of that id in the turns that follow."""
+    results: dict[str, list[tuple[Result, int, Digest | None]]] = {}
+    for turn in following:
+        for at, part in enumerate(turn.message.parts):
+            if isinstance(part, Result):
+                results.setdefault(part.call_id, []).append((part, turn.seq, turn.digests.get(at)))
+    return [
+        Exchange(action, *results[id].pop(0)) if results.get(id) else Exchange(action, None) for id, action in calls
+    ]

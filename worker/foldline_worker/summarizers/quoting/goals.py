@@ -1,0 +1,66 @@
+"""The goal and the sub-goal, told from the order of the turns and not from what a request seems to mean.
+
+The sub-goal is the latest request. It becomes the goal once the agent has made several rounds of calls for it, or
+when the goal's topic has ended. An answer, an interruption or a routine message is neither.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from foldline_core.language.cues import cues_in, is_courtesy
+from foldline_core.language.sentences import ends_of, start_of
+from foldline_core.language.terms import key_terms, word_count
+from foldline_core.memory.snapshot import AT_WORK, Goal, Memory, Note
+
+GOAL_CHARS = 8_000
+FORMER_GOAL_CHARS = 200
+FORMER_GOALS = 3
+REQUEST_WORDS = 3
+"""Fewer words than this, as in "ok, carry on", ask for nothing new."""
+PROMOTING_STEPS = 3
+"""An aside takes a call or two. Work that takes this many rounds is the main task."""
+
+
+def after_request(memory: Memory, notes: Sequence[Note], *, is_routine: bool) -> Memory:
+    """`notes` quote the request, and `memory.ending` tells what it followed."""
+    own = [note for note in notes if note.kind == "words" and not note.claim]
+    text = "\n".join(note.text for note in notes if note in own or (note.kind == "pasted" and len(notes) > len(own)))
+    size = word_count(key_terms(" ".join(note.text for note in own)[: FORMER_GOAL_CHARS * 5]))
+    if (
+        is_routine
+        and memory.goal
+        and not memory.goal.steps
+        and key_terms(memory.goal.text[:GOAL_CHARS]) & key_terms(text)
+    ):
+        memory = replace(memory, goal=None)
+    if not own or is_routine or is_courtesy(text) or size < (REQUEST_WORDS if memory.goal else 1):
+        return replace(memory, subgoal=None)
+    request = Goal(ends_of(text, GOAL_CHARS), own[0].seq, speaker=own[0].speaker, date=own[0].date)
+    if memory.goal is None:
+        return replace(memory, goal=request, subgoal=None)
+    is_answer = memory.ending == "question" and (not memory.goal.steps or "assent" in cues_in(own[0].text))
+    if is_answer or memory.ending in AT_WORK:
+        return memory if memory.ending in AT_WORK else replace(memory, subgoal=None)
+    return replace(memory, subgoal=request)
+
+
+def after_step(memory: Memory) -> Memory:
+    """The agent has made one more round of calls."""
+    goal, subgoal = memory.goal, memory.subgoal
+    if subgoal and subgoal.speaker:
+        memory = replace(memory, subgoal=replace(subgoal, steps=subgoal.steps + 1))
+        is_first_work = goal is None or not goal.steps
+        return promoted(memory) if is_first_work or subgoal.steps + 1 >= PROMOTING_STEPS else memory
+    return replace(memory, goal=replace(goal, steps=goal.steps + 1)) if goal else memory
+
+
+def promoted(memory: Memory) -> Memory:
+    """The sub-goal, if code quoted one, takes the place of the goal."""
+    goal, subgoal = memory.goal, memory.subgoal
+    formers = memory.former_goals
+    if goal:
+        formers = (*formers, replace(goal, text=start_of(goal.text, FORMER_GOAL_CHARS)) if goal.speaker else goal)
+    if subgoal and subgoal.speaker:
+        return replace(memory, goal=subgoal, subgoal=None, former_goals=formers[-FORMER_GOALS:])
+    return replace(memory, goal=None, former_goals=formers[-FORMER_GOALS:])

@@ -1,0 +1,159 @@
+"""Links each new quotation to the earlier ones that frame it, that it may revise, or that it repeats.
+
+A link never removes or rewords anything. It only says which lines have to be served together.
+"""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from foldline_core.language.cues import cues_in
+from foldline_core.language.sentences import sentences
+from foldline_core.language.terms import key_terms, word_count
+from foldline_core.language.values import find_identifiers
+from foldline_core.memory.snapshot import Key, Note
+from foldline_worker.summarizers.quoting import weights
+from foldline_worker.summarizers.quoting.dialogue import asks, closing_notes
+from foldline_worker.summarizers.quoting.log import Log
+
+# Sizes in words, without those that any text has.
+BARE_ANSWER_WORDS = 2
+"""So few words mean nothing without the turn before them."""
+ANSWER_WORDS = 6
+FOLLOW_UP_WORDS = 4
+ROUTINE_WORDS = 5
+"""People do not type the same sentence of this length again and again; schedulers do."""
+
+RARE_NOTES = 4
+"""A term in more earlier notes than this does not single out a subject."""
+LINKING_WORDS = 2
+MOST_REVISED = 4
+SUPPOSITION_TURNS = 10
+"""How long after "let's pretend" a turn may still be part of the pretence."""
+CORRECTION_TURNS = 4
+"""How far back a correction that names nothing may reach."""
+ROUTINE_REPEATS = 3
+ALIKE_SHARE = 0.75
+REPEATED_WEIGHT = 0.1
+REPEATED_CHARS = 300
+ALIKE_WEIGHT_SHARE = 0.6
+
+
+def link_words(log: Log, note: Note) -> Note:
+    """For a note of what a person said."""
+    cues, words = cues_in(note.text), key_terms(note.text)
+    before = log.turn_before(note.seq)
+    said = [held for held in log.since(note.seq - SUPPOSITION_TURNS) if held.kind == "words"]
+    needs = [
+        *note.needs,
+        *(held.key for held in said if "supposition" in cues_in(held.text) and held.date == note.date),
+    ]
+    weight = note.weight
+    if note.part == 1 and (asked := _answered(before, word_count(words), weights.has_value(note.text))):
+        needs += (held.key for held in asked)
+        is_refusal = not cues.isdisjoint(("negation", "correction"))
+        if is_refusal or (asks(asked[-1].text) and "question" not in cues):
+            weight = max(weight, weights.ANSWER)
+    revises = _same_subject(log, note)
+    recent = [held for held in said if held.seq >= note.seq - CORRECTION_TURNS]
+    if "correction" in cues or (recent and recent[-1].seq >= note.seq - 2 and _follows_up(note, recent[-1])):
+        revises += (held.key for held in recent[-1:] if not weights.is_question(held.text) or held.seq == note.seq - 1)
+    if "negation" in cues or "correction" in cues:
+        revises += (key for key in needs if key[0] == note.seq - 1)
+    return _as_repeat(log, replace(note, weight=weight, needs=_distinct(needs), revises=_distinct(revises)))
+
+
+def link_reply(log: Log, note: Note, *, answers: bool) -> Note:
+    """For a sentence of the assistant's. With `answers`, it comes with the request before it."""
+    request = [held for held in log.turn_before(note.seq) if held.kind == "words"][-1:] if answers else []
+    is_refusal = "refusal" in cues_in(note.text)
+    revises = [*_same_subject(log, note), *(held.key for held in request if is_refusal)]
+    return _as_repeat(log, replace(note, needs=tuple(held.key for held in request), revises=_distinct(revises)))
+
+
+def _answered(before: Sequence[Note], size: float, has_value: bool) -> list[Note]:
+    """The notes of the turn before that an answer of this size cannot do without."""
+    spoken = [note for note in before if note.kind in ("reply", "words")]
+    if not spoken:
+        return [note for note in before if note.kind == "call" and size <= ANSWER_WORDS][-1:]
+    closing = closing_notes(spoken)
+    if asks(closing[-1].text):
+        return closing if size <= ANSWER_WORDS else []
+    return closing if size <= BARE_ANSWER_WORDS and not has_value else []
+
+
+def _follows_up(note: Note, previous: Note) -> bool:
+    """A short statement may amend the turn before it in any language. A run of short turns is only a terse talk."""
+    size = word_count(key_terms(note.text))
+    if "question" in cues_in(note.text) and not any(map(weights.has_value, weights.statements(note.text))):
+        return False
+    if weights.has_value(note.text) and weights.has_value(previous.text):
+        return size <= FOLLOW_UP_WORDS or (size <= ANSWER_WORDS and not previous.revises)
+    return size <= FOLLOW_UP_WORDS and not previous.revises
+
+
+def _same_subject(log: Log, note: Note) -> list[Key]:
+    """Earlier quotations with which a sentence shares rare terms. One is enough where the sentence changes something."""
+    shared: dict[Key, float] = {}
+    for sentence in sentences(note.text):
+        cues = cues_in(sentence)
+        if "question" in cues and "correction" not in cues and not ("personal" in cues and weights.has_value(sentence)):
+            continue
+        changes = not cues.isdisjoint(("correction", "negation"))
+        names = {found.text.lower() for found in find_identifiers(sentence) if found.kind in ("id", "path")}
+        for term in key_terms(sentence):
+            holders = log.holding(term, note.kind)
+            for key in holders if len(holders) <= RARE_NOTES and not term.isdigit() else ():
+                if key[0] < note.seq or changes:
+                    both_have_values = weights.has_value(sentence) and weights.has_value(log.notes[key].text)
+                    is_telling = term in names or (note.kind == "words" and (changes or both_have_values))
+                    shared[key] = shared.get(key, 0) + (LINKING_WORDS if is_telling else word_count(frozenset([term])))
+    linked = [key for key in shared if shared[key] >= LINKING_WORDS]
+    return sorted(linked, key=lambda key: (-shared[key], -key[0], key[1]))[:MOST_REVISED]
+
+
+def _as_repeat(log: Log, note: Note) -> Note:
+    """Of turns in the same words the newest keeps its weight. Of a routine, only the newest few are kept at all."""
+    wording = _wording(note)
+    if word_count(wording) <= BARE_ANSWER_WORDS:
+        return note
+    rarest = sorted(wording, key=lambda term: (len(log.holding(term, note.kind)), term))[:3]
+    candidates = [
+        log.notes[key] for key in sorted({key for term in rarest for key in log.holding(term, note.kind)[-8:]})
+    ]
+    alike = [
+        held
+        for held in candidates
+        if held.speaker == note.speaker and len(wording & _wording(held)) >= ALIKE_SHARE * len(wording | _wording(held))
+    ]
+    same = [held for held in alike if _wording(held) == wording and cues_in(held.text) == cues_in(note.text)]
+    for held in same:
+        if held.text == note.text:
+            log.replace(_repeated(held))
+    is_personal = not cues_in(note.text).isdisjoint(("personal", "stress", "correction"))
+    if len(same) >= ROUTINE_REPEATS and word_count(wording) >= ROUTINE_WORDS and not is_personal:
+        oldest = same[0]
+        log.remove(oldest)
+        for held in same[1:]:
+            log.replace(replace(held, weight=min(held.weight, REPEATED_WEIGHT), repeats=0, claim=""))
+        repeats = 1 + sum(held.repeats for held in same)
+        return replace(note, weight=min(note.weight, weights.QUESTION), repeats=repeats)
+    if len(alike) >= ROUTINE_REPEATS and not is_personal:
+        return replace(note, weight=round(note.weight * ALIKE_WEIGHT_SHARE, 2))
+    return note
+
+
+def _repeated(note: Note) -> Note:
+    """Its first sentence is enough to show where else the same was said."""
+    first, *rest = sentences(note.text)
+    if len(note.text) > REPEATED_CHARS and rest and note.kind == "words" and "stress" not in cues_in(note.text):
+        note = replace(note, text=first.strip(), more=True)
+    return replace(note, weight=min(note.weight, REPEATED_WEIGHT), claim="")
+
+
+def _wording(note: Note) -> frozenset[str]:
+    return frozenset(term for term in key_terms(note.text) if not any(map(str.isdigit, term)))
+
+
+def _distinct(keys: Sequence[Key]) -> tuple[Key, ...]:
+    return tuple(sorted(set(keys)))

@@ -1,0 +1,69 @@
+"""The items of a plan or to-do call, with the states that the agent gave them."""
+
+import re
+from typing import Any, NamedTuple
+
+from foldline_core.digests.records import key_words, written
+from foldline_core.language.sentences import start_of
+from foldline_worker.summarizers.quoting.actions import Action
+
+MOST_ITEMS = 50
+ITEM_CHARS = 300
+
+_PLAN_WORDS = frozenset({"todo", "todos", "todowrite", "plan", "checklist", "steps", "tasks", "agenda", "progress"})
+_STATE_WORDS = frozenset({"status", "state", "done", "completed", "complete", "checked", "finished"})
+_FINISHED = frozenset({"done", "completed", "complete", "finished", "x"})
+_WORK_STATES = frozenset({"todo", "to_do", "doing", "in_progress", "in-progress", "not_started", "not-started"})
+_CHECKBOX = re.compile(r"^\s*(?:[-*]|\d+[.)])? ?\[(.)\] +(.+)$", re.MULTILINE)
+
+
+class Item(NamedTuple):
+    text: str
+    state: str
+
+    @property
+    def is_finished(self) -> bool:
+        return self.state.lower() in _FINISHED
+
+
+class Plan(NamedTuple):
+    items: list[Item]
+    argument: str
+    """The argument that holds it. A call may carry its plan beside other work."""
+    is_partial: bool
+    """It amends the plan before it and does not replace it."""
+
+
+def plan_of(action: Action) -> Plan | None:
+    if action.script and not any(_PLAN_WORDS.intersection(key_words(key)) for key in action.arguments):
+        return None
+    for key, value in action.arguments.items():
+        is_named = not _PLAN_WORDS.isdisjoint((*action.verbs, *key_words(key)))
+        items = _items(value, is_named)
+        if items and (is_named or any(item.state.lower() in _WORK_STATES for item in items)):
+            return Plan(items[:MOST_ITEMS], key, action.arguments.get("merge") is True)
+    return None
+
+
+def _items(value: Any, is_named: bool) -> list[Item]:
+    if isinstance(value, str):
+        boxes = _CHECKBOX.findall(value) if is_named else []
+        return [Item(start_of(text, ITEM_CHARS), mark.strip() or " ") for mark, text in boxes]
+    if not isinstance(value, list):
+        return []
+    if is_named and all(isinstance(row, str) and " " in row for row in value):
+        return _items("\n".join(value), is_named) or [Item(start_of(row, ITEM_CHARS), "") for row in value]
+    items = [_item(row) for row in value if isinstance(row, dict)]
+    return [item for item in items if item] if all(items) else []
+
+
+def _item(row: dict[str, Any]) -> Item | None:
+    key = next((key for key in row if not _STATE_WORDS.isdisjoint(key_words(key))), None)
+    texts = [value for name, value in row.items() if name != key and isinstance(value, str)]
+    if key is None or not texts:
+        return None
+    state = row[key]
+    if isinstance(state, bool):
+        state = key if state else f"not {key}"
+    text = next((text for text in texts if " " in text), max(texts, key=len))
+    return Item(start_of(text, ITEM_CHARS), start_of(written(state), 30))

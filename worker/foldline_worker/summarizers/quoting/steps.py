@@ -1,0 +1,144 @@
+"""The record of a call: one line with its deciding arguments and its outcome, and details that may go before it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import PurePosixPath
+from typing import NamedTuple
+from zlib import crc32
+
+from foldline_core.digests.digest import Digest
+from foldline_core.digests.fit import digest_parts
+from foldline_core.digests.records import key_words
+from foldline_core.language.sentences import ELLIPSIS, ends_of, start_of
+from foldline_core.language.values import find_values, identifier_kind
+from foldline_core.memory.snapshot import Fact, NoteKind
+from foldline_core.tokens import counter
+from foldline_worker.summarizers.quoting.actions import Action
+from foldline_worker.summarizers.quoting.outcomes import Outcome, compact
+
+# Weights, on the scale of `weights.py`.
+ANSWERED = 0.9
+UNDONE = 0.8
+CHANGED = 0.62
+RAN = 0.52
+"""Also of a tool that is not known: it may have done something that must not be done twice."""
+LOOKED = 0.26
+WRITTEN = (0.5, 0.36, 0.24)
+"""Of each further piece of the text that a call wrote."""
+PRINTED = (0.36, 0.2, 0.1)
+READ = (0.26, 0.17, 0.12)
+NEW_FILE_SHARE = 0.5
+"""The text of a file that the agent made counts for less than a change to one that it found: it is often a probe."""
+FACT_SCALE = 6
+COST_EXPONENT = 0.8
+"""These bring a fact's weight for each token to this scale. With an exponent of 1, scraps would beat lists."""
+
+COMMAND_CHARS = 240
+VALUE_CHARS = 80
+TEXT_CHARS = 100
+ARGUMENTS_CHARS = 280
+WRITTEN_CHARS = 260
+RESULT_TOKENS = (45, 130, 320)
+"""The tokens of a result's first detail, of the first two together, and of all three."""
+NAMED_PATHS = 3
+NAMED_IDS = 12
+
+
+class Detail(NamedTuple):
+    kind: NoteKind
+    label: str
+    text: str
+    weight: float
+    about: tuple[str, ...] = ()
+
+
+def describe(action: Action) -> tuple[str, str]:
+    """The call on one line, and the text that it wrote beyond what that line has room for."""
+    if script := action.script:
+        whole = script.command.replace("\n", " ⏎ ")
+        command = ends_of(whole, COMMAND_CHARS)
+        unnamed = [path for path in script.paths if path not in command][:NAMED_PATHS]
+        mentioned = f" (its text names {', '.join(unnamed)})" if unnamed else ""
+        rest = script.body or (script.command if command != whole and not script.only_looks else "")
+        return f"$ {command}{mentioned}", _telling_lines(rest, ())
+    texts = {key: value if isinstance(value, str) else compact(value, 1) for key, value in action.arguments.items()}
+    bulky = [key for key, text in texts.items() if "\n" in text.strip() or len(text) > VALUE_CHARS]
+    shown: list[str] = []
+    rest = ""
+    for key in sorted(texts, key=bulky.__contains__):
+        text = texts[key]
+        if identifier_kind(text) == "path" or not action.tool:
+            shown.append(start_of(text, COMMAND_CHARS))
+            continue
+        # An edit repeats the lines around the change in its old text and in its new.
+        text = _telling_lines(text, [texts[other] for other in texts if other != key]) if "\n" in text else text
+        is_spent = sum(map(len, shown)) > ARGUMENTS_CHARS
+        limit = COMMAND_CHARS if action.asks_user else TEXT_CHARS
+        brief = ELLIPSIS if is_spent else start_of(text, limit)
+        shown.append(f"{key}={brief}")
+        if brief != text and "old" not in key_words(key):
+            rest += f" {key}={ELLIPSIS} {text[len(brief.removesuffix(ELLIPSIS)) :]}"
+    named = {found.text: None for key in bulky for found in find_values(texts[key][:2_000]) if found.kind == "path"}
+    unnamed = [] if action.paths else [path for path in named if path not in " ".join(shown)][:NAMED_PATHS]
+    mentioned = f" (its text names {', '.join(unnamed)})" if unnamed else ""
+    call = start_of(", ".join(shown), 2 * ARGUMENTS_CHARS)
+    return f"{action.tool}({call}){mentioned}" if action.tool else call, rest.strip()
+
+
+def _telling_lines(text: str, others: Sequence[str]) -> str:
+    """On one line, without blank lines, imports and the lines that `others` have too."""
+    common = {line.strip() for other in others for line in other.splitlines()}
+    lines = [line for line in map(str.strip, text.splitlines()) if line]
+    kept = [line for line in lines if line not in common and not line.startswith(("import ", "from "))] or lines
+    pieces = (ELLIPSIS if not is_kept else " ⏎ ".join(run) for is_kept, run in groupby(lines, set(kept).__contains__))
+    return " ".join(pieces)
+
+
+def weigh(action: Action, outcome: Outcome) -> float:
+    if outcome.is_from_user:
+        return ANSWERED
+    if action.undoes:
+        return UNDONE
+    if action.changes:
+        return CHANGED
+    if action.only_looks:
+        return LOOKED
+    is_bulky_answer = not action.script and not outcome.is_whole and not outcome.has_failed and not outcome.is_test
+    return (LOOKED + RAN) / 2 if is_bulky_answer else RAN
+
+
+def signature(action: Action) -> str:
+    """The same for two calls with the same arguments."""
+    said = action.script.command + action.script.body if action.script else action.tool + compact(action.arguments)
+    return f"={crc32(said.encode(errors='replace')):08x}"
+
+
+def subjects(action: Action) -> list[str]:
+    """What a call is about: its files, or else its tool and the ids that it names."""
+    files = [PurePosixPath(path).name.removesuffix(".new") for path in action.paths[: 2 * NAMED_PATHS]]
+    if files or action.script:
+        return list(dict.fromkeys(files))
+    return list(dict.fromkeys([f"{action.tool}()", *(value for _, value in action.ids[:NAMED_PATHS])]))
+
+
+def written_details(text: str, *, is_new_file: bool) -> Iterator[Detail]:
+    for weight in WRITTEN:
+        if piece := start_of(text, WRITTEN_CHARS):
+            yield Detail("written", "with", piece, weight * (NEW_FILE_SHARE if is_new_file else 1))
+            text = "" if piece == text else text[len(piece.removesuffix(ELLIPSIS)) :].strip()
+
+
+def result_details(action: Action, digest: Digest) -> Iterator[Detail]:
+    weights = READ if action.only_looks else PRINTED
+    for text, weight in zip(digest_parts(digest, RESULT_TOKENS), weights, strict=False):
+        yield Detail("detail", "from the result", text.replace("\n", " ⏎ "), weight)
+
+
+def fact_details(facts: Sequence[Fact]) -> Iterator[Detail]:
+    """The fields of a JSON result. Each is about its owner and its label, by which a later reading revises it."""
+    for fact in facts:
+        tokens = counter()(fact.value if fact.many else f"{fact.label} {fact.value}") + 1
+        weight = min(1, FACT_SCALE * fact.weight / tokens**COST_EXPONENT)
+        field = f"{fact.owner}.{fact.label}" + (f"={fact.value}" if fact.many else "")
+        ids = [found.text for found in find_values(fact.value) if found.kind == "id"][:NAMED_IDS]
+        yield Detail("detail", fact.label, fact.value, weight, (field, fact.owner, *ids) if fact.owner_kind else ())

@@ -1,0 +1,103 @@
+"""What a quotation is worth, from 0 to 1. A wrong guess here costs room, and never makes the memory false.
+
+The numbers only set an order: what a user stressed, then rules and corrections, then statements with a value, other
+statements, what the assistant promised or refused, passing questions, and last the assistant's general remarks.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from foldline_core.language.cues import cues_in
+from foldline_core.language.lexicon import Cue
+from foldline_core.language.sentences import sentences
+from foldline_core.language.terms import key_terms, word_count
+from foldline_core.language.values import find_identifiers
+
+QUESTION = 0.14
+STATEMENT = 0.36
+EMPTY = 0.08
+"""Of words such as "ok" that answer nothing."""
+ANSWER = 0.5
+PASTED = 0.16
+REMARK = 0.08
+REPORT = 0.45
+"""Of what an agent tells the user when its calls are done."""
+COMMENT = 0.4
+"""Of the one or two sentences with which an agent explains a call."""
+THOUGHT = 0.14
+
+VALUE_GAIN = 0.16
+IDENTIFIER_GAIN = 0.25
+KEYWORD_GAIN = 0.1
+VOLUNTEERED_GAIN = 0.12
+"""A statement that leads to no question was made for its own sake."""
+FIRST_THOUGHT_GAIN = 0.12
+"""The first sentence after a result is where an agent says what the result means."""
+_STATEMENT_GAINS: dict[Cue, float] = {"stress": 0.35, "rule": 0.16, "correction": 0.2, "personal": 0.1, "negation": 0.1}
+_REPLY_GAINS: dict[Cue, float] = {"refusal": 0.4, "commitment": 0.1}
+_THOUGHT_GAINS: dict[Cue, float] = {"finding": 0.13, "negation": 0.07, "refusal": 0.15, "correction": 0.05}
+
+_DIGIT = re.compile(r"\d")
+# A capital inside a sentence, or a run of katakana.
+_NAME = re.compile(r"(?<=[a-zà-ÿ,] )[A-ZÀ-Þ][a-zà-ÿ]{2}|[\u30a1-\u30fa]{4}")
+
+
+def has_value(text: str) -> bool:
+    """Whether the text holds a figure, a day or a number in words."""
+    return bool(_DIGIT.search(text)) or not cues_in(text).isdisjoint(("number", "day", "relative_day"))
+
+
+@lru_cache(maxsize=4_096)
+def statements(text: str) -> tuple[str, ...]:
+    """The sentences that are no questions."""
+    return tuple(sentence for sentence in sentences(text) if "question" not in cues_in(sentence))
+
+
+def is_question(text: str) -> bool:
+    return "question" in cues_in(text) and not any(map(key_terms, statements(text)))
+
+
+def weigh_words(text: str, keywords: Sequence[str]) -> float:
+    """Of a person's own words. Their statements count; a question counts for what it gives away."""
+    stated = statements(text)
+    cues = frozenset[Cue]().union(*map(cues_in, stated))
+    asking = QUESTION + _gain(text, keywords) / 2 + _STATEMENT_GAINS["personal"] * ("personal" in cues_in(text)) / 2
+    if "stress" in cues_in(text) and not stated:
+        return ANSWER
+    statement = "".join(stated)
+    if not key_terms(statement) and cues.isdisjoint(("negation", "correction")):
+        return asking if key_terms(text) else EMPTY
+    stating = STATEMENT + _gain(statement, keywords) + _cue_gains(cues, _STATEMENT_GAINS)
+    stating += VOLUNTEERED_GAIN * (statement == text)
+    # "Thanks. Why is the sky blue?" is a question, for all that it starts with a statement.
+    substance = min(1, (word_count(key_terms(statement)) + 2 * has_value(statement)) / 3) if statement != text else 1
+    return min(1, asking + (stating - asking) * substance)
+
+
+def weigh_reply(sentence: str, keywords: Sequence[str], *, is_named: bool) -> float:
+    """General advice can be had again for the asking. A named speaker is a character, whose life matters too."""
+    cues = cues_in(sentence)
+    weight = REMARK + _cue_gains(cues, _REPLY_GAINS) + _gain(sentence, keywords) * (1 if "commitment" in cues else 0.5)
+    if any(found.kind in ("id", "path") for found in find_identifiers(sentence)):
+        weight += IDENTIFIER_GAIN
+    if is_named and "personal" in cues and "question" not in cues:
+        weight = max(weight, 0.9 * weigh_words(sentence, keywords))
+    return min(1, weight)
+
+
+def weigh_thought(sentence: str, *, base: float, is_first: bool) -> float:
+    """Of an agent at work. What it is about to do is told better by the call that follows."""
+    cues = cues_in(sentence)
+    if not cues.isdisjoint(("next_step", "question")) and "finding" not in cues or sentence.endswith(":"):
+        return base / 3
+    return base + _cue_gains(cues, _THOUGHT_GAINS) + FIRST_THOUGHT_GAIN * is_first
+
+
+def _gain(text: str, keywords: Sequence[str]) -> float:
+    gain = VALUE_GAIN * has_value(text) + VALUE_GAIN / 2 * bool(_NAME.search(text))
+    return gain + KEYWORD_GAIN * any(keyword.lower() in text.lower() for keyword in keywords)
+
+
+def _cue_gains(cues: frozenset[Cue], gains: dict[Cue, float]) -> float:
+    return sum(gain for cue, gain in gains.items() if cue in cues)
