@@ -1,6 +1,7 @@
 """Making a new fold: sharing a room between the newest exchange, the memory and the recent turns."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -18,9 +19,11 @@ FILL_SHARE = 0.55
 """What a new fold fills. The rest is room to grow, during which the prefix stays cached."""
 LEAST_FILL_SHARE = 0.51
 FULL_SHARE = 0.9
-"""A fold fills up to this much for the lines that an agent would miss, since forgetting costs more than a cache miss."""
-VITAL_TOKENS = 2_200
+"""A fold fills up to this much for the lines that an agent would miss: forgetting costs more than a cache miss."""
+VITAL_TOKENS = 2_000
 """No more of the memory than this is worth filling a fold beyond `FILL_SHARE`."""
+STEPS_TOKENS = 600
+"""Nor of an agent's last calls. Its next call builds on their exact text, which no log can stand in for."""
 APPEND_SHARE = 0.15
 """A fold that only adds to the last one's log may be this much fuller. Beyond that, the log is thinned afresh."""
 OMIT_ABOVE_SHARE = 0.8
@@ -35,12 +38,6 @@ MEMORY_SHARE = 0.7
 REQUEST_SHARE = 0.6
 SYSTEM_SHARE = 0.15
 ATTEMPTS = 4
-import os
-
-RECENT_SHARE = float(os.environ.get("RS", 0.3))
-RECENT_FLOOR_SHARE = float(os.environ.get("RF", 0.2))
-APPEND_SHARE = float(os.environ.get("AP", 0.15))
-VITAL_TOKENS = int(os.environ.get("VT", 2200))
 
 
 class NoRoomError(Exception):
@@ -88,6 +85,25 @@ def _whole_history(material: Material, count: Count) -> Fold | None:
     return Fold(material.last_seq, (Kept(first, material.last_seq),), memory, tokens, whole=not memory)
 
 
+class _Room(NamedTuple):
+    """The tokens that the memory and the earlier turns have, once the newest exchange has taken its own."""
+
+    free: int
+    left: int
+
+    def at(self, share: float) -> int:
+        """In a fold that fills this share of the free room."""
+        return self.left - int(self.free * (1 - share))
+
+    @property
+    def fullest(self) -> int:
+        return min(self.left, max(self.at(FULL_SHARE), int(self.free * PAST_SHARE)))
+
+    def past(self, essential: int, everything: int) -> int:
+        """What they get, given the tokens that an agent would miss and those of all that there is."""
+        return min(self.fullest, max(self.at(FILL_SHARE), essential, min(everything, int(self.free * PAST_SHARE))))
+
+
 class _Folder:
     def __init__(self, material: Material, count: Count) -> None:
         self.material, self.count = material, count
@@ -110,48 +126,33 @@ class _Folder:
         unfolded = [group for group in self.others if group.last > line and group.first >= start]
         log = self.remembering.beside([*self.exchange, *unfolded])
         by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
-        wanted = sum(by_turn.values())
-        heading = self._heading_tokens([*self.exchange, *unfolded])
+        wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unfolded])
         least, most = PAST_FLOOR_TOKENS
-        floor = min(wanted + total(unfolded), max(int(free * PAST_FLOOR_SHARE), min(vital, least, free * 2 // 3)), most)
-        self._fit_exchange(free, free - heading - floor)
+        floor = max(int(free * PAST_FLOOR_SHARE), min(vital, least, free * 2 // 3))
+        self._fit_exchange(free, free - heading - min(floor, most, wanted + total(unfolded)))
 
-        left = free - heading - total(self.exchange)
-
-        def past_at(share: float) -> int:
-            """What the memory and the earlier turns have, in a fold that fills this share."""
-            return left - int(free * (1 - share))
-
-        fullest = min(left, max(past_at(FULL_SHARE), int(free * PAST_SHARE)))
-        # An agent's next call builds on the exact text of its last few, which no log can stand in for.
-        steps = [g for g in self.others if g.first >= self.material.kept_from and any(s.is_output for s in g.slots)]
-        recent = min(total(steps), int(free * RECENT_SHARE))
-        past = min(fullest, max(past_at(FILL_SHARE), vital + max(recent, min(total(unfolded), vital // 2))))
-        past = max(past, min(fullest, wanted + total(unfolded), int(free * PAST_SHARE)))
+        room = _Room(free, left=free - heading - total(self.exchange))
+        steps = total(g for g in self.others if g.first >= self.material.kept_from and g.has_output)
+        essential = vital + max(min(steps, STEPS_TOKENS), min(total(unfolded), vital // 2))
+        past = room.past(essential, wanted + total(unfolded))
         systems = self._later_systems(min(past, int(free * SYSTEM_SHARE)))
         unfolded = [group for group in unfolded if group not in systems]
 
         remembered = min(wanted, max(past - total(systems) - total(unfolded), int(past * MEMORY_SHARE)))
         taken = remembered + total(systems)
-        tail = descend(unfolded, self.exchange, past - taken, max(past, past_at(OMIT_ABOVE_SHARE)) - taken, self.count)
+        tail = descend(unfolded, self.exchange, past - taken, max(past, room.at(OMIT_ABOVE_SHARE)) - taken, self.count)
         if sum(len(group.slots) for group in tail) == sum(len(g.slots) for g in unfolded):
             folded = [g for g in self.others if start <= g.first and g.last <= line and g not in systems]
-            room = past - total(systems) - total(tail)
-            tail += self._older_turns(
-                folded,
-                room,
-                by_turn,
-                max(min(vital, past - min(recent, int(past * RECENT_FLOOR_SHARE))), int(past * MEMORY_SHARE)),
-            )
+            share = max(int(past * MEMORY_SHARE), min(vital, past - steps))
+            tail += self._older_turns(folded, past - total(systems) - total(tail), by_turn, share)
 
         served = [*systems, *tail, *self.exchange]
         beside = total(systems) + total(tail) + max(0, self._heading_tokens(served) - heading)
-        allowance = min(max(remembered if len(tail) <= len(unfolded) else 0, past - beside), left - beside)
-        limit = max(allowance, min(fullest, past + int(free * APPEND_SHARE)) - beside)
+        allowance = min(max(remembered if len(tail) <= len(unfolded) else 0, past - beside), room.left - beside)
+        limit = max(allowance, min(room.fullest, past + int(free * APPEND_SHARE)) - beside)
         rendered = self.remembering.render(served, allowance, limit)
-        lacking = past_at(LEAST_FILL_SHARE) - beside - rendered.tokens
-        if lacking > 0:
-            served += self._filling(served, lacking + int(free * (FILL_SHARE - LEAST_FILL_SHARE)))
+        if room.at(LEAST_FILL_SHARE) > beside + rendered.tokens:
+            served += self._filling(served, room.at(FILL_SHARE) - beside - rendered.tokens)
         return self._finish(served, rendered)
 
     def _fit_exchange(self, free: int, allowance: int) -> None:

@@ -79,6 +79,10 @@ class Group:
     def tokens(self) -> int:
         return self.bridge.tokens if self.bridge else self.repair_tokens + sum(slot.tokens for slot in self.slots)
 
+    @property
+    def has_output(self) -> bool:
+        return any(slot.is_output for slot in self.slots)
+
     def cut_to(self, allowance: int) -> None:
         cap = fair_cap([slot.tokens for slot in self.slots], allowance - self.repair_tokens)
         for slot in self.slots:

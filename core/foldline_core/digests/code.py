@@ -73,4 +73,4 @@ def digest_code(lines: Sequence[str], focus: Focus, *, whole_file: bool) -> Draf
             scores[index] *= BANNER_SHARE
         shown.append(f"{number} {text}" if number else text)
     size = f"lines {numbers[0]}-{numbers[-1]}" if numbered else counted(len(lines), "line")
-    return Draft(f"code, {size}", best_lines(shown, scores), loose=True)
+    return Draft(f"code, {size}", best_lines(shown, scores), loose=True, is_code=True)

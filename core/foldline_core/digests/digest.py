@@ -19,3 +19,5 @@ class Digest(Struct, frozen=True, omit_defaults=True):
     """Most valuable first: every prefix of them is a digest that reads well."""
     loose: bool = False
     """No line depends on another, as a row does on its header, so one that is too long can be passed over."""
+    is_code: bool = False
+    """Each piece is one line of source code."""

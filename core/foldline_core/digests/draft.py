@@ -21,6 +21,7 @@ class Draft(NamedTuple):
     cuts: Iterable[Cut]
     """Most valuable first. They are read only as far as there is room, so they may be lazy."""
     loose: bool = False
+    is_code: bool = False
     headers: frozenset[int] = frozenset()
     """Lines of column names. A cut on one says nothing without the cut that follows it."""
 

@@ -44,7 +44,7 @@ def make_digest(text: str, *, request: str = "", call: Call | None = None) -> Di
         whole_file = call is not None and not _PARTIAL_READ.search(call.arguments)
         draft = _draft(body, focus_of(request, call), whole_file, enveloped=False)
     headline = " ".join(storable(f"{status}, {draft.headline}" if status else draft.headline).split())
-    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft), draft.loose)
+    return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft), draft.loose, draft.is_code)
 
 
 def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Draft:

@@ -6,7 +6,6 @@ random: ids and hashes look random too, and an agent needs them.
 
 import re
 from collections.abc import Callable
-from os.path import commonprefix
 from typing import NamedTuple
 
 from foldline_core.language.lexicon import LANGUAGES, UNSPACED, PasswordWords
@@ -99,7 +98,8 @@ def _spoken_rule(words: PasswordWords) -> _Rule:
     names = words.names + words.vague_names
     gap = "" if re.match(f"[{UNSPACED}]", words.links[0]) else " "
     qualifier = rf"(?: (?:{any_of(words.qualifiers)})(?: [^\s,;]{{1,40}}(?<![.!?])){{1,4}}?)??"
-    link = rf"(?P<link>{gap or ' ?'}(?:{any_of(words.links + words.prepositions)})[:：]?{gap}|(?=[*_]{{0,2}} ?[:：=])[*_]{{0,2}} ?[:：=][*_]{{0,2}})"
+    linking_word = rf"{gap or ' ?'}(?:{any_of(words.links + words.prepositions)})[:：]?{gap}"
+    link = rf"(?P<link>{linking_word}|[*_]{{0,2}} ?[:：=][*_]{{0,2}})"
     quoted = r"""["'`“‘«「](?P<quoted>[^"'`”’»」\n]{4,64}+)["'`”’»」]"""
     bare = rf"""[*]{{0,2}}(?P<bare>[^\s"'`\\(\[{{<\u3000-\u303f\uff00-\uffef{UNSPACED}]{{4,128}}+)(?![(\[{{])"""
     name = rf"(?<![A-Za-z_])(?P<name>{any_of(names)})(?:[*_]{{1,2}}(?= ))?"
@@ -200,8 +200,8 @@ def secrets_in(text: str) -> set[str]:
         for match in () if present.isdisjoint(hints) else pattern.finditer(text):
             masked = match.expand(replacement) if isinstance(replacement, str) else replacement(match)
             if masked != match[0]:
-                rest = match[0][len(commonprefix([masked, match[0]])) :]
-                found.add(rest[: len(rest) - len(commonprefix([masked[::-1], rest[::-1]]))])
+                before, _, after = masked.partition(MASK)
+                found.add(match[0].removeprefix(before).removesuffix(after))
     return found
 
 

@@ -53,7 +53,7 @@ def label_of(note: Note) -> str:
 def needs_own_date(line: Line) -> bool:
     """A pin, a goal, or words such as "tomorrow" carry their day, so that a reader need not look back for it."""
     note = line.note
-    if not note.date or note.part > 1 and line.claim == "goal":
+    if not note.date or (note.part > 1 and line.claim == "goal"):
         return False
     return line.claim in ("pin", "goal") or (
         note.kind == "words" and "relative_day" in cues_in(note.text[:DATED_CHARS])

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 from foldline_core.memory.layout import body_of, label_of, needs_own_date
 from foldline_core.memory.lines import Claim, Line
-from foldline_core.memory.snapshot import DETAILS, Key, Memory, NoteKind
+from foldline_core.memory.snapshot import DETAILS, Key, Memory, Note, NoteKind
 from foldline_core.tokens import Count
 
 SHARES: dict[Claim, float] = {"plan": 0.2, "goal": 0.6, "pin": 0.4, "instructions": 0.4, "test": 0.1, "model": 1}
@@ -60,7 +60,8 @@ class Selector:
         ]
         self.label_tokens = [NUMBER_TOKENS + line_tokens(label_of(line.note), count) for line in lines]
         latest = [line.note.text for line in lines if line.note.kind in ("words", "call")][-TOPICAL_LINES:]
-        self.worth = [_worth(line, memory.through_seq, "\n".join([*latest, shown])) for line in lines]
+        now = "\n".join([*latest, shown])
+        self.worth = [_worth(line.note, memory.through_seq, self._is_topical(line.note, now)) for line in lines]
 
     def tokens(self, chosen: Iterable[int]) -> int:
         """About what these lines cost once they are laid out."""
@@ -92,6 +93,13 @@ class Selector:
                     group[other] = None
                     waiting.append((other, False))
         return [at for at in group if at not in taken]
+
+    def _is_topical(self, note: Note, now: str) -> bool:
+        """Whether the newest turns name the record or the file that a detail is of."""
+        if note.kind not in DETAILS:
+            return False
+        files = (name for at in self._found(note.needs) for name in self.lines[at].note.about if "." in name)
+        return any(subject in now for subject in note.about or files)
 
     def _fill(self, choice: "_Choice", candidates: Iterable[int], limit: int) -> None:
         misfits = 0
@@ -134,10 +142,7 @@ class _Choice:
         return (entry, self._selector.label_tokens[at]), (note.date, DATE_TOKENS if note.date else 0)
 
 
-def _worth(line: Line, through_seq: int, shown: str) -> float:
-    note = line.note
+def _worth(note: Note, through_seq: int, is_topical: bool) -> float:
     doublings = math.log2(1 + max(0, through_seq - note.seq) / FADING_TURNS)
-    if note.kind == "detail" and note.about:
-        gain = TOPICAL_GAIN if any(subject in shown for subject in note.about) else 1
-        return note.weight * gain / (1 + FIELD_FADING * doublings)
-    return note.weight / (1 + FADING.get(note.kind, 0) * doublings)
+    fading = FIELD_FADING if is_topical or (note.kind == "detail" and note.about) else FADING.get(note.kind, 0)
+    return note.weight * (TOPICAL_GAIN if is_topical else 1) / (1 + fading * doublings)

@@ -70,7 +70,9 @@ def _misquotations(memory: Memory, fresh: Memory, turns: dict[int, Turn]) -> Ite
         if (note.kind == "reply") != (turn.kind == "reply") or not is_said_in(note.text, turn):
             right = true.get(note.key)
             text = f"The quotation {in_quotes(note.text)} is not what turn {note.seq} says."
-            yield Finding("contradicted" if right else "unsupported", True, text, note.seq, remove_note=note, add_note=right)
+            yield Finding(
+                "contradicted" if right else "unsupported", True, text, note.seq, remove_note=note, add_note=right
+            )
 
 
 def _wrong_pins(memory: Memory, fresh: Memory, turns: dict[int, Turn]) -> Iterator[Finding]:
@@ -80,7 +82,9 @@ def _wrong_pins(memory: Memory, fresh: Memory, turns: dict[int, Turn]) -> Iterat
         if turn and pin.speaker and not turn.clipped and not is_said_in(pin.text, turn):
             right = true.get(pin.id)
             text = f"The pin {in_quotes(pin.text)} is not what turn {pin.seq} says."
-            yield Finding("contradicted" if right else "unsupported", True, text, pin.seq, remove_pin=pin, add_pin=right)
+            yield Finding(
+                "contradicted" if right else "unsupported", True, text, pin.seq, remove_pin=pin, add_pin=right
+            )
 
 
 def _lost_pins(memory: Memory, fresh: Memory) -> Iterator[Finding]:

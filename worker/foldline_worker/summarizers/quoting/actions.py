@@ -56,8 +56,12 @@ class Action:
     def verbs(self) -> frozenset[str]:
         """The words of its name, and of an argument that picks one of the tool's modes."""
         modes = (self.arguments.get(key) for key in ("command", "action", "operation", "op", "mode", "method"))
-        named = [self.tool, *(mode for mode in modes if isinstance(mode, str) and " " not in mode)]
-        return frozenset(word for name in named for word in key_words(name))
+        picked = frozenset(
+            word for mode in modes if isinstance(mode, str) and " " not in mode for word in key_words(mode)
+        )
+        named = frozenset(key_words(self.tool))
+        # An editor that is told to view changes nothing, whatever its name says.
+        return picked | (named if picked.isdisjoint(_LOOKING) else named - _CHANGING)
 
     @cached_property
     def ids(self) -> list[tuple[str, str]]:

@@ -34,7 +34,8 @@ HEADING_CHARS = 400
 _INSTRUCTIONS = re.compile(
     r"\b(?:AGENTS|CLAUDE|GEMINI|QWEN|CONVENTIONS|CONTRIBUTING|RULES|copilot-instructions)\.md\b|\.\w{3,12}rules\b"
     r"|(?i:^\s*<[\w-]{1,20}[_-](?:instructions|rules|guidelines)>"
-    r"|^\W*(?:project|repo|repository|workspace|team|custom|standing|house) (?:instructions|rules|guidelines|conventions))",
+    r"|^\W*(?:project|repo|repository|workspace|team|custom|standing|house)"
+    r" (?:instructions|rules|guidelines|conventions))",
     re.MULTILINE,
 )
 _NOT_PROSE = re.compile(r"(```.*?(?:```|\Z)|<(think|thinking)>.*?(?:</\2>|\Z))", re.DOTALL)

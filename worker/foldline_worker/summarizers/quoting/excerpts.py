@@ -24,7 +24,8 @@ _PASTED_TAG = re.compile(
 )
 _REQUEST_TAG = re.compile(r"task|user|request|query|question|feedback|answer", re.IGNORECASE)
 _MAIL_START = re.compile(
-    r"\s*(?:(?:from|subject|de|asunto|发件人|主题|差出人|件名) ?[:：]|-{2,} ?\w[^-]{3,40}-{2,}\s*$|.{0,200}\bwrote:\s*$)",
+    r"\s*(?:(?:from|subject|de|asunto|发件人|主题|差出人|件名) ?[:：]|-{2,} ?\w[^-]{3,40}-{2,}\s*$"
+    r"|.{0,200}\bwrote:\s*$)",
     re.IGNORECASE,
 )
 _PIECE = re.compile(rf".{{1,{LONGEST_SENTENCE_CHARS}}}(?:\s+|\Z)|.{{1,{LONGEST_SENTENCE_CHARS}}}", re.DOTALL)

@@ -93,7 +93,7 @@ def _follows_up(note: Note, previous: Note) -> bool:
 
 
 def _same_subject(log: Log, note: Note) -> list[Key]:
-    """Earlier quotations with which a sentence shares rare terms. One is enough where the sentence changes something."""
+    """Earlier quotations with which a sentence shares rare terms. One is enough where it changes something."""
     shared: dict[Key, float] = {}
     for sentence in sentences(note.text):
         cues = cues_in(sentence)

@@ -17,7 +17,8 @@ _LOOKS = re.compile(
 )
 _WRITES = re.compile(
     r"(?<![\d&>=-])>>? ?(?!/dev/|&)[\w./~$'\"]|\b(?:sed|perl) (?:-\w+ )*-\w*i|\bfind .* -(?:delete|exec)\b"
-    r"|(?:^|[|;&\n] ?|sudo )(?:tee|touch|mv|cp|rm|mkdir|chmod|ln|patch|apply_patch|git (?:apply|commit|add|mv|rm|push))\b"
+    r"|(?:^|[|;&\n] ?|sudo )(?:tee|touch|mv|cp|rm|mkdir|chmod|ln|patch|apply_patch"
+    r"|git (?:apply|commit|add|mv|rm|push))\b"
 )
 _UNDOES = re.compile(r"\bgit (?:checkout(?! -b)|restore|reset|revert|stash|clean)\b|\bpatch (?:\S+ )*-R\b")
 

@@ -14,6 +14,7 @@ from foldline_core.language.values import find_values, identifier_kind
 from foldline_core.memory.snapshot import Fact, NoteKind
 from foldline_core.tokens import counter
 from foldline_worker.summarizers.quoting.actions import Action
+from foldline_worker.summarizers.quoting.code_lines import LINE_BREAK, telling_passages
 from foldline_worker.summarizers.quoting.outcomes import Outcome, compact
 
 # Weights, on the scale of `weights.py`.
@@ -40,6 +41,8 @@ ARGUMENTS_CHARS = 280
 WRITTEN_CHARS = 260
 RESULT_TOKENS = (45, 130, 320)
 """The tokens of a result's first detail, of the first two together, and of all three."""
+CODE_CHARS = (180, 340, 700)
+"""The size of each detail of a result that is source code."""
 NAMED_PATHS = 3
 NAMED_IDS = 12
 
@@ -55,7 +58,7 @@ class Detail(NamedTuple):
 def describe(action: Action) -> tuple[str, str]:
     """The call on one line, and the text that it wrote beyond what that line has room for."""
     if script := action.script:
-        whole = script.command.replace("\n", " ⏎ ")
+        whole = script.command.replace("\n", LINE_BREAK)
         command = ends_of(whole, COMMAND_CHARS)
         unnamed = [path for path in script.paths if path not in command][:NAMED_PATHS]
         mentioned = f" (its text names {', '.join(unnamed)})" if unnamed else ""
@@ -90,7 +93,9 @@ def _telling_lines(text: str, others: Sequence[str]) -> str:
     common = {line.strip() for other in others for line in other.splitlines()}
     lines = [line for line in map(str.strip, text.splitlines()) if line]
     kept = [line for line in lines if line not in common and not line.startswith(("import ", "from "))] or lines
-    pieces = (ELLIPSIS if not is_kept else " ⏎ ".join(run) for is_kept, run in groupby(lines, set(kept).__contains__))
+    pieces = (
+        ELLIPSIS if not is_kept else LINE_BREAK.join(run) for is_kept, run in groupby(lines, set(kept).__contains__)
+    )
     return " ".join(pieces)
 
 
@@ -122,16 +127,29 @@ def subjects(action: Action) -> list[str]:
 
 
 def written_details(text: str, *, is_new_file: bool) -> Iterator[Detail]:
-    for weight in WRITTEN:
+    """All of the text in order if the details can hold it. Of longer code, the lines that tell most."""
+    passages = list(_in_order(text))
+    if len(text) > len(WRITTEN) * WRITTEN_CHARS:
+        # An empty line stands for each gap, so that the lines around it do not pass for neighbours.
+        lines = text.replace(ELLIPSIS, 2 * LINE_BREAK).split(LINE_BREAK)
+        numbered = [(place, line.strip()) for place, line in enumerate(lines)]
+        passages = list(telling_passages(numbered, [WRITTEN_CHARS] * len(WRITTEN))) or passages
+    for passage, weight in zip(passages, WRITTEN, strict=False):
+        yield Detail("written", "with", passage, weight * (NEW_FILE_SHARE if is_new_file else 1))
+
+
+def _in_order(text: str) -> Iterator[str]:
+    for _ in WRITTEN:
         if piece := start_of(text, WRITTEN_CHARS):
-            yield Detail("written", "with", piece, weight * (NEW_FILE_SHARE if is_new_file else 1))
+            yield piece
             text = "" if piece == text else text[len(piece.removesuffix(ELLIPSIS)) :].strip()
 
 
 def result_details(action: Action, digest: Digest) -> Iterator[Detail]:
-    weights = READ if action.only_looks else PRINTED
-    for text, weight in zip(digest_parts(digest, RESULT_TOKENS), weights, strict=False):
-        yield Detail("detail", "from the result", text.replace("\n", " ⏎ "), weight)
+    lines = [(piece.line, piece.text.strip()) for piece in digest.pieces] if digest.is_code else []
+    passages = list(telling_passages(lines, CODE_CHARS)) or digest_parts(digest, RESULT_TOKENS)
+    for text, weight in zip(passages, READ if action.only_looks else PRINTED, strict=False):
+        yield Detail("detail", "from the result", text.replace("\n", LINE_BREAK), weight)
 
 
 def fact_details(facts: Sequence[Fact]) -> Iterator[Detail]:

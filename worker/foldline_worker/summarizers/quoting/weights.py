@@ -26,6 +26,8 @@ REPORT = 0.45
 COMMENT = 0.4
 """Of the one or two sentences with which an agent explains a call."""
 THOUGHT = 0.14
+SLIGHT_WORDS = 4
+"""Beside a call, so few words only announce it, unless they hold a finding or a denial."""
 
 VALUE_GAIN = 0.16
 IDENTIFIER_GAIN = 0.25
@@ -89,8 +91,10 @@ def weigh_reply(sentence: str, keywords: Sequence[str], *, is_named: bool) -> fl
 def weigh_thought(sentence: str, *, base: float, is_first: bool) -> float:
     """Of an agent at work. What it is about to do is told better by the call that follows."""
     cues = cues_in(sentence)
-    if not cues.isdisjoint(("next_step", "question")) and "finding" not in cues or sentence.endswith(":"):
-        return base / 3
+    looks_ahead = not cues.isdisjoint(("next_step", "question")) and "finding" not in cues
+    is_slight = word_count(key_terms(sentence)) <= SLIGHT_WORDS and cues.isdisjoint(_THOUGHT_GAINS)
+    if looks_ahead or is_slight or sentence.endswith(":"):
+        return base / 4
     return base + _cue_gains(cues, _THOUGHT_GAINS) + FIRST_THOUGHT_GAIN * is_first
 
 
