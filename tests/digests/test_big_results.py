@@ -7,10 +7,13 @@ import pytest
 from foldline_core.digests.fit import clip_arguments, fit_digest
 from foldline_core.digests.make import make_digest
 from foldline_core.language.values import identifiers_in
+from foldline_core.memory.snapshot import Memory
 from foldline_core.messages import Call, Message, Result
 from foldline_core.tokens import counter
 from foldline_core.turns import Turn
-from foldline_worker.tool_facts import MOST_FACTS, tool_facts
+from foldline_worker.summarizers.quoting import quote
+from foldline_worker.summarizers.quoting.calls import MOST_FACTS
+from tests.memory.talks import BRIEF
 
 CHARS = 200_000
 RUNS = (
@@ -45,6 +48,8 @@ def test_what_is_derived_from_a_huge_result_is_small(shape):
     assert count(clip_arguments(text, 1, 300, count)) <= 300
     assert all(len(value) <= 300 for value in identifiers_in(text))
     call = Turn(1, "reply", Message("assistant", (Call("c", "run", text),)), 0)
-    facts = tool_facts([call, Turn(2, "output", Message("tool", (Result("c", text),)), 0)])
-    assert len(facts) <= 2 * MOST_FACTS
+    output = Turn(2, "output", Message("tool", (Result("c", text),)), 0, opens=False)
+    memory, facts = quote(Memory(), [call, output], BRIEF)
+    assert 0 < sum(len(note.text) for note in memory.notes) < 10_000
+    assert len(facts) <= MOST_FACTS
     assert all(len(fact.owner + fact.label + fact.value) < 1_000 for fact in facts)

@@ -11,8 +11,8 @@ from foldline_core.digests.make import STORED_TOKENS, make_digest
 from foldline_core.messages import Call, Message, Result
 from foldline_core.tokens import counter
 from foldline_core.turns import Turn
-from foldline_worker.tool_facts import tool_facts
 from tests.digests.results import ALL, LOG
+from tests.memory.talks import facts_of
 
 KEYS = st.sampled_from(["id", "order_id", "name", "status", "error", "price", "date", "items", "", "7", "path"])
 SCALARS = (
@@ -49,7 +49,7 @@ def test_any_digest_is_within_its_allowance_or_a_stub_and_names_its_turn(text, a
 @given(RESULTS, RESULTS)
 def test_any_call_and_result_give_facts_that_can_be_stored(arguments, text):
     call = Turn(1, "reply", Message("assistant", (Call("c", "get_order", arguments),)), 0)
-    for fact in tool_facts([call, Turn(2, "output", Message("tool", (Result("c", text),)), 0)]):
+    for fact in facts_of([call, Turn(2, "output", Message("tool", (Result("c", text),)), 0, opens=False)]):
         assert fact.value
         assert fact.seq in (1, 2)
         assert not UNSTORABLE.search(fact.label + fact.value + fact.owner + fact.owner_kind)

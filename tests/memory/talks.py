@@ -1,48 +1,85 @@
-"""Folds a script, written as in tests/topics/conversations.py, the way the fold job does on the local tier."""
+"""Folds a talk the way the fold job does on the local tier.
+
+A talk is a list of messages to post, or a script written as in tests/topics/conversations.py.
+"""
+
+import json
 
 from msgspec.structs import replace
 
-from foldline_core.memory.render import render_memory
+from foldline_core.intake import accept, opens_group
+from foldline_core.memory.render import Renderer, whole_text
 from foldline_core.memory.snapshot import Memory
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
 from foldline_core.tokens import counter
-from foldline_worker import local
+from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
+from foldline_worker.summarizers.archives import bound
+from foldline_worker.summarizers.quoting import quote
+from tests.talk import assistant, calls, result, user
 from tests.topics.conversations import parse
 
 BRIEF = Brief(Policy(), find_profile("general"))
 SMALL = Brief(Policy(budget=1_000), find_profile("general"))
 
 
-def turns_of(script, user="", assistant=""):
-    names = {"request": user, "reply": assistant}
-    return [replace(t, message=replace(t.message, name=names.get(t.kind, ""))) for t in parse(script)[0]]
+def turns_of(talk, format="openai"):
+    if isinstance(talk, str):
+        return [replace(turn, opens=turn.kind != "output") for turn in parse(talk)[0]]
+    if isinstance(talk[0], Turn):
+        return talk
+    turns, ending = [], ""
+    for seq, posted in enumerate(accept(talk, format), 1):
+        opens = opens_group(ending, posted.message, posted.kind)
+        turns.append(Turn(seq, posted.kind, posted.message, 10, posted.created_at, opens=opens))
+        ending = posted.ending
+    return turns
 
 
-def step(memory, turns, brief=BRIEF):
-    memory, _ = local.learn(memory, turns, brief)
-    return replace(memory, working=local.summarize(memory.working, turns, memory, brief))
+def fold(talk, brief=BRIEF, *, chunk=1_000):
+    """In steps of `chunk` turns, or a few more so as not to split a group."""
+    memory, waiting = Memory(), []
+    for turn in turns_of(talk):
+        if turn.opens and len(waiting) >= chunk:
+            memory, waiting = bound(quote(memory, waiting, brief)[0], brief), []
+        waiting.append(turn)
+    return bound(quote(memory, waiting, brief)[0], brief)
 
 
-def fold(script, brief=BRIEF, *, chunk=1_000):
-    turns = turns_of(script) if isinstance(script, str) else script
-    memory = Memory()
-    for at in range(0, len(turns), chunk):
-        memory = local.bound(step(memory, turns[at : at + chunk], brief), brief)
-    return memory
+def facts_of(talk):
+    return quote(Memory(), turns_of(talk), BRIEF)[1]
 
 
-def text(memory, allowance=None, **options):
-    return render_memory(memory, allowance, counter(), **options)
+def text(memory, allowance=None):
+    return whole_text(memory) if allowance is None else Renderer(memory, counter()).render(allowance).text
 
 
-def pins(script, **options):
-    return [pin.text for pin in fold(script, **options).pins]
+def pins(talk, **options):
+    return [pin.text for pin in fold(talk, **options).pins]
 
 
-def facts(script):
-    return [(fact.owner, fact.label, fact.value) for fact in fold(script).facts]
+def said(*requests, **fields):
+    """Each request with a bare acknowledgement."""
+    return [message for request in requests for message in (user(request, **fields), assistant("Noted."))]
+
+
+def step(tool, answer, **arguments):
+    return calls("c", name=tool, **arguments), result("c", answer if isinstance(answer, str) else json.dumps(answer))
+
+
+_SUBJECTS = ("volcano", "sonnet", "glacier", "sourdough", "eclipse", "origami", "lichen", "compass", "tundra", "fugue")
+_ASPECTS = ("history", "purpose", "structure", "colour", "origin", "shape", "chemistry", "appeal", "variety")
+
+
+def small_talk(rounds):
+    """One-off questions, which are the first to go when room is short."""
+    messages = []
+    for n in range(rounds):
+        subject, aspect = _SUBJECTS[n % len(_SUBJECTS)], _ASPECTS[n % len(_ASPECTS)]
+        answer = f"Opinions on the {aspect} of a {subject} vary widely. Most reference books give a fair overview."
+        messages += [user(f"What is known about the {aspect} of a {subject}?"), assistant(answer)]
+    return messages
 
 
 TRIP = """

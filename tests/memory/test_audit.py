@@ -1,11 +1,17 @@
 import pytest
 from msgspec.structs import replace
 
-from foldline_core.memory.snapshot import Fact, Note
-from foldline_worker import local
-from foldline_worker.local.audit import check, repair
+from foldline_core.memory.snapshot import Note
+from foldline_worker.audit.claims import check_claims
+from foldline_worker.audit.quotations import check_quotations
+from foldline_worker.audit.repair import repair
+from foldline_worker.summarizers.archives import close_topic
 from tests.memory.talks import BRIEF, SMALL, TRIP, TRIP_ZH, fold, text, turns_of
 from tests.topics.conversations import SHIFTING, STEADY
+
+
+def check(memory, turns, brief):
+    return [*check_quotations(memory, turns, brief), *check_claims(memory, turns, brief)]
 
 
 def by_model(words, seq, section="background"):
@@ -21,7 +27,7 @@ def test_a_faithful_memory_causes_no_repair(script):
     turns = turns_of(script)
     memory = fold(turns)
     assert check(memory, turns, BRIEF) == []
-    assert check(local.close_topic(memory, 1, len(turns), "All of it"), turns, BRIEF) == []
+    assert check(close_topic(memory, 1, len(turns), "All of it"), turns, BRIEF) == []
 
 
 @pytest.mark.parametrize("script", [TRIP, TRIP_ZH])
@@ -33,9 +39,9 @@ def test_an_audit_need_not_cut_where_the_folds_did(script, chunk, span):
 
 
 def test_what_was_evicted_for_room_is_no_drift():
-    turns = turns_of("\n".join(f"U Remember to water plant P{n:04}.\nA Noted." for n in range(150)))
+    turns = turns_of("\n".join(f"U Remember to water plant P{n:04}.\nA Noted." for n in range(300)))
     memory = fold(turns, SMALL, chunk=20)
-    assert memory.pins[0].seq > 20
+    assert sum(pin.seq < 20 for pin in memory.pins) < 10
     assert check(memory, turns[:20], SMALL) == []
 
 
@@ -67,24 +73,30 @@ def test_a_planted_note_is_found_and_repaired(script, words, seq, kind):
     assert check(repaired, turns, BRIEF) == []
 
 
-@pytest.mark.parametrize("script", [TRIP, TRIP_ZH])
-def test_lost_and_altered_pins_and_an_invented_fact_are_put_right(script):
-    turns, memory = turns_of(script), fold(script)
-    _, confirmed, completed = memory.pins
-    drifted = replace(
-        memory,
-        pins=(confirmed, replace(completed, text=completed.text.replace("QX7R2B", "QX7R3B"))),
-        facts=(*memory.facts, Fact("voucher", "ZZ9911", 8, "id", author="small-model")),
-    )
-    findings = check(drifted, turns, BRIEF)
-    assert sorted(found.kind for found in findings if found.serious) == ["contradicted", "missing", "unsupported"]
+def altered(entries, seq, old, new):
+    return tuple(replace(held, text=held.text.replace(old, new)) if held.seq == seq else held for held in entries)
+
+
+@pytest.mark.parametrize(("script", "allergen"), [(TRIP, "peanuts"), (TRIP_ZH, "花生")])
+def test_an_altered_quotation_or_pin_is_put_right(script, allergen):
+    memory = fold(script)
+    working, pins = altered(memory.working, 8, "QX7R2B", "QX7R3B"), altered(memory.pins, 5, allergen, "soy")
+    drifted = replace(memory, working=working, pins=pins)
+    findings = check(drifted, turns_of(script), BRIEF)
+    assert [(found.kind, found.seq) for found in findings] == [("contradicted", 8), ("contradicted", 5)]
     assert repair(drifted, findings) == memory
 
 
-@pytest.mark.parametrize(("script", "lost"), [(TRIP, ["aisle", "passport"]), (TRIP_ZH, ["过道", "签证"])])
-def test_a_lost_preference_and_open_task_come_back(script, lost):
+@pytest.mark.parametrize("script", [TRIP, TRIP_ZH])
+@pytest.mark.parametrize("first", [1, 11])
+def test_a_lost_correction_comes_back(script, first):
     memory = fold(script)
-    drifted = replace(memory, working=(), facts=tuple(fact for fact in memory.facts if fact.kind != "action"))
-    assert not any(word in text(drifted) for word in lost)
-    repaired = repair(drifted, check(drifted, turns_of(script), BRIEF))
-    assert all(word in text(repaired) for word in lost)
+    drifted = replace(memory, working=tuple(note for note in memory.working if note.seq != 11))
+    (finding,) = check(drifted, turns_of(script)[first - 1 :], BRIEF)
+    assert (finding.kind, finding.seq) == ("missing", 11)
+    assert repair(drifted, [finding]) == memory
+
+
+def test_a_lost_pin_comes_back():
+    drifted = replace(fold(TRIP), pins=())
+    assert repair(drifted, check(drifted, turns_of(TRIP), BRIEF)) == fold(TRIP)

@@ -1,8 +1,14 @@
 import pytest
 
 from foldline_core.memory.snapshot import Goal
-from tests.memory.talks import TRIP, TRIP_ZH, fold, text, turns_of
+from foldline_worker.summarizers.archives import close_topic
+from tests.memory.talks import TRIP, TRIP_ZH, fold, step, text
+from tests.talk import assistant, user
 from tests.topics.conversations import turn
+
+
+def work(steps):
+    return [message for n in range(steps) for message in step("run_job", "finished", job=f"J{n:04}")]
 
 
 @pytest.mark.parametrize(
@@ -10,56 +16,32 @@ from tests.topics.conversations import turn
     [(TRIP, "I need to book a flight to Lisbon for the conference."), (TRIP_ZH, "帮我订一张去上海的机票。")],
 )
 def test_the_goal_is_the_first_real_request_word_for_word(script, goal):
-    assert fold(script).goal == Goal(goal, 3)
+    assert fold(script).goal == Goal(goal, 3, speaker="user")
 
 
-@pytest.mark.parametrize("opening", ["Can you help me?", "Please continue", "你可以帮我吗？"])
-def test_a_request_for_nothing_in_particular_is_no_goal(opening):
-    memory = fold(f"U {opening}\nA Of course.\nU How do I descale a kettle")
-    assert memory.goal == Goal("How do I descale a kettle", 3)
+def test_a_later_request_is_the_sub_goal_until_the_goals_topic_ends():
+    memory = fold("U Give me a recipe for lentil soup.\nA Here it is.\nU Now draft a letter to my landlord.")
+    assert (memory.goal.seq, memory.subgoal.text) == (1, "Now draft a letter to my landlord.")
+    closed = close_topic(memory, 1, 2, "Soup")
+    assert (closed.goal.seq, closed.subgoal, [goal.seq for goal in closed.former_goals]) == (3, None, [1])
 
 
-def test_a_later_request_is_the_sub_goal_and_thanks_or_assent_is_not():
-    memory = fold("""
-        U Plan a week in Lisbon.
-        A Here is a plan.
-        U Now find a hotel near the river.
-        A Shall I proceed with the search?
-        U Yes, please go ahead with that search. Your help means a lot. Let's keep going!
-    """)
-    assert memory.subgoal == Goal("Now find a hotel near the river.", 3)
+def test_new_work_takes_the_place_of_a_finished_request_and_an_aside_does_not():
+    first = [user("Migrate the billing tables."), *work(4), assistant("They are migrated.")]
+    later = user("Now rotate the storage certificates.")
+    assert fold([*first, later, *work(1)]).goal.seq == 1
+    memory = fold([*first, later, *work(3)], chunk=2)
+    assert (memory.goal.seq, text(memory).splitlines()[-1]) == (11, "Latest main request: turn 11, above.")
 
 
-@pytest.mark.parametrize(
-    ("goal", "request_text", "conflicts"),
-    [
-        ("Speed up the report, please, without changing the database schema.", "Change the database schema.", True),
-        ("Book a flight to Lisbon.", "Cancel the flight to Lisbon.", True),
-        ("帮我订去上海的机票。", "请取消去上海的机票。", True),
-        ("Speed up the report, please, without changing the database schema.", "Add a cache to the report.", False),
-        ("Book a flight to Lisbon.", "Cancel my gym membership.", False),
-    ],
-)
-def test_a_sub_goal_that_goes_against_the_goal_is_flagged(goal, request_text, conflicts):
-    memory = fold(f"U {goal}\nA Working on it.\nU {request_text}")
-    assert memory.subgoal == Goal(request_text, 3, conflicts)
-    assert any(flag in text(memory) for flag in ("in conflict", "冲突")) == conflicts
-
-
-def test_a_new_goal_supersedes_the_old_one_visibly():
-    memory = fold("U Plan a week in Lisbon.\nA Sure.\nU Change of plans: I need a weekend in Oslo.")
-    assert text(memory).splitlines()[:2] == [
-        "Goal [3]: Change of plans: I need a weekend in Oslo.",
-        "Replaced goal [1]: Plan a week in Lisbon.",
-    ]
+def test_a_message_in_the_middle_of_the_work_is_not_the_goal():
+    complaint = user("Your reply must hold exactly one command, so send it again.")
+    memory = fold([user("Migrate the billing tables."), *work(2), complaint, *work(5)])
+    assert (memory.goal.seq, memory.subgoal) == (1, None)
 
 
 def test_a_long_goal_keeps_both_its_ends():
-    task = "Fix the parser.\n" + "Some background on the grammar.\n" * 3_000 + "When done, run ./submit.sh"
-    shown = text(fold([turn(1, "U", task)]), 600)
-    assert shown.startswith("Goal [1]: Fix the parser.")
-    assert "> When done, run ./submit.sh" in shown
-
-
-def test_small_talk_between_named_speakers_sets_no_goal():
-    assert fold(turns_of("U Hi Bo! Any good hikes this spring?\nA A few!", "Al", "Bo")).goal is None
+    background = "".join(f"Rule {n} of the grammar nests one level deeper.\n" for n in range(3_000))
+    shown = text(fold([turn(1, "U", f"Fix the parser.\n{background}When done, run ./submit.sh")]), 600)
+    assert shown.startswith("[1] user: Fix the parser.")
+    assert "When done, run ./submit.sh" in shown

@@ -2,8 +2,8 @@ import pytest
 
 from foldline_core.memory.diff import diff
 from foldline_core.memory.snapshot import Memory, Note
-from foldline_worker import local
 from foldline_worker.review import sensitive_changes
+from foldline_worker.summarizers.archives import close_topic
 from tests.memory.talks import TRIP, fold, turns_of
 
 
@@ -48,11 +48,13 @@ def test_a_changed_dose_needs_review_though_the_old_one_stands_elsewhere():
 
 def test_moving_notes_to_an_archive_needs_none():
     memory = fold(TRIP)
-    assert sensitive_changes(memory, local.close_topic(memory, 1, 12, "Lisbon")) == []
+    assert sensitive_changes(memory, close_topic(memory, 1, 12, "Lisbon")) == []
 
 
-def test_a_superseded_value_needs_review_and_shows_in_the_diff():
+def test_words_that_may_change_a_value_need_review_and_show_in_the_diff():
     before, after = fold(turns_of(TRIP)[:10]), fold(TRIP)
-    assert sensitive_changes(before, after) == ["Changed the amount $900 (user budget, turn 5) to $1,200 (turn 11)."]
+    (change,) = sensitive_changes(before, after)
+    assert change.startswith("Turn 11 may change the amount $900 of ")
+    assert change.endswith("(turn 5) to $1,200.")
     assert diff(before, after).text.startswith("--- through turn 10\n+++ through turn 12\n")
-    assert ("budget $900", "budget $1,200") in [(c.old.text, c.new.text) for c in diff(before, after).changed]
+    assert "Actually, my budget is $1,200." in [entry.text for entry in diff(before, after).added]

@@ -30,14 +30,13 @@ def test_workers_pins_topics_and_entities_reach_the_api_and_the_context(session,
     assert "QX7R2B" in "".join(topic["summary"] or "" for topic in topics)
     assert session.get("/topics", limit=1) == {"topics": topics[:1], "next": topics[1]["from"]}
 
-    found = session.get("/entities")
-    (budget,) = next(entity for entity in found["entities"] if entity["name"] == "user")["attributes"]
-    assert (budget["value"], [earlier["value"] for earlier in budget["earlier"]]) == (new, [old])
-    assert [action["seq"] for action in found["pending_actions"]] == [9]
+    values = {found["value"]: found for found in session.get("/entities")["facts"]}
+    assert (values[new]["seq"], values[new]["speaker"]) == (11, "user")
+    assert values[new]["sentence"] == messages(script)[10]["content"]
 
     memory = session.context()["messages"][0]["content"]
-    assert all(kept in memory for kept in (messages(script)[2]["content"], rule, "QX7R2B", new))
-    assert old not in memory
+    assert all(kept in memory for kept in (messages(script)[2]["content"], rule, "QX7R2B"))
+    assert memory.index(old) < memory.index(new)
 
 
 def test_a_session_with_no_turns_has_no_topics_or_entities(session):

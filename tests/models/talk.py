@@ -26,7 +26,10 @@ def tool_use(name, arguments, result):
 
 def turns_of(messages, first=1):
     views = [read(message, "openai") for message in messages]
-    return [Turn(seq, KINDS[view.role], view, message_tokens(view, counter())) for seq, view in enumerate(views, first)]
+    return [
+        Turn(seq, KINDS[view.role], view, message_tokens(view, counter()), opens=view.role != "tool")
+        for seq, view in enumerate(views, first)
+    ]
 
 
 def brief_of(**policy):

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from foldline_core.memory.snapshot import Fact, Memory, Note
-from foldline_worker.local import merge_facts
 from foldline_worker.models.ladder import CAP_ERROR, Models
 from foldline_worker.models.summary import write_summary
+from foldline_worker.summarizers.facts import merge_facts
 from tests.models.talk import TRIP, assistant, brief_of, settings_of, tool_use, turns_of, user
 
 GOOD = {"section": "done", "turn": 7, "text": "Booked as QX48213."}

@@ -21,9 +21,9 @@ class Draft(NamedTuple):
     cuts: Iterable[Cut]
     """Most valuable first. They are read only as far as there is room, so they may be lazy."""
     loose: bool = False
-    is_code: bool = False
     headers: frozenset[int] = frozenset()
     """Lines of column names. A cut on one says nothing without the cut that follows it."""
+    is_code: bool = False
 
 
 def counted(number: int, noun: str) -> str:

@@ -66,13 +66,20 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 def unwrap(text: str) -> tuple[str, str]:
     """The output without wrapper and terminal colours, and "exit code N" if the wrapper told of a failure."""
     text = _TERMINAL_CODES.sub("", text.removeprefix("\ufeff")).replace("\r\n", "\n").replace("\r", "\n").rstrip()
-    status = ""
-    if found := _STATUS.match(text) or _STATUS.search(text, max(0, len(text) - EDGE_CHARS // 4)):
-        code = found[1] or found[2]
-        status = "" if code == "0" else f"exit code {code}"
-        if found.start() == 0 or text[found.start() - 1] == "\n":
-            text = (text[: found.start()] + text[found.end() :]).rstrip()
+    text, status = _without_status(text)
     if opening := _WRAPPER_TAG.match(text):
         closing = _CLOSING_TAG.search(text, max(opening.end(), len(text) - EDGE_CHARS))
         text = text[opening.end() : closing.start() if closing else None]
+        if not status and _STATUS.match(text):
+            text, status = _without_status(text)
     return text, status
+
+
+def _without_status(text: str) -> tuple[str, str]:
+    found = _STATUS.match(text) or _STATUS.search(text, max(0, len(text) - EDGE_CHARS // 4))
+    if not found:
+        return text, ""
+    code = found[1] or found[2]
+    if found.start() == 0 or text[found.start() - 1] == "\n":
+        text = (text[: found.start()] + text[found.end() :]).rstrip()
+    return text, "" if code == "0" else f"exit code {code}"

@@ -5,6 +5,8 @@ import re
 import sentencex
 
 ELLIPSIS = "…"
+WINDOW_CHARS = 500
+"""The library reads a line in pieces of this size, since its time grows steeply with the number of quotes."""
 
 # A line that breaks off without a mark, before a small letter, was only wrapped.
 _LINE = re.compile(r"(?:[^\n]|(?<=[\w,])\n(?=[a-z]))*+\n?")
@@ -17,12 +19,23 @@ def sentences(text: str) -> list[str]:
     """
     found: list[str] = []
     for line in filter(None, _LINE.findall(text)):
-        # The library's English rules know the sentence marks of every script, and only add abbreviations.
-        for piece in sentencex.segment("en", line) or [line]:
+        for piece in _segments(line):
             if found and piece.isspace():
                 found[-1] += piece
             else:
                 found.append(piece)
+    return found
+
+
+def _segments(line: str) -> list[str]:
+    found = [""]
+    for at in range(0, len(line), WINDOW_CHARS):
+        # The last sentence of a window may go on in the next, so its end is read again.
+        start, end = found[-1][:-WINDOW_CHARS], found.pop()[-WINDOW_CHARS:]
+        window = end + line[at : at + WINDOW_CHARS]
+        # The library's English rules know the sentence marks of every script, and only add abbreviations.
+        first, *rest = sentencex.segment("en", window) or [window]
+        found += [start + first, *rest]
     return found
 
 

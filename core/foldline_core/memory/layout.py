@@ -106,8 +106,16 @@ def _entry(line: Line) -> tuple[int, str, int]:
 
 
 def _details(notes: Sequence[Note]) -> str:
-    runs = groupby(notes, key=label_of)
-    return "; ".join(f"{label}: {', '.join(map(body_of, run))}" for label, run in runs)
+    runs = (list(run) for _, run in groupby(notes, key=label_of))
+    return "; ".join(f"{label_of(run[0])}: {_values(run)}" for run in runs)
+
+
+def _values(notes: Sequence[Note]) -> str:
+    """The values of one field make a list. Passages of a text have gaps between them."""
+    if not notes[0].more:
+        return ", ".join(map(body_of, notes))
+    *earlier, last = map(body_of, notes)
+    return f" {ELLIPSIS} ".join([*(text.rstrip(f" {ELLIPSIS}") for text in earlier), last])
 
 
 def _opening(note: Note, is_dated: bool) -> str:

@@ -48,7 +48,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     part: int = 0
     """Its place in the turn, from 1. Between quotations whose parts are not neighbours, words were left out."""
     more: bool = False
-    """The turn goes on after this quotation."""
+    """The turn goes on after this quotation, or a detail is one passage of a longer text."""
     needs: tuple[Key, ...] = ()
     """The notes without which this one would be misread, such as the question that it answers."""
     revises: tuple[Key, ...] = ()

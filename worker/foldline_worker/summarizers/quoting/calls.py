@@ -96,7 +96,7 @@ def _result_facts(action: Action, call: str, outcome: Outcome, seq: int) -> list
     if outcome.data is None:
         kind = identifier_kind(outcome.text)
         return [Fact("result", outcome.text, seq, kind, call)] if kind in ("id", "path", "amount", "date") else []
-    facts = list(dict.fromkeys(object_facts(outcome.data, action, call, seq)))
+    facts = list(dict.fromkeys(fact for fact in object_facts(outcome.data, action, call, seq) if fact.value))
     kept = set(sorted(facts, key=lambda fact: -fact.weight)[:MOST_FACTS])
     return [fact for fact in facts if fact in kept]
 
@@ -162,6 +162,7 @@ def _add_detail(log: Log, call: Note, detail: Detail) -> None:
             detail.label,
             kind=detail.kind,
             part=_next_part(log, call.seq),
+            more=not detail.is_field,
             needs=(call.key,),
             revises=tuple(held.key for held in earlier),
             about=detail.about,

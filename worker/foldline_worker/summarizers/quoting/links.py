@@ -4,6 +4,7 @@ A link never removes or rewords anything. It only says which lines have to be se
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -32,6 +33,7 @@ SUPPOSITION_TURNS = 10
 """How long after "let's pretend" a turn may still be part of the pretence."""
 CORRECTION_TURNS = 4
 """How far back a correction that names nothing may reach."""
+LONGEST_RUN = 3
 ROUTINE_REPEATS = 3
 ALIKE_SHARE = 0.75
 REPEATED_WEIGHT = 0.1
@@ -56,7 +58,8 @@ def link_words(log: Log, note: Note) -> Note:
             weight = max(weight, weights.ANSWER)
     revises = _same_subject(log, note)
     recent = [held for held in said if held.seq >= note.seq - CORRECTION_TURNS]
-    if "correction" in cues or (recent and recent[-1].seq >= note.seq - 2 and _follows_up(note, recent[-1])):
+    amends = "correction" in cues or (recent and recent[-1].seq >= note.seq - 2 and _follows_up(note, recent[-1]))
+    if amends and not _is_long_run(said):
         revises += (held.key for held in recent[-1:] if not weights.is_question(held.text) or held.seq == note.seq - 1)
     if "negation" in cues or "correction" in cues:
         revises += (key for key in needs if key[0] == note.seq - 1)
@@ -80,6 +83,12 @@ def _answered(before: Sequence[Note], size: float, has_value: bool) -> list[Note
     if asks(closing[-1].text):
         return closing if size <= ANSWER_WORDS else []
     return closing if size <= BARE_ANSWER_WORDS and not has_value else []
+
+
+def _is_long_run(said: Sequence[Note]) -> bool:
+    """Each of the latest turns amends the one before. A longer chain could never be served, and would sink them all."""
+    links = [earlier.key in later.revises for earlier, later in pairwise(said)][-LONGEST_RUN:]
+    return len(links) == LONGEST_RUN and all(links)
 
 
 def _follows_up(note: Note, previous: Note) -> bool:

@@ -23,7 +23,7 @@ EDGE_LINES = 4
 SCANNED_LINES = 400
 
 # What a harness appends to every result, such as the editor's state or a reminder.
-_APPENDED = re.compile(r"\s*<((?:environment|system)[\w-]{1,30})>.*?</\1>\s*", re.DOTALL)
+_APPENDED = re.compile(r"<((?:environment|system)[\w-]{1,30})>.*?(?:</\1>|\Z)", re.DOTALL)
 _PROMPT = re.compile(r"\[[^\]]*\]|.*[#$>]|</?\w+>|[\W_]*")
 _STOPPED = re.compile(r"\b(?:timed? ?out|killed|terminated|interrupted|aborted|cancell?ed)\b|超时", re.IGNORECASE)
 _TROUBLE = re.compile(

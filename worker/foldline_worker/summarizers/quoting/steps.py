@@ -21,6 +21,7 @@ from foldline_worker.summarizers.quoting.outcomes import Outcome, compact
 ANSWERED = 0.9
 UNDONE = 0.8
 CHANGED = 0.62
+FAILED = 0.6
 RAN = 0.52
 """Also of a tool that is not known: it may have done something that must not be done twice."""
 LOOKED = 0.26
@@ -53,6 +54,7 @@ class Detail(NamedTuple):
     text: str
     weight: float
     about: tuple[str, ...] = ()
+    is_field: bool = False
 
 
 def describe(action: Action) -> tuple[str, str]:
@@ -108,7 +110,9 @@ def weigh(action: Action, outcome: Outcome) -> float:
         return CHANGED
     if action.only_looks:
         return LOOKED
-    is_bulky_answer = not action.script and not outcome.is_whole and not outcome.has_failed and not outcome.is_test
+    if outcome.has_failed:
+        return FAILED
+    is_bulky_answer = not action.script and not outcome.is_whole and not outcome.is_test
     return (LOOKED + RAN) / 2 if is_bulky_answer else RAN
 
 
@@ -159,4 +163,6 @@ def fact_details(facts: Sequence[Fact]) -> Iterator[Detail]:
         weight = min(1, FACT_SCALE * fact.weight / tokens**COST_EXPONENT)
         field = f"{fact.owner}.{fact.label}" + (f"={fact.value}" if fact.many else "")
         ids = [found.text for found in find_values(fact.value) if found.kind == "id"][:NAMED_IDS]
-        yield Detail("detail", fact.label, fact.value, weight, (field, fact.owner, *ids) if fact.owner_kind else ())
+        yield Detail(
+            "detail", fact.label, fact.value, weight, (field, fact.owner, *ids) if fact.owner_kind else (), True
+        )

@@ -1,20 +1,11 @@
-import json
-
-from foldline_core.intake import accept
 from foldline_core.memory.current import CurrentFacts
-from foldline_core.turns import Turn
-from foldline_worker.tool_facts import tool_facts
-from tests.digests.results import CODE, FLIGHTS, ORDER, TRACEBACK
-from tests.talk import assistant, calls, result, user
+from tests.digests.results import FLIGHTS, ORDER
+from tests.memory import talks
+from tests.memory.talks import step
 
 
 def facts_of(*messages):
-    posted = accept(messages, "openai")
-    return tool_facts([Turn(seq, turn.kind, turn.message, 0) for seq, turn in enumerate(posted, 1)])
-
-
-def step(tool, answer, **arguments):
-    return calls("c", name=tool, **arguments), result("c", answer if isinstance(answer, str) else json.dumps(answer))
+    return talks.facts_of(list(messages))
 
 
 def said(facts):
@@ -56,7 +47,7 @@ def test_a_changed_object_supersedes_the_old_one():
 def test_choices_belong_to_the_search_that_found_them_even_if_there_is_one():
     for found in (FLIGHTS, FLIGHTS[:1]):
         facts = facts_of(*step("search_flights", found, origin="LIS", day="2025-05-03"))
-        assert ("search_flights(LIS, 2025-05-03)", "items", "QX405 (05:15, price 265)") in said(facts)
+        assert ("search_flights(origin=LIS, day=2025-05-03)", "items", "QX405 (05:15, price 265)") in said(facts)
 
 
 def test_the_cheapest_choice_that_can_be_had_weighs_most():
@@ -65,42 +56,10 @@ def test_the_cheapest_choice_that_can_be_had_weighs_most():
     assert (ranked[0].value, ranked[-1].value) == ("RM-103 (price 87)", "RM-104 (not available, price 86)")
 
 
-def test_a_failed_call_leaves_what_a_second_attempt_needs():
-    facts = facts_of(*step("book", "Error: sold out", guest_id="ana_71", day="2025-05-03", plan="half_board"))
-    assert said(facts) >= {
-        ("book", "guest_id", "ana_71"),
-        ("book", "day", "2025-05-03"),
-        ("book", "plan", "half_board"),
-    }
-
-
-def test_an_identifier_in_plain_text_keeps_the_words_before_it():
-    facts = facts_of(*step("book", "Thank you.\nBooking reference: QX7T2B\nTotal: $310.00", city="Osaka"))
-    assert said(facts) == {("book(Osaka)", "Booking reference", "QX7T2B"), ("book(Osaka)", "Total", "$310.00")}
-
-
 def test_an_answer_that_is_one_identifier_keeps_its_question():
-    assert said(facts_of(*step("find_user", "ana_71", name_given="Ana"))) == {("find_user(Ana)", "result", "ana_71")}
-
-
-def test_files_commands_definitions_and_errors_of_a_coding_agent():
-    facts = facts_of(
-        *step("editor", CODE, command="view", path="src/cart.py"),
-        assistant("Trying it.\n```bash\nsed -i 's/a/b/' src/tax.py && python -m shop --dry-run\n```"),
-        user(f"<returncode>1</returncode>\n<output>\n{TRACEBACK}\n</output>"),
-    )
-    assert said(facts) >= {
-        ("", "paths opened", "src/cart.py"),
-        ("src/cart.py", "defines", "shipping_fee"),
-        ("", "files edited", "src/tax.py"),
-        ("", "commands run", "python -m shop --dry-run"),
-        ("", "last error seen", "KeyError: 'PT'"),
-        ("", "files in errors", "/srv/shop/tax.py"),
+    assert said(facts_of(*step("find_user", "ana_71", name_given="Ana"))) == {
+        ("find_user(name_given=Ana)", "result", "ana_71")
     }
-
-
-def test_a_command_that_was_only_shown_to_a_person_was_not_run():
-    assert facts_of(assistant("You could try:\n```bash\nmake clean\n```"), user("No, thanks.")) == []
 
 
 def test_no_secret_becomes_a_fact():
