@@ -40,13 +40,14 @@ export async function factsTab({ routes }) {
   ];
   if (!facts.length) return empty("No facts yet", "Identifiers, amounts and dates are recorded as turns are folded.");
   const earlier = ({ value, seq }) => h(".muted", null, h("s", null, value), " ", turnLink(seq));
+  const said = ({ sentence, speaker }) => sentence && h(".muted", null, `${speaker}: ${sentence}`);
   const draw = (fact, i, batch) =>
     h(
       "tr",
       null,
       h("td", null, fact.owner !== batch[i - 1]?.owner && h("strong", null, fact.owner)),
       h("td", null, muted(fact.label)),
-      h("td.name", null, fact.value, fact.earlier.toReversed().map(earlier)),
+      h("td.name", null, fact.value, said(fact), fact.earlier.toReversed().map(earlier)),
       h("td.number", null, turnLink(fact.seq)),
     );
   const body = h("tbody");

@@ -37,10 +37,11 @@ export async function pinsTab({ routes, refresh }) {
       null,
       chip(pin.origin, pin.origin === "caller" ? "busy" : "plain"),
       pin.key && muted(`key ${pin.key}`),
+      pin.speaker && muted([pin.speaker, pin.date].filter(Boolean).join(", ")),
       pin.seq && turnLink(pin.seq),
     );
     return h("li.heading", null, h(".stack.tight", null, longText(pin.text), about), remove);
   }
-  const none = empty("No pins", "Add one here. The workers also pin what the user stresses or confirms.");
+  const none = empty("No pins", "Add one here. The workers also pin what the user stresses.");
   return [form, pins.length ? h("ul.rows.card.flush", null, pins.map(draw)) : none];
 }
