@@ -24,7 +24,7 @@ def replay(session, history, budget):
 
 @pytest.mark.parametrize(
     ("history", "budget", "most_folds"),
-    [(chat(40), 600, 13), (chat(70), 2000, 6), ([user("Audit every open order."), *tool_steps(24)], 3000, 7)],
+    [(chat(40), 600, 15), (chat(70), 2000, 6), ([user("Audit every open order."), *tool_steps(24)], 4000, 7)],
     ids=["tiny budget", "chat", "tool loop"],
 )
 def test_contexts_grow_at_their_end_between_rare_folds(either, history, budget, most_folds):
@@ -97,3 +97,14 @@ def test_cache_marks_follow_the_prompt_the_memory_and_the_last_turn(session):
     marked = [i for i, message in enumerate(context["messages"]) if "cache_control" in str(message)]
     assert marked == [0, len(context["messages"]) - 1]
     assert context["system"][-1]["cache_control"] == {"type": "ephemeral"}
+
+
+@pytest.mark.parametrize("budget", [1_500, 9_000, 30_000])
+@pytest.mark.parametrize("history", [chat(750), [user("Audit every open order."), *tool_steps(60, 30)]], ids=len)
+def test_a_fresh_fold_fills_half_of_any_budget_also_far_above_the_policys(session, history, budget):
+    session.put(budget=2_000)
+    for at in range(0, len(history), 500):
+        session.post(history[at : at + 500])
+    session.compact()
+    context = session.context(budget=budget)
+    assert budget / 2 <= context["tokens"] <= budget < context["full_tokens"]

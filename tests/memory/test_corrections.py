@@ -38,3 +38,13 @@ def test_a_supposition_replaces_nothing():
     real, supposed = "My rent is $1,850.", "Suppose my rent is $2,400, could I still save?"
     served = text(fold(said(real, supposed)))
     assert 0 <= served.find(real) < served.find(supposed)
+
+
+def test_talk_that_only_shares_a_word_does_not_weigh_a_rule_down():
+    rule = "The grey server in the basement is off limits, since it runs the door locks for the whole building."
+    chatter = [
+        "The whole afternoon went on parking permits, and I could not face the council forms again afterwards.",
+        "My neighbour never fills in forms, though she paints lovely watercolours of harbour boats every spring.",
+        "I do not think that the harbour cafe deserves its queue, given stale scones and weak lukewarm tea.",
+    ]
+    assert [note for note in fold(said(rule, *chatter)).notes if note.revises] == []

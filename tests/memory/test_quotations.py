@@ -3,6 +3,7 @@
 import pytest
 
 from foldline_core.language.sentences import ELLIPSIS
+from foldline_core.memory.render import Renderer
 from foldline_core.memory.snapshot import Memory
 from foldline_core.tokens import counter
 from foldline_worker.summarizers.archives import bound, close_topic
@@ -75,8 +76,8 @@ def test_an_ellipsis_marks_what_was_left_out_of_a_turn():
 
 def test_a_routine_message_is_counted_and_does_not_crowd_out_the_user():
     routine = said(*["Scheduled check: look through the inbox and report anything urgent."] * 200)
-    served = text(fold([*said("My landlord is Mrs Achterberg."), *routine], SMALL, chunk=10))
-    assert "Mrs Achterberg" in served
+    served = text(fold([*said("My landlord is Mrs Okonedo."), *routine], SMALL, chunk=10))
+    assert "Mrs Okonedo" in served
     assert served.count("Scheduled check") <= 4
     assert "earlier turns in the same words" in served
 
@@ -112,3 +113,12 @@ def test_only_the_ends_of_a_huge_message_are_read(piece, monkeypatch):
     memory = fold([turn(1, "U", huge), turn(2, "A", huge)], SMALL)
     assert 0 < max(read) <= READ_CHARS["request"]
     assert memory.goal.text.startswith("Fix the parser.")
+
+
+def test_a_fold_adds_to_the_end_of_the_last_ones_log_until_that_has_to_be_thinned():
+    earlier = small_talk(30)
+    first = Renderer(fold(earlier), counter()).render(150)
+    later = Renderer(fold([*earlier, *said("My landlord is Mrs Okonedo.")]), counter())
+    assert not later.render(150).text.startswith(first.text)
+    assert later.extend(first.marks, 150, 200).text.startswith(f"{first.text}\n")
+    assert later.extend(first.marks, 150, 150) is None

@@ -9,6 +9,7 @@ import pytest
 from foldline_core.recall.packing import HEADING
 from foldline_core.tokens import counter
 from tests.formats.provider_rules import faults
+from tests.memory.talks import step
 from tests.recall.talks import messages, seqs_found
 from tests.talk import chat
 
@@ -189,18 +190,21 @@ def test_search_and_entities_span_the_sessions_of_one_user(foldline):
     older, newer, stranger = (foldline.session() for _ in range(3))
     for session, owner, number in ((older, user, "LT-1001"), (newer, user, "LT-2002"), (stranger, "x", "LT-3003")):
         session.put(user=owner)
-        session.post(messages({3: f"My customer number is {number}."}, length=30))
+        looked_up = step("get_customer", {"customer_id": "C-5521", "plan_code": number})
+        said = messages({3: f"My customer number is {number}."}, length=30)
+        session.post([*said[:10], *looked_up, *said[10:]])
         session.compact()
 
-    found = foldline.http.get("/v1/search", params={"user": user, "q": "customer number", "limit": 2}).json()
+    found = foldline.http.get("/v1/search", params={"user": user, "q": "my customer number", "limit": 2}).json()
     assert [(hit["session"], hit["seq"]) for hit in found["hits"]] == [(newer.id, 3), (older.id, 3)]
     assert (found["sessions"], found["incomplete"]) == (2, [])
 
     record = foldline.http.get("/v1/entities", params={"user": user}).json()
-    facts = record["facts"] + [fact for entity in record["entities"] for fact in entity["attributes"]]
-    [number] = [fact for fact in facts if fact["value"].startswith("LT-")]
-    assert (number["value"], number["session"], number["seq"]) == ("LT-2002", newer.id, 3)
-    assert [(old["value"], old["session"], old["seq"]) for old in number["earlier"]] == [("LT-1001", older.id, 3)]
+    said = [(fact["value"], fact["session"]) for fact in record["facts"] if fact["value"].startswith("LT-")]
+    assert sorted(said) == [("LT-1001", older.id), ("LT-2002", newer.id)]
+    [[number]] = [entity["attributes"] for entity in record["entities"]]
+    assert (number["value"], number["session"], number["seq"]) == ("LT-2002", newer.id, 12)
+    assert [(old["value"], old["session"], old["seq"]) for old in number["earlier"]] == [("LT-1001", older.id, 12)]
 
 
 def test_the_tools_take_only_arguments_that_their_routes_take(foldline):

@@ -14,7 +14,7 @@ def test_a_file_of_the_first_format_opens_and_comes_back_the_same(foldline, sess
     assert (state["held"], state["indexed_through"], state["last_error"]) == (3, 8, None)
     assert state["policy"]["user"] == "mina"
     header, *rest = fixture()
-    assert exported(session) == [header | {"id": session.id}, *rest]
+    assert exported(session) == [header | {"id": session.id, "foldline_export": 2}, *rest]
 
     assert [pin["text"] for pin in session.get("/pins")["pins"]] == ["Pay with the blue card."]
     assert session.context()["messages"][0]["content"] == "You book ferries. Today is 2 March."

@@ -27,7 +27,7 @@ def places(value, place=()):
 @pytest.mark.parametrize(
     ("place", "value", "told"),
     [
-        ((0, "foldline_export"), 2, "record 1: this release reads exports of format 1 only"),
+        ((0, "foldline_export"), 3, "record 1: this release reads exports up to format 2"),
         ((0, "policy", "budget"), "lots", "record 1: policy.budget"),
         ((0, "policy", "profile"), "legal", "record 1: profile: there is no 'legal'"),
         ((2, "seq"), 3, "record 3: it is turn 3, where turn 2 belongs"),

@@ -27,6 +27,7 @@ import psycopg
 import pytest
 
 from foldline_migrations import migrate
+from tests.context.invariants import fates
 from tests.talk import assistant, user
 from tests.transfer.exports import records, send
 
@@ -114,8 +115,11 @@ def assert_holds_the_memory(context, name):
     assert context.get("version") == latest["version"], context
     assert context["tokens"] <= context["budget"] < context["full_tokens"]
     notes = [note for topic in memory.get("topics", ()) for note in topic.get("notes", ())] + memory["working"]
+    # A call that is served as it was posted needs no line in the memory.
+    notes = [note for note in notes if fates(context)[note["seq"]] != "verbatim"]
     texts = [entry["text"] for entry in (memory["goal"], *memory.get("former_goals", ()), *notes)]
-    assert missing([*texts, *pins(name), *(fact["value"] for fact in memory["facts"])], context) == []
+    values = [fact["value"] for fact in memory["facts"] if fates(context)[fact["seq"]] != "verbatim"]
+    assert missing([*texts, *pins(name), *values], context) == []
 
 
 @each_session

@@ -124,7 +124,8 @@ class _Folder:
     def within(self, free: int) -> Fold:
         line, start = self.material.memory.through_seq, self.material.recent[0].seq
         unfolded = [group for group in self.others if group.last > line and group.first >= start]
-        log = self.remembering.beside([*self.exchange, *unfolded])
+        # Before any version, the memory is the first request, which needs its room in case its turn is omitted.
+        log = self.remembering.beside([*self.exchange, *(unfolded if self.material.version else ())])
         by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
         wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unfolded])
         least, most = PAST_FLOOR_TOKENS

@@ -30,7 +30,7 @@ def memory_message(
     if omitted:
         sections.append(f"Left out: turns {_ranges(omitted)}.")
     if request:
-        sections.append(f"The request below is turn {request}.")
+        sections.append(f"The next message is turn {request}, the user's latest, repeated out of its order.")
     if not sections:
         return ""
     body = _CLOSING.sub("&lt;", "\n".join(sections))

@@ -56,7 +56,9 @@ def digest_parts(digest: Digest, rooms: Sequence[int]) -> list[str]:
     parts: list[str] = []
     given: set[Piece] = set()
     for room in rooms:
-        if added := [piece for piece in _take(digest, room) if piece not in given]:
+        added = [piece for piece in _take(digest, room) if piece not in given]
+        is_bare_header = not given and not digest.loose and len({piece.line for piece in added}) == 1
+        if added and (not is_bare_header or room == rooms[-1]):
             parts.append(_print(added))
             given.update(added)
     return parts

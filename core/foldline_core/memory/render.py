@@ -12,6 +12,8 @@ from foldline_core.tokens import Count
 
 VITAL_WORTH = 0.18
 """A line worth this much is a statement, a change or a failure, and not a passing question or a repeat."""
+VITAL_DETAIL_WORTH = 0.3
+"""The details of results are many, and can be read again."""
 
 
 class Rendered(NamedTuple):
@@ -43,8 +45,7 @@ class Renderer:
     def vital_tokens(self, most: int) -> int:
         """About what the lines cost that an agent would miss: those with a claim, and up to `most` tokens of others."""
         claimed = self._selector.tokens(at for at, line in enumerate(self.lines) if line.claim not in ("", "model"))
-        worth = self._selector.worth
-        vital = (at for at, line in enumerate(self.lines) if line.claim or worth[at] >= VITAL_WORTH)
+        vital = (at for at, line in enumerate(self.lines) if _is_vital(line, self._selector.worth[at]))
         return min(self._selector.tokens(vital), claimed + most)
 
     def render(self, allowance: int) -> Rendered:
@@ -80,6 +81,10 @@ class Renderer:
         lines = [self.lines[at] for at in sorted(chosen)]
         text = _text(self._memory, lines, self._shown)
         return Rendered(text, self._count(text), tuple(map(_mark, lines)))
+
+
+def _is_vital(line: Line, worth: float) -> bool:
+    return bool(line.claim) or worth >= (VITAL_DETAIL_WORTH if line.note.kind == "detail" else VITAL_WORTH)
 
 
 def _text(memory: Memory, lines: Sequence[Line], shown: str) -> str:

@@ -39,6 +39,8 @@ DATE_TOKENS = 9
 MOST_MISFITS = 40
 """The search ends after so many lines that did not fit."""
 
+_STANDING: tuple[Claim, ...] = ("goal", "pin", "instructions")
+
 
 @lru_cache(maxsize=20_000)
 def line_tokens(line: str, count: Count) -> int:
@@ -105,6 +107,10 @@ class Selector:
         misfits = 0
         for at in candidates:
             group = self.with_companions(at, choice.taken)
+            if self.lines[at].claim in _STANDING and choice.tokens + choice.cost(group) > limit:
+                # A long chain of links must not cost the agent a rule. What may revise the rule itself still comes.
+                direct = (at, *self._found(self.lines[at].note.needs), *self._revisers.get(at, ()))
+                group = [other for other in group if other in direct]
             if choice.tokens + choice.cost(group) <= limit:
                 choice.take(group)
             elif (misfits := misfits + 1) == MOST_MISFITS:

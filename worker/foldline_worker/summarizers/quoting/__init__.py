@@ -12,7 +12,7 @@ from foldline_core.messages import Result
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
 from foldline_worker.summarizers.masking import masked
-from foldline_worker.summarizers.quoting import goals
+from foldline_worker.summarizers.quoting import goals, weights
 from foldline_worker.summarizers.quoting.actions import ends_with_command, native_action, typed_actions
 from foldline_worker.summarizers.quoting.calls import Exchange, exchanges_of, record_call
 from foldline_worker.summarizers.quoting.dialogue import Occasion, asks, quote_assistant, quote_person
@@ -62,6 +62,8 @@ class _Reader:
     def read_person(self, turn: Turn) -> None:
         notes, pins = [], list(self.memory.pins)
         for note, own_words in quote_person(turn, self._keywords):
+            if turn.kind == "request" and not self.memory.goal and not self.memory.former_goals:
+                note = replace(note, weight=weights.as_opening(note.weight))
             notes.append(link_words(self.log, note))
             self.log.add(notes[-1])
             pins += (pin for pin in pins_in(note, own_words) if not any(is_restated(pin, held) for held in pins))

@@ -77,7 +77,8 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
 
     details = [] if action.only_looks else list(steps.written_details(written, is_new_file=is_new_file))
     if found and not outcome.is_whole:
-        details += (detail for detail in steps.fact_details(found) if not _is_told(detail, note.text))
+        fields = {(detail.label, detail.text): detail for detail in steps.fact_details(found)}
+        details += (detail for detail in fields.values() if not _is_told(detail, note.text))
     elif exchange.result and not outcome.is_whole and (action.script or not action.changes):
         details += steps.result_details(action, exchange.digest or make_digest(exchange.result.text))
     for detail in details:
@@ -86,9 +87,9 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
 
 
 def _is_told(detail: Detail, call: str) -> bool:
-    """The field only gives back ids that the call passed."""
+    """The field only gives back what the call passed."""
     ids = detail.about[2:]
-    return bool(ids) and all(value in call for value in ids)
+    return f"{detail.label}={detail.text}" in call or (bool(ids) and all(value in call for value in ids))
 
 
 def _result_facts(action: Action, call: str, outcome: Outcome, seq: int) -> list[Fact]:

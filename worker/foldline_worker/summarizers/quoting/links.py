@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from foldline_core.language.cues import cues_in
 from foldline_core.language.sentences import sentences
-from foldline_core.language.terms import key_terms, word_count
+from foldline_core.language.terms import key_terms, overlap, word_count
 from foldline_core.language.values import find_identifiers
 from foldline_core.memory.snapshot import Key, Note
 from foldline_worker.summarizers.quoting import weights
@@ -21,6 +21,8 @@ from foldline_worker.summarizers.quoting.log import Log
 BARE_ANSWER_WORDS = 2
 """So few words mean nothing without the turn before them."""
 ANSWER_WORDS = 6
+ASKED_WORDS = 12
+"""Up to this size, what follows a question is taken to need it."""
 FOLLOW_UP_WORDS = 4
 ROUTINE_WORDS = 5
 """People do not type the same sentence of this length again and again; schedulers do."""
@@ -28,6 +30,11 @@ ROUTINE_WORDS = 5
 RARE_NOTES = 4
 """A term in more earlier notes than this does not single out a subject."""
 LINKING_WORDS = 2
+# The share of the shorter sentence's terms that two linked sentences have in common.
+CORRECTING_OVERLAP = 0.15
+CHANGING_OVERLAP = 0.25
+"""Where the later one denies something, or both give a value."""
+SAME_OVERLAP = 0.4
 MOST_REVISED = 4
 SUPPOSITION_TURNS = 10
 """How long after "let's pretend" a turn may still be part of the pretence."""
@@ -81,7 +88,7 @@ def _answered(before: Sequence[Note], size: float, has_value: bool) -> list[Note
         return [note for note in before if note.kind == "call" and size <= ANSWER_WORDS][-1:]
     closing = closing_notes(spoken)
     if asks(closing[-1].text):
-        return closing if size <= ANSWER_WORDS else []
+        return closing if size <= ASKED_WORDS else []
     return closing if size <= BARE_ANSWER_WORDS and not has_value else []
 
 
@@ -102,23 +109,42 @@ def _follows_up(note: Note, previous: Note) -> bool:
 
 
 def _same_subject(log: Log, note: Note) -> list[Key]:
-    """Earlier quotations with which a sentence shares rare terms. One is enough where it changes something."""
-    shared: dict[Key, float] = {}
+    """The earlier quotations that have a sentence about the same thing as one of this note's."""
+    closeness: dict[Key, float] = {}
     for sentence in sentences(note.text):
         cues = cues_in(sentence)
-        if "question" in cues and "correction" not in cues and not ("personal" in cues and weights.has_value(sentence)):
+        is_telling = "correction" in cues or ("personal" in cues and weights.has_value(sentence))
+        if "question" in cues and not is_telling:
             continue
-        changes = not cues.isdisjoint(("correction", "negation"))
-        names = {found.text.lower() for found in find_identifiers(sentence) if found.kind in ("id", "path")}
+        rare: dict[Key, set[str]] = {}
         for term in key_terms(sentence):
             holders = log.holding(term, note.kind)
             for key in holders if len(holders) <= RARE_NOTES and not term.isdigit() else ():
-                if key[0] < note.seq or changes:
-                    both_have_values = weights.has_value(sentence) and weights.has_value(log.notes[key].text)
-                    is_telling = term in names or (note.kind == "words" and (changes or both_have_values))
-                    shared[key] = shared.get(key, 0) + (LINKING_WORDS if is_telling else word_count(frozenset([term])))
-    linked = [key for key in shared if shared[key] >= LINKING_WORDS]
-    return sorted(linked, key=lambda key: (-shared[key], -key[0], key[1]))[:MOST_REVISED]
+                if key[0] < note.seq or not cues.isdisjoint(("correction", "negation")):
+                    rare.setdefault(key, set()).add(term)
+        for key, shared in rare.items():
+            earlier = (said for said in sentences(log.notes[key].text) if shared & key_terms(said))
+            found = (_closeness(sentence, said, is_person=note.kind == "words") for said in earlier)
+            closeness[key] = max([closeness.get(key, 0), *found])
+    linked = [key for key in closeness if closeness[key] >= 1]
+    return sorted(linked, key=lambda key: (-closeness[key], -key[0], key[1]))[:MOST_REVISED]
+
+
+def _closeness(sentence: str, earlier: str, *, is_person: bool) -> float:
+    """From 1 up, two sentences that share a rare term are linked. It takes less where the later may change something.
+
+    Links are followed from line to line, so loose ones would tie a whole talk together, and none of it would fit.
+    """
+    own, other, cues = key_terms(sentence), key_terms(earlier), cues_in(sentence)
+    if sentence.strip() == earlier.strip():
+        return 0
+    if any(found.text.lower() in other for found in find_identifiers(sentence) if found.kind in ("id", "path")):
+        return 1 + overlap(own, other)
+    if is_person and "correction" in cues:
+        return overlap(own, other) / CORRECTING_OVERLAP
+    if is_person and ("negation" in cues or (weights.has_value(sentence) and weights.has_value(earlier))):
+        return overlap(own, other) / CHANGING_OVERLAP
+    return overlap(own, other) / SAME_OVERLAP if word_count(own & other) >= LINKING_WORDS else 0
 
 
 def _as_repeat(log: Log, note: Note) -> Note:

@@ -16,6 +16,8 @@ NO_RESULT = "no result followed"
 WHOLE_CHARS = 200
 """A result this short is its own outcome."""
 WHOLE_READ_CHARS = 90
+WHOLE_RECEIPT_CHARS = 350
+"""Of the JSON that a call with a side effect returns, where any field may tell what was really done."""
 ANSWER_CHARS = 1_200
 LINE_CHARS = 150
 EDGE_LINES = 4
@@ -69,7 +71,8 @@ def outcome_of(action: Action, result: Result | None) -> Outcome:
     faults = _faults_of(value) if value is not None else _trouble(action, lines, bool(signs))
     verdicts = [] if action.only_looks or value is not None else _verdicts(lines)
     has_failed = bool(signs or faults)
-    is_whole = sum(map(len, lines)) <= (WHOLE_READ_CHARS if action.only_looks and not has_failed else WHOLE_CHARS)
+    most = WHOLE_CHARS if value is None else WHOLE_RECEIPT_CHARS
+    is_whole = sum(map(len, lines)) <= (WHOLE_READ_CHARS if action.only_looks and not has_failed else most)
     if is_whole:
         deciding = lines or ([] if signs else ["media only" if result.media else "no output"])
     else:

@@ -70,7 +70,8 @@ def describe(action: Action) -> tuple[str, str]:
     bulky = [key for key, text in texts.items() if "\n" in text.strip() or len(text) > VALUE_CHARS]
     shown: list[str] = []
     rest = ""
-    for key in sorted(texts, key=bulky.__contains__):
+    # Short arguments come first, and the old text of an edit before the new.
+    for key in sorted(texts, key=lambda key: ("new" in key_words(key), key in bulky)):
         text = texts[key]
         if identifier_kind(text) == "path" or not action.tool:
             shown.append(start_of(text, COMMAND_CHARS))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from foldline_core.language.cues import cues_in
+from foldline_core.language.cues import cues_in, is_courtesy
 from foldline_core.language.lexicon import Cue
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, word_count
@@ -32,6 +32,7 @@ SLIGHT_WORDS = 4
 VALUE_GAIN = 0.16
 IDENTIFIER_GAIN = 0.25
 KEYWORD_GAIN = 0.1
+OPENING_GAIN = 0.2
 VOLUNTEERED_GAIN = 0.12
 """A statement that leads to no question was made for its own sake."""
 FIRST_THOUGHT_GAIN = 0.12
@@ -62,6 +63,8 @@ def is_question(text: str) -> bool:
 
 def weigh_words(text: str, keywords: Sequence[str]) -> float:
     """Of a person's own words. Their statements count; a question counts for what it gives away."""
+    if is_courtesy(text):
+        return EMPTY
     stated = statements(text)
     cues = frozenset[Cue]().union(*map(cues_in, stated))
     asking = QUESTION + _gain(text, keywords) / 2 + _STATEMENT_GAINS["personal"] * ("personal" in cues_in(text)) / 2
@@ -75,6 +78,11 @@ def weigh_words(text: str, keywords: Sequence[str]) -> float:
     # "Thanks. Why is the sky blue?" is a question, for all that it starts with a statement.
     substance = min(1, (word_count(key_terms(statement)) + 2 * has_value(statement)) / 3) if statement != text else 1
     return min(1, asking + (stating - asking) * substance)
+
+
+def as_opening(weight: float) -> float:
+    """The first request tells why the user came, whatever they go on to ask."""
+    return round(min(1, weight + OPENING_GAIN), 2) if weight > EMPTY else weight
 
 
 def weigh_reply(sentence: str, keywords: Sequence[str], *, is_named: bool) -> float:
