@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from foldline_cli.json_files import JsonFile
 from foldline_core import intake
-from foldline_core.memory.snapshot import Fact, Memory, Note
+from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
 from foldline_core.records import AuditRecord, Header, Record, TurnRecord, VersionRecord, read_record
@@ -16,12 +16,13 @@ from foldline_core.tokens import counter, message_tokens
 from foldline_core.turns import Turn
 from foldline_worker.brief import Brief
 from foldline_worker.jobs.index import digests_of
-from foldline_worker.models.pairs import Step, pairs_of
+from foldline_worker.summarizers.model.pairs import Step, pairs_of
 
 
 def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each with the author of its version. Only active versions count: none that was held, rejected or repaired."""
     turns: list[Turn] = []
+    ending: intake.Ending = ""
     policy, head, refuted = Policy(), Memory(), _refuted(export)
     for record in _records(export):
         match record:
@@ -30,11 +31,15 @@ def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterat
             case TurnRecord():
                 (posted,) = intake.accept([record.message], record.format)
                 tokens = message_tokens(posted.message, counter(policy.tokenizer))
-                turns.append(Turn(record.seq, posted.kind, posted.message, tokens, posted.created_at))
+                opens, ending = intake.opens_group(ending, posted.message, posted.kind), posted.ending
+                turns.append(Turn(record.seq, posted.kind, posted.message, tokens, posted.created_at, opens=opens))
             case VersionRecord(status="active"):
                 if author in (None, record.author):
                     brief = Brief(policy, find_profile(policy.profile, settings.profiles_dir))
-                    span = _digested(turns, head.through_seq, record.through_seq)
+                    if record.author == LOCAL:
+                        span = _digested(turns, head.through_seq, record.through_seq)
+                    else:
+                        span = _digested(turns, head.read_through, record.memory.read_through)
                     step = Step(head, span, record.memory, record.learned, refuted)
                     for prompt, answer in pairs_of(step, brief, settings.fast_window):
                         said = {"system": prompt.system, "user": prompt.user, "assistant": answer}

@@ -1,28 +1,17 @@
-"""The strong tier's record of the raw turns. Archives and audits both draw on it, so each turn is read once."""
-
-from collections.abc import Iterable
+"""What the strong tier's audits made of the topics, which archives draw on."""
 
 from msgspec import Struct
 
-from foldline_core.memory.snapshot import Note
+from foldline_core.memory.snapshot import LOCAL, Note
 
 
 class Passage(Struct, frozen=True, omit_defaults=True):
-    """The notes on turns `first` to `last`, which lie within one topic. This is a stored format."""
+    """The audited turns `first` to `last`, with a title if a topic may start at `first`. This is a stored format."""
 
     first: int
     last: int
     title: str = ""
     notes: tuple[Note, ...] = ()
     replaced: tuple[Note, ...] = ()
-    """Notes of earlier passages that these turns settled or corrected."""
-
-
-def standing(passages: Iterable[Passage]) -> list[Note]:
-    """The notes of consecutive passages, less those that a later one replaced."""
-    notes: dict[Note, None] = {}
-    for passage in passages:
-        for note in passage.replaced:
-            notes.pop(note, None)
-        notes.update(dict.fromkeys(passage.notes))
-    return sorted(notes, key=lambda note: note.seq)
+    """An earlier release wrote these two. They are kept so that a passage reads back as it was stored."""
+    author: str = LOCAL

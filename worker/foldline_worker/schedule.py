@@ -72,7 +72,12 @@ def is_due(waiting: Backlog, session: Session, brief: Brief) -> bool:
     return waiting.compacted or waiting.tokens >= trigger.tokens or waiting.rounds >= trigger.rounds
 
 
-def may_be_due(connection: Connection, session: Session, brief: Brief) -> bool:
+def fold_is_owed(connection: Connection, session: Session, brief: Brief) -> bool:
+    """Whether new turns should wake the fold job."""
+    return _may_be_due(connection, session, brief) and is_due(backlog(connection, session, brief), session, brief)
+
+
+def _may_be_due(connection: Connection, session: Session, brief: Brief) -> bool:
     """Far cheaper than `backlog`, and never False where `is_due` is True."""
     line = max(session.through_seq, session.prompt_turns)
     if session.held or session.last_seq <= line + 1:
@@ -88,8 +93,12 @@ def may_be_due(connection: Connection, session: Session, brief: Brief) -> bool:
     )
 
 
+def prompt_tokens(connection: Connection, session: Session) -> int:
+    return prompts.current(connection, session).tokens
+
+
 def _free_room(connection: Connection, session: Session, brief: Brief) -> int:
-    return max(1, brief.policy.room() - prompts.current(connection, session).tokens)
+    return max(1, brief.policy.room() - prompt_tokens(connection, session))
 
 
 def _trigger(brief: Brief, free_room: int) -> Extent:

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from foldline_cli import tiers
 from foldline_cli.data_dir import DataDirOption, use_running_servers
 from foldline_cli.errors import CommandError, one_line
 from foldline_cli.settings import load_settings
@@ -25,6 +26,8 @@ def check(data_dir: DataDirOption = None) -> None:
         _report("fast", lambda: _model(settings.tier("fast"))),
         _report("strong", lambda: _model(settings.tier("strong"))),
     ]
+    for warning in tiers.warnings(settings):
+        typer.echo(f"{typer.style('warn', fg='yellow')}  {'tiers':8}  {warning}")
     raise typer.Exit(0 if all(passed) else 1)
 
 
@@ -44,5 +47,5 @@ def _model(tier: "Tier | None") -> str:
     from foldline_worker.models.probe import probe
 
     if problem := probe(tier):
-        raise CommandError(f"{tier.model}: {problem}")
-    return f"{tier.model} answers"
+        raise CommandError(f"{tiers.destination(tier)}: {problem}")
+    return f"{tiers.destination(tier)}, answers"

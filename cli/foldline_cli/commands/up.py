@@ -11,6 +11,7 @@ from foldline_cli.parts import Parts
 from foldline_cli.process import Process
 from foldline_cli.settings import load_settings
 from foldline_cli.supervisor import running, supervise, until_stopped
+from foldline_cli.tiers import destination, warnings
 
 if TYPE_CHECKING:
     from foldline_core.settings import Settings
@@ -87,13 +88,14 @@ def _start_servers(
 
 def _welcome(settings: "Settings", folder: DataDir, port: int, flower_port: int) -> str:
     url = f"http://{LOOPBACK}:{port}"
-    fast, strong = settings.tier("fast"), settings.tier("strong")
-    tiers = ", ".join(["local", *(f"{tier.name} ({tier.model})" for tier in (fast, strong) if tier)])
+    models = [f"{tier.name}: {destination(tier)}" for tier in (settings.tier("fast"), settings.tier("strong")) if tier]
+    local = "local" if models else "local only (set FOLDLINE_FAST_MODEL to add a model)"
+    tiers = "\n            ".join([local, *models]) + "".join(f"\n  Warning   {text}" for text in warnings(settings))
     return f"""Foldline is up. Ctrl-C stops it.
 
   API       {url}  (reference: {url}/docs)
   Flower    http://{LOOPBACK}:{flower_port}
-  Tiers     {tiers}{"" if fast or strong else " only (set FOLDLINE_FAST_MODEL to add a model)"}
+  Tiers     {tiers}
   Postgres  {"FOLDLINE_DATABASE_URL" if settings.database_url else f"embedded, in {folder.postgres}"}
   Redis     {"FOLDLINE_REDIS_URL" if settings.redis_url else "embedded"}
   Logs      {folder.logs}

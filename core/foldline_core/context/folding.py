@@ -112,7 +112,10 @@ class _Folder:
         asking = [group for group in (*groups, self.newest) if any(s.turn.kind == "request" for s in group.slots)]
         self.request = asking[-1] if asking and asking[-1] is not self.newest else None
         self.exchange = [self.request, self.newest] if self.request else [self.newest]
-        self.others = [group for group in groups if group is not self.request]
+        withheld = material.memory.withheld_through
+        self.others = [
+            g for g in groups if g is not self.request and (g.last > withheld or g.slots[0].turn.kind == "system")
+        ]
         self.remembering = Remembering(material, asking, count)
 
     def least(self) -> Fold:

@@ -21,7 +21,7 @@ _WORD_START = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))\S")
 def fingerprints_in(text: str, *, is_spoken: bool) -> list[Fingerprint]:
     """Of the secrets that a text names. A plain word counts only from a person: in a file it is often a default."""
     values = (value for value in sorted(secrets_in(text)) if len(value) in SECRET_CHARS)
-    return [_fingerprint(value) for value in values if is_spoken or not value.replace("_", "").isalpha()]
+    return [fingerprint(value) for value in values if is_spoken or not value.replace("_", "").isalpha()]
 
 
 def remember(known: Sequence[Fingerprint], new: Iterable[Fingerprint]) -> tuple[Fingerprint, ...]:
@@ -36,12 +36,12 @@ def mask_echoes(text: str, fingerprints: Sequence[Fingerprint]) -> str:
     for word in _WORD_START.finditer(text):
         start = word.start()
         for size in lengths if start >= end else ():
-            if _fingerprint(text[start : start + size]) in known:
+            if fingerprint(text[start : start + size]) in known:
                 pieces += [text[end:start], MASK]
                 end = start + size
                 break
     return "".join(pieces) + text[end:]
 
 
-def _fingerprint(value: str) -> Fingerprint:
+def fingerprint(value: str) -> Fingerprint:
     return len(value), crc32(value.encode(errors="replace")) >> 2

@@ -13,7 +13,17 @@ from itertools import groupby
 from foldline_core.language.cues import cues_in
 from foldline_core.language.sentences import ELLIPSIS
 from foldline_core.memory.lines import Line
-from foldline_core.memory.snapshot import DETAILS, LOCAL, QUOTATIONS, Key, Memory, Note, Topic
+from foldline_core.memory.snapshot import (
+    DETAILS,
+    LASTING_SECTIONS,
+    LOCAL,
+    QUOTATIONS,
+    STATE_SECTIONS,
+    Key,
+    Memory,
+    Note,
+    Topic,
+)
 
 INDENT = "  "
 DATED_CHARS = 600
@@ -39,6 +49,8 @@ def _indented(text: str) -> str:
 
 def body_of(note: Note) -> str:
     text = _indented(note.text) if note.kind in ("words", "pasted") else inert(note.text)
+    if note.also and note.section not in STATE_SECTIONS:
+        return f"{text} [{', '.join(map(str, note.also))}]"
     return f"{text} [and {note.repeats} earlier turns in the same words]" if note.repeats else text
 
 
@@ -46,7 +58,7 @@ def label_of(note: Note) -> str:
     """Who speaks. A model's note is marked as one, since it is no quotation."""
     if note.author == LOCAL:
         return inert(note.speaker)
-    section = "" if note.section == "background" else f" ({note.section})"
+    section = f" ({note.section})" if note.section in LASTING_SECTIONS else ""
     return f"note{section}{f' from {inert(note.speaker)} output' if note.speaker else ''}"
 
 
@@ -64,7 +76,9 @@ def log_lines(lines: Sequence[Line]) -> list[str]:
     """One entry for each speaker or call of a turn. The date is given where it changes."""
     written: list[str] = []
     day, served = "", {line.note.key for line in lines}
-    for _, found in groupby(_without_needless_headings(lines), key=_entry):
+    for _, found in groupby(
+        _without_needless_headings([line for line in lines if not is_state(line.note)]), key=_entry
+    ):
         entry = list(found)
         first = entry[0].note
         if first.kind in DETAILS:
@@ -87,7 +101,18 @@ def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str
         written.append(f"{heading} [{subgoal.seq}]: {inert(subgoal.text)}")
     for seq, plan in groupby((line.note for line in lines if line.note.kind == "plan"), key=lambda note: note.seq):
         written += [f"Plan, as the assistant set it in turn {seq}:", *(INDENT + body_of(note) for note in plan)]
-    return written
+    return [*written, *_state([line.note for line in lines if is_state(line.note)])]
+
+
+def is_state(note: Note) -> bool:
+    return note.section in STATE_SECTIONS
+
+
+def _state(notes: Sequence[Note]) -> Iterator[str]:
+    if notes:
+        yield f"State of the work, by a model's notes on turns up to {max(max(n.written, n.seq) for n in notes)}:"
+    for note in sorted(notes, key=lambda note: STATE_SECTIONS.index(note.section)):
+        yield f"{INDENT}{note.section} [{', '.join(map(str, (*note.also, note.seq)))}]: {body_of(note)}"
 
 
 def _without_needless_headings(lines: Sequence[Line]) -> Iterator[Line]:
@@ -120,10 +145,10 @@ def _values(notes: Sequence[Note]) -> str:
 
 def _opening(note: Note, is_dated: bool) -> str:
     label = label_of(note)
-    return f"[{note.seq}{f', {_day(note.date)}' if is_dated else ''}] {f'{label}: ' if label else ''}"
+    return f"[{note.seq}{f', {with_weekday(note.date)}' if is_dated else ''}] {f'{label}: ' if label else ''}"
 
 
-def _day(iso: str) -> str:
+def with_weekday(iso: str) -> str:
     """With its weekday, without which "next Friday" names no date."""
     with suppress(ValueError):
         return f"{_WEEKDAYS[date.fromisoformat(iso).weekday()]} {iso}"
@@ -133,7 +158,7 @@ def _day(iso: str) -> str:
 def _joined(notes: Sequence[Note], served: Container[Key]) -> str:
     """An ellipsis stands wherever words of the turn were left out."""
     if notes[0].kind not in QUOTATIONS:
-        return "; ".join(map(body_of, notes))
+        return " ".join(map(body_of, notes)) if notes[0].author != LOCAL else "; ".join(map(body_of, notes))
     text, before = "", None
     for note in notes:
         if note.part > 1 and (note.seq, note.part - 1) not in served:

@@ -51,7 +51,7 @@ def lines_of(memory: Memory) -> list[Line]:
     for request in (goal, *memory.former_goals):
         if request and not request.speaker:
             lines += _unquoted_request(request, "goal" if request is goal else "")
-    lines += (Line(_fact_note(fact), fact, "" if fact.author == LOCAL else "model") for fact in memory.facts)
+    lines += (Line(_fact_note(fact), fact) for fact in memory.facts)
     return sorted(lines, key=_place)
 
 

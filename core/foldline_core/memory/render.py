@@ -4,7 +4,7 @@ from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from foldline_core.memory.layout import closing_lines, log_lines
+from foldline_core.memory.layout import closing_lines, is_state, log_lines
 from foldline_core.memory.lines import Line, lines_of
 from foldline_core.memory.selection import Selector
 from foldline_core.memory.snapshot import Memory
@@ -32,14 +32,14 @@ class Renderer:
 
     def __init__(self, memory: Memory, count: Count, given: Container[int] = (), shown: str = "") -> None:
         self._memory, self._count, self._shown = memory, count, shown
-        self.lines = [line for line in lines_of(memory) if line.note.seq not in given]
+        self.lines = [line for line in lines_of(memory) if _turn_of(line) not in given]
         self._selector = Selector(memory, self.lines, count, shown)
 
     def tokens_by_turn(self) -> dict[int, int]:
         """About what all the lines of each turn cost."""
         by_turn: dict[int, list[int]] = {}
         for at, line in enumerate(self.lines):
-            by_turn.setdefault(line.note.seq, []).append(at)
+            by_turn.setdefault(_turn_of(line), []).append(at)
         return {seq: self._selector.tokens(found) for seq, found in by_turn.items()}
 
     def vital_tokens(self, most: int) -> int:
@@ -81,6 +81,11 @@ class Renderer:
         lines = [self.lines[at] for at in sorted(chosen)]
         text = _text(self._memory, lines, self._shown)
         return Rendered(text, self._count(text), tuple(map(_mark, lines)))
+
+
+def _turn_of(line: Line) -> int:
+    """The turn that makes the line needless if it is served whole, or 0 for a model's note that says more."""
+    return 0 if line.note.also or is_state(line.note) else line.note.seq
 
 
 def _is_vital(line: Line, worth: float) -> bool:

@@ -9,7 +9,11 @@ LOCAL = "local"
 PLAN_LABEL = "plan item"
 """The label of an action that comes from an agent's own plan or to-do call."""
 
-Section = Literal["needs", "done", "open", "preferences", "background"]
+Section = Literal[
+    "needs", "done", "open", "preferences", "background", "task", "finding", "changed", "failed", "verified", "next"
+]
+STATE_SECTIONS: tuple[Section, ...] = ("task", "finding", "changed", "failed", "verified", "next")
+"""A model's notes in these sections are the state of an agent's work."""
 LASTING_SECTIONS: tuple[Section, ...] = ("preferences", "open")
 """Their notes stay in force when their topic ends."""
 FactKind = Literal["id", "path", "amount", "date", "name", "attribute", "relation", "intent", "action"]
@@ -59,6 +63,10 @@ class Note(Struct, frozen=True, omit_defaults=True):
     """Standing instructions, and the latest test result, have a share of the room to themselves."""
     repeats: int = 0
     """How many earlier turns with the same wording were dropped in favour of this one."""
+    also: tuple[int, ...] = ()
+    """Of a model's note: the earlier turns that it rests on too."""
+    written: int = 0
+    """Of a model's note: the last turn that the model had read."""
 
     @property
     def key(self) -> Key:
@@ -132,16 +140,24 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     facts: tuple[Fact, ...] = ()
     """The current values that a model found, or an earlier release did. The store's record has every fact."""
     released: tuple[int, ...] = ()
-    """The latest turns from which something was let go on purpose, in order, so that an audit does not miss it."""
-    superseded: tuple[int, ...] = ()
-    """Likewise, the latest turns that gave a value which has since been replaced, or a task since done."""
+    """The latest turns whose pins were let go on purpose, in order, so that an audit does not miss them."""
     ending: Ending = ""
     """What the last folded turn was, which the next one may answer or interrupt."""
     secrets: tuple[tuple[int, int], ...] = ()
-    """Fingerprints of the secrets named so far, by which their echoes are masked."""
+    """Fingerprints of the secrets named and the values forgotten so far, by which their echoes are masked."""
+    unread_from: int = 0
+    """The first folded turn that still waits for a model, or 0 if none does."""
+    withheld_through: int = 0
+    """The turns up to here may hold a value that the user asked to have forgotten, so no fold serves them whole."""
+    superseded: tuple[int, ...] = ()
     last_reply: str = ""
     subject: str = ""
-    """Earlier releases wrote these two. They are kept so that an old version reads back as it was stored."""
+    """Earlier releases wrote these three. They are kept so that an old version reads back as it was stored."""
+
+    @property
+    def read_through(self) -> int:
+        """The last turn that does not wait for a model."""
+        return self.unread_from - 1 if self.unread_from else self.through_seq
 
     @property
     def notes(self) -> tuple[Note, ...]:

@@ -3,6 +3,7 @@
 import tomllib
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,6 +15,9 @@ class Profile(BaseModel):
 
     focus: str = Field(description="What a summarizing model should keep, in a sentence or two.")
     entity_kinds: tuple[str, ...] = ()
+    example: Literal["general", "support", "coding", "travel"] = Field(
+        "general", description="The worked example that a summarizing model is shown."
+    )
     keywords: tuple[str, ...] = Field((), description="Words that make the local tier value a sentence more.")
     trigger_tokens: int = Field(4_000, ge=1)
     trigger_rounds: int = Field(5, ge=1)

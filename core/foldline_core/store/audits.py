@@ -1,4 +1,4 @@
-"""Audits, the strong tier's passages that they rest on, and the spans that a model has yet to redo."""
+"""Audits, the passages that they covered, and the spans that an earlier release left to be redone."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -87,13 +87,9 @@ def sound_through(connection: Connection, session: Session, version: int) -> int
 
 
 def stopgap(connection: Connection, session: Session) -> range:
-    """The folded turns that wait for a model. While there are any, each fold adds to them, so they have no gap."""
+    """The folded turns that an earlier release left waiting for a model."""
     first, last = connection.execute(_STOPGAP, {"pk": session.pk}).one()
     return range(first, last + 1) if first else range(0)
-
-
-def add_stopgap(connection: Connection, pk: int, span: range) -> None:
-    connection.execute(insert(stopgaps).values(session=pk, first=span.start, last=span.stop - 1))
 
 
 def end_stopgaps(connection: Connection, pk: int, *, through: int) -> None:

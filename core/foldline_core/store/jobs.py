@@ -77,6 +77,14 @@ def owe(connection: Connection, pk: int, kind: JobKind) -> list[Wake]:
     return [Wake(pk, kind)] if connection.scalar(OWE, {"session": pk, "kind": kind}) else []
 
 
+def defer(connection: Connection, pk: int, kind: JobKind, pause: timedelta) -> None:
+    """Has the sweep wake the job after this long, unless it is owed or deferred already."""
+    row = {"session": pk, "kind": kind, "deferred": True, "due_at": func.now() + pause}
+    # Asking once more makes a job that is just ending look again, and leaves a deferred one alone.
+    again = {"asked": jobs.c.asked + 1}
+    connection.execute(insert(jobs).values(row).on_conflict_do_update(index_elements=["session", "kind"], set_=again))
+
+
 def claim(connection: Connection, wake: Wake, duration: timedelta) -> Claim | None:
     lease = secrets.token_hex(8)
     row = connection.execute(

@@ -50,6 +50,7 @@ class Draft:
 
 _OWN = versions.c.session == bindparam("pk")
 _REJECTED = versions.c.status == "rejected"
+_FOLDS: tuple[VersionKind, ...] = ("incremental", "redo")
 _SELECT = select(*(versions.c[name] for name in Version._fields)).where(_OWN)
 _MEMORY = select(versions.c.memory).where(_OWN, versions.c.number == bindparam("version"))
 
@@ -86,7 +87,7 @@ def head_at(connection: Connection, pk: int, seq: int) -> int:
 
 def rejected_after_head(connection: Connection, session: Session) -> list[Version]:
     """The folds that a reviewer turned down since the head was made."""
-    query = _SELECT.where(versions.c.number > session.version, _REJECTED, versions.c.kind == "incremental")
+    query = _SELECT.where(versions.c.number > session.version, _REJECTED, versions.c.kind.in_(_FOLDS))
     return [Version._make(row) for row in connection.execute(query, {"pk": session.pk})]
 
 

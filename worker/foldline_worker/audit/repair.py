@@ -2,38 +2,18 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from foldline_core.memory.findings import Finding
-from foldline_core.memory.snapshot import LASTING_SECTIONS, Memory, Note
-from foldline_worker.summarizers.facts import merge_facts
+from foldline_core.memory.snapshot import Memory
+from foldline_worker.summarizers.revising import revised
 
 
 def repair(memory: Memory, findings: Sequence[Finding]) -> Memory:
-    """A note goes back into the topic of its turn. `bound` cuts the result to size."""
-    gone = {entry for f in findings for entry in (f.remove_note, f.remove_fact, f.remove_pin) if entry}
-    pins = {pin.id: pin for pin in memory.pins if pin not in gone}
-    pins |= {f.add_pin.id: f.add_pin for f in findings if f.add_pin}
-    held = {_identity(note) for note in memory.notes if note not in gone}
-    added = {_identity(n): n for f in findings if (n := f.add_note) and _identity(n) not in held}.values()
-
-    def notes(kept: Sequence[Note], new: Sequence[Note]) -> tuple[Note, ...]:
-        return tuple(sorted([*(note for note in kept if note not in gone), *new], key=lambda note: note.key))
-
-    topics, working = [], list(added)
-    for topic in memory.topics:
-        own = [n for n in working if topic.first <= n.seq <= topic.last and n.section not in LASTING_SECTIONS]
-        working = [note for note in working if note not in own]
-        topics.append(replace(topic, notes=notes(topic.notes, own)) if own or gone & set(topic.notes) else topic)
-    memory = replace(
-        memory,
-        pins=tuple(sorted(pins.values(), key=lambda pin: pin.seq)),
-        topics=tuple(topics),
-        working=notes(memory.working, working),
-        facts=tuple(fact for fact in memory.facts if fact not in gone),
-    )
-    return merge_facts(memory, filter(None, (finding.add_fact for finding in findings)))
-
-
-def _identity(note: Note) -> tuple[int, int | str]:
-    return note.seq, note.part or note.text
+    """An entry is known by its turn and its words, since a later fold may have changed its weight."""
+    wrong = {(note.key, note.text) for finding in findings if (note := finding.remove_note)}
+    gone: set[object] = {note for note in memory.notes if (note.key, note.text) in wrong}
+    gone.update(entry for finding in findings for entry in (finding.remove_fact, finding.remove_pin) if entry)
+    held = {(note.key, note.text) for note in memory.notes}
+    # The correction of a note that a later fold has replaced is out of date too.
+    current = [f for f in findings if not f.remove_note or (f.remove_note.key, f.remove_note.text) in held]
+    notes = [finding.add_note for finding in current if finding.add_note]
+    return revised(memory, gone, notes, [finding.add_pin for finding in findings if finding.add_pin])

@@ -1,4 +1,7 @@
-"""The fold job: the head version and the next turns give a new version."""
+"""The fold job: the head version and the next turns give a new version.
+
+Code quotes the new turns at every trigger. A model follows in larger spans, from `Memory.unread_from`, when that pays.
+"""
 
 from collections.abc import Sequence
 
@@ -6,25 +9,25 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
-from foldline_core.store import audits, turns, versions
+from foldline_core.store import audits, jobs, sessions, turns, versions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.turns import Turn
 from foldline_worker import economy, schedule
 from foldline_worker.brief import Brief
+from foldline_worker.jobs import archive
 from foldline_worker.jobs.endings import Finished, finished_topics, open_starts
 from foldline_worker.jobs.publishing import Change, publish
-from foldline_worker.jobs.redo import redo
 from foldline_worker.jobs.spans import LOCAL_STEP_TOKENS, LOCAL_STEP_TURNS, next_span
 from foldline_worker.jobs.spending import open_models, settle_spend
-from foldline_worker.models.ladder import Models
-from foldline_worker.models.notes import Edit
-from foldline_worker.models.summary import Written, chunk_tokens, write_summary
+from foldline_worker.models.ladder import FAST_FIRST, Models
 from foldline_worker.runner import DONE, MORE, Next, Work
 from foldline_worker.summarizers.archives import close_topic
-from foldline_worker.summarizers.facts import merge_facts
+from foldline_worker.summarizers.model.chunks import turn_tokens
+from foldline_worker.summarizers.model.forgetting import facts_telling
+from foldline_worker.summarizers.model.writing import Written, write_notes
 from foldline_worker.summarizers.quoting import quote
 
-MODEL_STEP_TURNS = 200
+RECORDED_VERSIONS = 10_000
 
 
 def step(work: Work) -> Next:
@@ -37,62 +40,71 @@ def step(work: Work) -> Next:
         rejected = versions.rejected_after_head(connection, session) if brief.policy.review else []
         if any(version.author == LOCAL and version.through_seq >= waiting.last for version in rejected):
             return DONE
-        models = Models(work.settings, allowed=False) if rejected else open_models(connection, work, "fast")
-        due = schedule.is_due(waiting, session, brief)
-        due = due and (not models.offered or economy.fold_pays(connection, session, waiting))
-        stopgap = audits.stopgap(connection, session) if work.settings.tier("strong") else range(0)
-        most_turns = MODEL_STEP_TURNS if models.available else LOCAL_STEP_TURNS
-        most_tokens = chunk_tokens(work.settings) if models.available else LOCAL_STEP_TOKENS
-        span, again = (
-            next_span(connection, session, first, last, most_turns=most_turns, most_tokens=most_tokens)
-            for first, last in (
-                (session.through_seq + 1, waiting.last if due else session.through_seq),
-                (stopgap.start, stopgap.stop - 1),
-            )
+        models = Models(work.settings, allowed=False) if rejected else open_models(connection, work)
+        last = waiting.last if schedule.is_due(waiting, session, brief) else session.through_seq
+        new = next_span(
+            connection,
+            session,
+            session.through_seq + 1,
+            last,
+            most_turns=LOCAL_STEP_TURNS,
+            most_tokens=LOCAL_STEP_TOKENS,
         )
+        old = versions.memory(connection, session.pk, session.version)
+        unread = range(_first_unread(connection, session, old) if models.offered else new.stop, new.stop)
+        # Readers wait for the quotations, so a model is asked only once those have caught up.
+        is_owed = bool(unread) and new.stop > last and economy.reading_pays(connection, session, old, unread)
+        read = range(0)
+        if is_owed and models.available:
+            most = turn_tokens(models.window(FAST_FIRST))
+            read = next_span(connection, session, unread.start, last, most_turns=LOCAL_STEP_TURNS, most_tokens=most)
 
-    # A model reads in order, so it takes no new turns before it has caught up. They do not wait for that.
-    if stopgap and models.available and (not span or again == stopgap) and redo(work, again):
-        return MORE
-    stood_in = _fold(work, models, span, is_behind=bool(stopgap))
-    if span and (span.stop <= waiting.last or (stopgap and models.available)):
-        return MORE
-    return Next(again_in=schedule.retry_pause(session)) if models.offered and (stopgap or stood_in) else DONE
+    _fold(work, models, old, new, unread, read)
+    if is_owed and not models.capped and (models.outage or not read):
+        return Next(again_in=schedule.retry_pause(session))
+    return MORE if new.stop <= last or (read and read.stop < unread.stop and not models.capped) else DONE
 
 
-def _fold(work: Work, models: Models, span: range, *, is_behind: bool) -> bool:
-    """True if the local tier only stood in, and a model is to redo the span."""
+def _first_unread(connection: Connection, session: Session, memory: Memory) -> int:
+    """An earlier release kept the turns that waited for a model in a table."""
+    return audits.stopgap(connection, session).start or memory.read_through + 1
+
+
+def _fold(work: Work, models: Models, old: Memory, new: range, unread: range, read: range) -> None:
     session, brief = work.session, work.brief
     with work.connect() as connection:
-        old = versions.memory(connection, session.pk, session.version)
         starts = open_starts(connection, session.pk, old)
-        new = turns.load(connection, session, span)
-    written = write_summary(models, old, new, brief) if new and models.offered and not is_behind else None
-    settle_spend(work, models)
-    stands_in = bool(new) and not written and (is_behind or models.outage)
+        loaded = turns.load(connection, session, {*new, *read})
+    fresh = [turn for turn in loaded if turn.seq in new]
+    written = None
+    if read:
+        written = write_notes(models, quote(old, fresh, brief)[0], [turn for turn in loaded if turn.seq in read], brief)
+        settle_spend(work, models)
+    # Turns whose answers were all rejected stay as code quoted them, and are not paid for again.
+    is_read = bool(read) and (written is not None or not (models.outage or models.capped))
+    unread = range(read.stop, unread.stop) if is_read else unread
+    forgotten = _forgotten_facts(work, written)
 
     def change(memory: Memory) -> Change | None:
         if memory.through_seq != old.through_seq:
             raise OvertakenError
-        finished = finished_topics(memory, starts, span.stop - 1, sure_only=written is not None)
+        if not fresh and not is_read and models.offered:
+            return None
+        finished = finished_topics(memory, starts, new.stop - 1, sure_only=models.available)
+        made = _quoted(replace(memory, unread_from=unread.start if unread else 0), fresh, finished, brief)
         if written:
-            return _by_model(memory, new, finished, _edit(old, written), written, brief)
-        return _locally(memory, new, finished, brief) if new or (finished and not models.offered) else None
+            return _with_notes(made, written, forgotten, is_redo=not fresh)
+        return made if fresh or is_read or finished else None
 
     def follow_up(connection: Connection, now: Session, version: int) -> None:
-        if stands_in:
-            audits.add_stopgap(connection, now.pk, span)
-        # The strong queue's jobs also stop for a held version, and go on from here.
-        if version or (now.version and (brief.policy.review or now.compact_through == now.last_seq)):
-            work.owe(connection, "audit")
-            if models.offered:
-                work.owe(connection, "archive")
+        if is_read or not models.offered:
+            audits.end_stopgaps(connection, now.pk, through=unread.start - 1)
+        _owe_later_work(work, connection, now, models)
 
     publish(work, models, change, follow_up)
-    return stands_in
 
 
-def _locally(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief) -> Change:
+def _quoted(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief) -> Change:
     """Topic by topic, so that the goal moves on as it would if each topic had its own fold."""
     learned: list[Fact] = []
     for topic in (*finished, None):
@@ -105,21 +117,34 @@ def _locally(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], 
     return Change("incremental" if new else "archive", memory, LOCAL, learned)
 
 
-def _edit(old: Memory, written: Written) -> Edit:
-    """What the model did to the notes that it saw. The rest may have been repaired or archived meanwhile."""
-    before, after = set(old.working), set(written.notes)
-    return Edit(
-        tuple(n for n in written.notes if n not in before),
-        tuple(n for n in old.working if not n.part and n not in after),
-    )
+def _with_notes(quoted: Change, written: Written, forgotten: Sequence[Fact], *, is_redo: bool) -> Change:
+    memory, learned, retracted = quoted.memory, list(quoted.learned), list(forgotten)
+    for edit in written.edits:
+        memory = edit.applied_to(memory)
+        learned += edit.learned
+        retracted += [*edit.retracted, *facts_telling(learned, edit.forgotten)]
+    return Change("redo" if is_redo else "incremental", memory, written.author, learned, retracted)
 
 
-def _by_model(
-    memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], edit: Edit, written: Written, brief: Brief
-) -> Change:
-    quoted = _locally(memory, new, (), brief)
-    memory = replace(quoted.memory, working=edit.applied_to(quoted.memory.working))
-    memory = merge_facts(replace(memory, subgoal=written.subgoal or memory.subgoal), written.facts)
-    for topic in finished:
-        memory = close_topic(memory, *topic)
-    return Change("incremental", memory, written.author, [*quoted.learned, *written.facts])
+def _forgotten_facts(work: Work, written: Written | None) -> list[Fact]:
+    """Those on record that give a value which the user has now asked to have forgotten."""
+    values = [value for edit in (written.edits if written else ()) for value in edit.forgotten]
+    if not values:
+        return []
+    with work.connect() as connection:
+        return facts_telling(versions.record(connection, work.session.pk, newest=RECORDED_VERSIONS), values)
+
+
+def _owe_later_work(work: Work, connection: Connection, before: Session, models: Models) -> None:
+    """Only a job with something to do is woken. These jobs also stop for a held version, and go on from here."""
+    now = sessions.hold(connection, before)
+    if now.held or not now.version:
+        return
+    read_through = versions.memory(connection, now.pk, now.version).read_through if models.offered else 0
+    is_unaudited = read_through and audits.compared_through(connection, now) < read_through
+    if is_unaudited or schedule.audit_is_due(connection, now, now.audited_through):
+        work.owe(connection, "audit")
+    elif now.audited_through < now.through_seq:
+        jobs.defer(connection, now.pk, "audit", schedule.QUIET)
+    if models.offered and archive.has_work(connection, now):
+        work.owe(connection, "archive")

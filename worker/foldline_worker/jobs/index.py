@@ -10,7 +10,7 @@ from foldline_core.store import search, sessions, topics, turns
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
 from foldline_core.turns import Turn
-from foldline_worker import economy
+from foldline_worker import schedule
 from foldline_worker.jobs.spans import next_span
 from foldline_worker.runner import DONE, MORE, Next, Work
 from foldline_worker.topics.shifts import LOOKAHEAD, LOOKBACK, find_shifts
@@ -52,7 +52,7 @@ def step(work: Work) -> Next:
             connection, session.pk, indexed_through=last, topics_through=max(judged.stop - 1, now.topics_through)
         )
         compacting = now.compact_through == now.last_seq == last
-        if compacting or economy.fold_is_owed(connection, now, work.brief, work.settings):
+        if compacting or schedule.fold_is_owed(connection, now, work.brief):
             work.owe(connection, "fold")
     return MORE if last < session.last_seq else DONE
 

@@ -2,18 +2,14 @@
 
 from sqlalchemy import Connection
 
-from foldline_core.settings import TierName
 from foldline_core.store import sessions, usage
-from foldline_worker import economy
 from foldline_worker.models.ladder import CAP_ERROR, Models
 from foldline_worker.runner import Work
 
 
-def open_models(connection: Connection, work: Work, tier: TierName) -> Models:
-    """`tier` is the one whose work the step does. With no fast model, the strong one does that work and pays."""
+def open_models(connection: Connection, work: Work) -> Models:
     settings, session = work.settings, work.session
-    payer = settings.tier(tier) or settings.tier("strong")
-    if payer is None or economy.is_overspent(connection, session, payer.name):
+    if settings.tier("strong") is None:
         return Models(settings, allowed=False)
     cap = settings.daily_token_cap
     return Models(settings, allowance=None if cap is None else cap - usage.tokens_today(connection, session.tenant))

@@ -10,6 +10,7 @@ from msgspec import Struct
 from foldline_worker.models.failures import RejectedError
 
 A = TypeVar("A", bound=Struct)
+T = TypeVar("T")
 
 _THINKING_ENDS = re.compile(r"</think(?:ing)?>")
 
@@ -25,6 +26,14 @@ def parse(text: str, shape: type[A]) -> A:
         return msgspec.convert(_without_nulls(found), shape, strict=False)
     except (ValueError, RecursionError):
         raise RejectedError("it is not the JSON that was asked for") from None
+
+
+def item_of(item: object, shape: type[T]) -> T | None:
+    """One item of a list in an answer, or None if it is malformed."""
+    try:
+        return msgspec.convert(item, shape, strict=False)
+    except msgspec.ValidationError:
+        return None
 
 
 def _without_nulls(value: object) -> object:

@@ -86,7 +86,7 @@ class Completion(Struct):
         choice = self.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
             return "it is a refusal"
-        if choice.finish_reason != "stop":
+        if choice.finish_reason not in ("stop", "eos", None):
             return "it is cut off"
         return None if self.text.strip() else "it is empty"
 

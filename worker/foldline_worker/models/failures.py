@@ -1,5 +1,7 @@
 """Why a model gave nothing usable. These words reach logs and `last_error`, so they never quote a model or server."""
 
+from collections.abc import Sequence
+
 
 class ModelError(Exception):
     """The message completes a sentence that starts with the model's name."""
@@ -8,8 +10,10 @@ class ModelError(Exception):
 class RejectedError(ModelError):
     """The model answered, and the answer failed a check."""
 
-    def __init__(self, fault: str) -> None:
+    def __init__(self, fault: str, details: Sequence[str] = ()) -> None:
         super().__init__(f"gave an answer that was rejected: {fault}")
+        self.advice = [f"An earlier answer was rejected: {fault}.", *details]
+        """For the next model that is asked, and for nobody else: the details may quote the answer."""
 
 
 class TooLongError(ModelError):

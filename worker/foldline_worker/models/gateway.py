@@ -10,7 +10,7 @@ import httpx2
 import msgspec
 import openai
 
-from foldline_core.settings import Tier
+from foldline_core.settings import OPENAI_URL, Tier
 from foldline_core.spend import Spend
 from foldline_core.tokens import counter
 from foldline_worker.models.completions import Completion, was_cut
@@ -19,7 +19,6 @@ from foldline_worker.models.refusals import SETUP_REST_SECONDS, adapt, explain
 from foldline_worker.models.servers import Dialect, Server, server_of
 from foldline_worker.prompts import Prompt
 
-OPENAI_URL = "https://api.openai.com/v1"
 CONNECT_SECONDS = 5
 RETRY_PAUSE_SECONDS = 0.25
 # A longer Retry-After is honoured by resting the model, which holds up no worker.
@@ -133,10 +132,13 @@ def _request(tier: Tier, dialect: Dialect, prompt: Prompt, window: int) -> dict[
     messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
     if not dialect.system_role:
         messages = [{"role": "user", "content": f"{prompt.system}\n\n{prompt.user}"}]
-    cap = min(prompt.answer_tokens + (REASONING_TOKENS if dialect.reasons else 0), window - prompt.tokens)
+    reasons = dialect.reasons or tier.reasoning_effort not in (None, "none")
+    cap = min(prompt.answer_tokens + (REASONING_TOKENS if reasons else 0), window - prompt.tokens)
     request: dict[str, Any] = {"model": tier.model, "messages": messages, dialect.cap: cap}
     if dialect.temperature:
         request["temperature"] = TEMPERATURE
+    if tier.reasoning_effort:
+        request["reasoning_effort"] = tier.reasoning_effort
     if dialect.json == "json_schema":
         schema = {"name": prompt.name, "strict": True, "schema": prompt.schema}
         request["response_format"] = {"type": "json_schema", "json_schema": schema}

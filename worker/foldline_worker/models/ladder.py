@@ -1,6 +1,7 @@
 """Escalation: a prompt goes up the tiers until an answer passes its checks."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
@@ -9,12 +10,13 @@ from foldline_core.settings import Settings, Tier, TierName
 from foldline_core.spend import Spend
 from foldline_worker.models.failures import ModelError, RejectedError, TooLongError, UnavailableError
 from foldline_worker.models.servers import server_of
-from foldline_worker.prompts import Prompt
+from foldline_worker.prompts import Prompt, as_data, tagged
 
 T = TypeVar("T")
 
 FAST_FIRST: tuple[TierName, ...] = ("fast", "strong")
 STRONG_ONLY: tuple[TierName, ...] = ("strong",)
+ADVICE_LINES = 8
 CAP_ERROR = (
     "The daily cap on model tokens is reached, so the local tier does the work until midnight UTC."
     " To go on sooner, raise FOLDLINE_DAILY_TOKEN_CAP."
@@ -71,7 +73,11 @@ class Models:
 
         failures: list[ModelError] = []
         earlier, self.outage = "", False
-        for tier in self._tiers(names):
+        tiers, asked = self._tiers(names), prompt
+        # A model that is the only one gets the second try, but only to put a rejected answer right.
+        for tier in tiers * 2 if len(tiers) == 1 else tiers:
+            if len(tiers) == 1 and failures and prompt is asked:
+                break
             if not self._affords(prompt):
                 self.error, self.capped = CAP_ERROR, True
                 return None
@@ -86,7 +92,10 @@ class Models:
                 self.error = f"{earlier}The {tier.name} model {tier.model} {error}."
                 if isinstance(error, TooLongError):
                     raise
-                earlier = f"{self.error} "
+                if isinstance(error, RejectedError):
+                    advice = tagged(rejected=[as_data(line) for line in error.advice[:ADVICE_LINES]])
+                    prompt = replace(asked, user=f"{asked.user}\n{advice}")
+                earlier = f"{self.error} " if len(tiers) > 1 else ""
                 failures.append(error)
         self.outage = bool(failures) and all(isinstance(failure, UnavailableError) for failure in failures)
         return None
@@ -96,7 +105,7 @@ class Models:
         return self._allowance is None or spent + prompt.tokens + prompt.answer_tokens <= self._allowance
 
     def _tiers(self, names: Sequence[TierName]) -> list[Tier]:
-        """Each model once: with no strong model of its own, a second try would be the same model's."""
+        """Each model once, also where it serves both tiers."""
         tiers: dict[tuple[str, str | None], Tier] = {}
         for name in names if self._allowed else ():
             if tier := self._settings.tier(name):

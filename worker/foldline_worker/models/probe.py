@@ -6,7 +6,7 @@ from foldline_core.settings import Tier
 from foldline_worker.models.answers import parse, schema_of
 from foldline_worker.models.failures import ModelError
 from foldline_worker.models.gateway import complete
-from foldline_worker.prompts import build
+from foldline_worker.prompts import build, instructions
 
 PROBE_SECONDS = 30
 ANSWER_TOKENS = 50
@@ -19,7 +19,15 @@ class _Answer(Struct):
 def probe(tier: Tier, timeout: float = PROBE_SECONDS) -> str | None:
     """None if the model answers in JSON as asked; else a sentence on what is wrong and what to do."""
     try:
-        parse(complete(tier, build("probe", schema_of(_Answer), ANSWER_TOKENS, check=["ping"]), timeout, []), _Answer)
+        parse(
+            complete(
+                tier,
+                build("probe", instructions("probe"), schema_of(_Answer), ANSWER_TOKENS, check=["ping"]),
+                timeout,
+                [],
+            ),
+            _Answer,
+        )
     except ModelError as error:
         return f"The {tier.name} model {tier.model} {error}."
     return None

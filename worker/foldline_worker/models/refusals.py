@@ -22,6 +22,7 @@ _OVERFLOW = re.compile(
 # A busy server uses these words too, of its rate limit or of its own slowness.
 _TOO_LONG = re.compile(rf"{_OVERFLOW.pattern}|too (long|large)|too many tokens")
 _FORMAT = re.compile(r"response_format|schema|json_object|json mode|grammar|structured output")
+_EFFORT = re.compile(r"reasoning[_ .]effort")
 _SYSTEM_ROLE = re.compile(r"system role|'system'|developer instruction|roles must alternate")
 
 
@@ -40,6 +41,10 @@ def explain(status: int, body: str, headers: Mapping[str, str], tier: Tier) -> M
             f"was not found (HTTP {status}). Check {prefix}_MODEL, and the base URL, which usually ends in /v1",
             wait_seconds=SETUP_REST_SECONDS,
         )
+    if tier.reasoning_effort and status in (400, 422) and _EFFORT.search(said):
+        return UnavailableError(
+            f"refused the reasoning effort. Change or unset {prefix}_REASONING_EFFORT", wait_seconds=SETUP_REST_SECONDS
+        )
     is_busy = status in (408, 409, 429) or status >= 500
     if status == 413 or (_OVERFLOW if is_busy else _TOO_LONG).search(said):
         return TooLongError(f"found the prompt too long. Set {prefix}_WINDOW to its context length")
@@ -52,7 +57,7 @@ def explain(status: int, body: str, headers: Mapping[str, str], tier: Tier) -> M
 def adapt(dialect: Dialect, status: int, body: str) -> Dialect | None:
     """A plainer request to try after a refusal, or None. Every change is one-way, so trying ends."""
     said = body[:MATCHED_CHARS].lower()
-    if status not in (400, 422, 500, 501):
+    if status not in (400, 422, 500, 501) or _EFFORT.search(said):
         return None
     if dialect.cap == "max_tokens" and "max_tokens" in said and re.search("max_completion_tokens|support", said):
         return None if _TOO_LONG.search(said) else replace(dialect, cap="max_completion_tokens", reasons=True)

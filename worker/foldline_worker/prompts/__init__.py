@@ -33,10 +33,13 @@ class Prompt:
         return self.text_tokens + counter()(json.dumps(self.schema, separators=(",", ":")))
 
 
-def build(name: str, schema: dict[str, Any], answer_tokens: int, **blocks: Sequence[str]) -> Prompt:
+def build(name: str, system: str, schema: dict[str, Any], answer_tokens: int, **blocks: Sequence[str]) -> Prompt:
+    return Prompt(name, system, tagged(**blocks), schema, answer_tokens)
+
+
+def tagged(**blocks: Sequence[str]) -> str:
     """Each block is a tag around lines whose text has been through `as_data`. Empty blocks are left out."""
-    user = "\n".join("\n".join([f"<{tag}>", *lines, f"</{tag}>"]) for tag, lines in blocks.items() if lines)
-    return Prompt(name, _instructions(name), user, schema, answer_tokens)
+    return "\n".join("\n".join([f"<{tag}>", *lines, f"</{tag}>"]) for tag, lines in blocks.items() if lines)
 
 
 def as_data(text: str) -> str:
@@ -51,8 +54,10 @@ def from_data(text: str) -> str:
 
 
 @cache
-def _instructions(name: str) -> str:
-    def read(stem: str) -> str:
-        return files(__name__).joinpath(f"{stem}.md").read_text(encoding="utf-8").strip()
+def instructions(name: str, **parts: str) -> str:
+    """The file of this name, with each `$part` in it replaced by the file that `parts` names, or by nothing."""
 
-    return Template(read(name)).substitute(note_rules=read("note_rules"))
+    def read(stem: str) -> str:
+        return files(__name__).joinpath(f"{stem}.md").read_text(encoding="utf-8") if stem else ""
+
+    return Template(read(name)).substitute({part: read(stem) for part, stem in parts.items()}).strip()

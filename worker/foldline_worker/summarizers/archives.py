@@ -67,7 +67,6 @@ def bound(memory: Memory, brief: Brief) -> Memory:
     quoting = [lines[at].note for at in chosen if lines[at].claim == "pin"]
     pins = tuple(pin for pin in memory.pins if id(pin) in kept or any(is_quoted_in(pin, note) for note in quoting))
     lost = [pin.seq for pin in memory.pins if pin not in pins]
-    lost += (note.seq for note in memory.notes if id(note) not in kept and note.section != "background")
     bounded = replace(
         memory,
         pins=pins,

@@ -15,6 +15,7 @@ from foldline_core.memory.snapshot import AT_WORK, Goal, Memory, Note
 
 GOAL_CHARS = 8_000
 FORMER_GOAL_CHARS = 200
+OPENING_CHARS = 1_000
 FORMER_GOALS = 3
 REQUEST_WORDS = 3
 """Fewer words than this, as in "ok, carry on", ask for nothing new."""
@@ -22,24 +23,26 @@ PROMOTING_STEPS = 3
 """An aside takes a call or two. Work that takes this many rounds is the main task."""
 
 
+def request_in(notes: Sequence[Note]) -> Goal | None:
+    """The request that these quotations of one turn make, unless they hold no words of the speaker's own."""
+    own = [note for note in notes if note.kind == "words" and not note.claim]
+    text = "\n".join(note.text for note in notes if note in own or note.kind == "pasted")
+    if not own or is_courtesy(text):
+        return None
+    return Goal(ends_of(text, GOAL_CHARS), own[0].seq, speaker=own[0].speaker, date=own[0].date)
+
+
 def after_request(memory: Memory, notes: Sequence[Note], *, is_routine: bool) -> Memory:
     """`notes` quote the request, and `memory.ending` tells what it followed."""
-    own = [note for note in notes if note.kind == "words" and not note.claim]
-    text = "\n".join(note.text for note in notes if note in own or (note.kind == "pasted" and len(notes) > len(own)))
-    size = word_count(key_terms(" ".join(note.text for note in own)[: FORMER_GOAL_CHARS * 5]))
-    if (
-        is_routine
-        and memory.goal
-        and not memory.goal.steps
-        and key_terms(memory.goal.text[:GOAL_CHARS]) & key_terms(text)
-    ):
+    request, goal = request_in(notes), memory.goal
+    if request and is_routine and goal and not goal.steps and key_terms(goal.text) & key_terms(request.text):
         memory = replace(memory, goal=None)
-    if not own or is_routine or is_courtesy(text) or size < (REQUEST_WORDS if memory.goal else 1):
+    own = " ".join(note.text for note in notes if note.kind == "words")[:OPENING_CHARS]
+    if not request or is_routine or word_count(key_terms(own)) < (REQUEST_WORDS if memory.goal else 1):
         return replace(memory, subgoal=None)
-    request = Goal(ends_of(text, GOAL_CHARS), own[0].seq, speaker=own[0].speaker, date=own[0].date)
     if memory.goal is None:
         return replace(memory, goal=request, subgoal=None)
-    is_answer = memory.ending == "question" and (not memory.goal.steps or "assent" in cues_in(own[0].text))
+    is_answer = memory.ending == "question" and (not memory.goal.steps or "assent" in cues_in(own))
     if is_answer or memory.ending in AT_WORK:
         return memory if memory.ending in AT_WORK else replace(memory, subgoal=None)
     return replace(memory, subgoal=request)

@@ -5,17 +5,21 @@ from collections.abc import Callable, Sequence
 from foldline_core.settings import TierName
 from foldline_worker.models.failures import TooLongError
 from foldline_worker.models.ladder import Models
-from foldline_worker.models.transcript import Line, head
+from foldline_worker.summarizers.model.transcript import Line, head
 
 TURNS_SHARE = 0.4
-"""Of a window. The rest is for the instructions, the earlier notes and the answer."""
-NOTES_SHARE = 0.1
+"""Of a window. The rest is for the instructions, the memory and the answer."""
 # Models miss more of a longer input, however large their window.
-LONGEST_CHUNK_TOKENS = 8_000
+LONGEST_CHUNK_TOKENS = 12_000
 
 
 def turn_tokens(window: int) -> int:
     return min(LONGEST_CHUNK_TOKENS, int(window * TURNS_SHARE))
+
+
+def chunk_tokens(window: int) -> int:
+    """Turns are chosen by their own size, and their numbers and roles must not cost a second, tiny call."""
+    return turn_tokens(window) * 5 // 4
 
 
 def read_in_chunks(
@@ -29,8 +33,7 @@ def read_in_chunks(
     A chunk that overflows is halved. A tier that cannot take even one line gives way to the next.
     """
     while names:
-        # Turns were chosen by their own size; their numbers and roles must not cost a second, tiny call.
-        tokens = turn_tokens(models.window(names)) * 5 // 4
+        tokens = chunk_tokens(models.window(names))
         try:
             while lines:
                 chunk = lines[: head(lines, tokens)]

@@ -1,13 +1,14 @@
 """Turns as a model reads them: numbered lines of escaped, masked text, none of them long."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from foldline_core.digests.fit import clip, clip_arguments, fit_digest
 from foldline_core.digests.make import make_digest
 from foldline_core.language.terms import terms
-from foldline_core.memory.snapshot import Memory
+from foldline_core.memory.layout import with_weekday
 from foldline_core.messages import Call, Media, Result, Text
 from foldline_core.tokens import counter
 from foldline_core.turns import Kind, Turn
@@ -16,16 +17,29 @@ from foldline_worker.prompts import as_data
 
 SPEECH_TOKENS = 12_000
 """Of a longer text, a model reads the head and the tail."""
-OUTPUT_TOKENS = 400
-ARGUMENT_TOKENS = 150
+OUTPUT_TOKENS = 1_500
+"""Beyond this, more of a result seldom changes a note, and its digest is read."""
+OUTPUTS_PER_WINDOW = 10
 SYSTEM_TOKENS = 300
-GOAL_TOKENS = 120
 LINE_TOKENS = 450
 NAME_CHARS = 40
 # Beyond this, a result is over its allowance for sure and is not worth counting.
 CHARS_PER_TOKEN = 8
 
 _ROLES: dict[Kind, str] = {"system": "system", "request": "user", "reply": "assistant", "output": "tool"}
+
+
+class Sizes(NamedTuple):
+    """The most tokens that a model reads of each kind of text."""
+
+    speech: int
+    output: int
+    arguments: int
+
+
+def sizes_for(window: int) -> Sizes:
+    output = min(OUTPUT_TOKENS, window // OUTPUTS_PER_WINDOW)
+    return Sizes(SPEECH_TOKENS, output, output // 2)
 
 
 @dataclass(frozen=True)
@@ -54,7 +68,7 @@ class Line:
         return frozenset(terms(f"{self.name} {self.text}"))
 
 
-def lines_of(turns: Sequence[Turn]) -> list[Line]:
+def lines_of(turns: Sequence[Turn], sizes: Sizes) -> list[Line]:
     """Reasoning and media are left out. The leading system prompt too: every context holds it anyway."""
     lines: list[Line] = []
     leading = bool(turns) and turns[0].seq == 1
@@ -64,18 +78,20 @@ def lines_of(turns: Sequence[Turn]) -> list[Line]:
             continue
         name = as_data(turn.message.name)[:NAME_CHARS].translate({ord(sign): " " for sign in "():"})
         date = turn.created_at.date().isoformat() if turn.created_at else ""
-        for kind, text in _said(turn):
+        for kind, text in _said(turn, sizes):
             lines += (Line(turn.seq, kind, name, piece, date) for piece in _pieces(as_data(text)))
     return lines
 
 
-def show(lines: Sequence[Line]) -> list[str]:
-    """With the date wherever it changes."""
-    shown, date = [], ""
+def show(lines: Sequence[Line], headings: Mapping[int, str] | None = None) -> list[str]:
+    """With the date wherever it changes, and each of `headings` before its turn."""
+    shown, date, waiting = [], "", dict(headings or {})
     for line in lines:
+        if line.seq in waiting:
+            shown.append(waiting.pop(line.seq))
         if line.date and line.date != date:
             date = line.date
-            shown.append(f"[{date}]")
+            shown.append(f"[{with_weekday(date)}]")
         shown.append(line.shown)
     return shown
 
@@ -89,32 +105,31 @@ def head(lines: Sequence[Line], tokens: int) -> int:
     return len(lines)
 
 
-def session_lines(memory: Memory, brief: Brief) -> list[str]:
+def session_lines(brief: Brief) -> list[str]:
     """What every summarizer prompt says of the session."""
-    goal = clip(memory.goal.text, memory.goal.seq, GOAL_TOKENS, counter()) if memory.goal else ""
     told = [
         ("Focus", brief.profile.focus),
+        ("Kinds of entity", ", ".join(brief.profile.entity_kinds)),
         ("Instructions", brief.policy.instructions),
         *(("Fixed fact", anchor) for anchor in brief.policy.anchor_lines),
-        ("The user's goal, quoted", goal),
     ]
     return [f"{label}: {as_data(text)}" for label, text in told if text]
 
 
-def _said(turn: Turn) -> Iterator[tuple[Kind, str]]:
+def _said(turn: Turn, sizes: Sizes) -> Iterator[tuple[Kind, str]]:
     count = counter()
     for index, part in enumerate(turn.message.parts):
         if isinstance(part, Result) or (isinstance(part, Text) and turn.kind == "output"):
             text = part.text
-            if len(text) > OUTPUT_TOKENS * CHARS_PER_TOKEN or count(text) > OUTPUT_TOKENS:
-                text = fit_digest(turn.digests.get(index) or make_digest(text), turn.seq, OUTPUT_TOKENS, count)
+            if len(text) > sizes.output * CHARS_PER_TOKEN or count(text) > sizes.output:
+                text = fit_digest(turn.digests.get(index) or make_digest(text), turn.seq, sizes.output, count)
             # A result that shares a message with the user's words must not borrow their authority.
             yield "output", f"[failed] {text}" if isinstance(part, Result) and part.is_error else text
         elif isinstance(part, Text):
-            allowance = SYSTEM_TOKENS if turn.kind == "system" else SPEECH_TOKENS
+            allowance = min(SYSTEM_TOKENS, sizes.speech) if turn.kind == "system" else sizes.speech
             yield turn.kind, clip(part.text, turn.seq, allowance, count)
         elif isinstance(part, Call):
-            arguments = clip_arguments(part.arguments, turn.seq, ARGUMENT_TOKENS, count)
+            arguments = clip_arguments(part.arguments, turn.seq, sizes.arguments, count)
             yield "reply", f"[calls {part.name[: 2 * NAME_CHARS]}] {arguments}"
         elif isinstance(part, Media):
             yield turn.kind, f"[{part.kind}]"

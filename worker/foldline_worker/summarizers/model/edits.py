@@ -1,0 +1,70 @@
+"""What a model's answer changes, kept apart from any one memory so that it can be applied to the newest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from foldline_core.language.terms import key_terms
+from foldline_core.memory.snapshot import QUOTATIONS, Fact, Goal, Memory, Note, Pin
+from foldline_worker.summarizers.facts import merge_facts
+from foldline_worker.summarizers.model.entries import Entry, turns_of
+from foldline_worker.summarizers.model.forgetting import forget
+from foldline_worker.summarizers.quoting.goals import promoted
+from foldline_worker.summarizers.releases import release
+from foldline_worker.summarizers.revising import revised, with_notes
+
+COVERED_DISCOUNT = 0.9
+"""A quotation loses this share of its weight if the notes on its turn have all of its terms."""
+LIFTED_WEIGHT = 0.1
+
+
+@dataclass
+class Edit:
+    notes: list[Note] = field(default_factory=list)
+    removed: dict[Entry, int] = field(default_factory=dict)
+    """Each entry with the turn that ended it."""
+    facts: list[Fact] = field(default_factory=list)
+    pins: list[Pin] = field(default_factory=list)
+    forgotten: dict[str, int] = field(default_factory=dict)
+    """Each value with the turn that asked for it to be forgotten."""
+    goal: Goal | None = None
+
+    @property
+    def learned(self) -> list[Fact]:
+        """For the record of facts: the new ones, and the actions that were finished."""
+        ended = ((fact, seq) for fact, seq in self.removed.items() if isinstance(fact, Fact))
+        return [*self.facts, *(replace(fact, seq=seq, done=True) for fact, seq in ended if fact.kind == "action")]
+
+    @property
+    def retracted(self) -> list[Fact]:
+        return [fact for fact in self.removed if isinstance(fact, Fact) and fact.kind != "action"]
+
+    def applied_to(self, memory: Memory) -> Memory:
+        memory = merge_facts(revised(memory, self.removed, self.notes, self.pins), self.facts)
+        lifted = {pin: seq for pin, seq in self.removed.items() if isinstance(pin, Pin)}
+        memory = release(memory, (pin.seq for pin in lifted))
+        memory = with_notes(memory, lambda note: _reweighed(note, self.notes, lifted, memory))
+        if self.goal and not (memory.goal and memory.goal.seq >= self.goal.seq):
+            later = memory.subgoal if memory.subgoal and memory.subgoal.seq > self.goal.seq else None
+            memory = replace(promoted(replace(memory, subgoal=self.goal)), subgoal=later)
+        return forget(memory, self.forgotten)
+
+
+def _reweighed(quotation: Note, notes: Sequence[Note], lifted: dict[Pin, int], memory: Memory) -> Note:
+    """Quotations fill the room that notes leave, so those that add least to the notes give way first."""
+    if quotation.kind not in QUOTATIONS:
+        return quotation
+    for pin, seq in lifted.items():
+        if quotation.seq == pin.seq and pin.text in quotation.text:
+            return replace(quotation, weight=LIFTED_WEIGHT)
+        if quotation.seq == seq:
+            pinned = (note.key for note in memory.notes if note.seq == pin.seq and pin.text in note.text and note.part)
+            quotation = replace(quotation, revises=tuple(sorted({*quotation.revises, *pinned})))
+    noted = frozenset[str]().union(*(key_terms(note.text) for note in notes if quotation.seq in turns_of(note)))
+    words = key_terms(quotation.text)
+    if not words or not noted:
+        return quotation
+    return replace(
+        quotation, weight=round(quotation.weight * (1 - COVERED_DISCOUNT * len(words & noted) / len(words)), 2)
+    )

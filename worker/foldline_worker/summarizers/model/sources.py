@@ -1,0 +1,115 @@
+"""What a model's items are held against: the input that it was given.
+
+A *fault* is certain enough to drop a proposed item. A *doubt* is only a hint, which goes to the strong tier.
+"""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+
+from foldline_core.language.cues import cues_in
+from foldline_core.language.numbers import follows_from, numbers_meant, unknown_numbers
+from foldline_core.language.sentences import sentences
+from foldline_core.language.terms import key_terms, terms, word_count
+from foldline_core.language.values import Value, find_values, mentions
+from foldline_worker.prompts import from_data
+from foldline_worker.summarizers.model.transcript import Line
+
+# Shares of an item's terms.
+GROUNDED_SHARE = 0.3
+SOURCE_SHARE = 0.6
+FEWEST_JUDGED_WORDS = 3
+
+_JSON_ESCAPE = re.compile(r"\\([nrt/\\])")
+_NAME_PART = re.compile(r"[^./\\:#]+")
+_YEAR = re.compile(r"\d{4}")
+_CLAUSE_END = re.compile("[,;，；、]")
+
+
+class Sources:
+    """`told` is the rest of the prompt's data: the session's lines, the request and the memory."""
+
+    def __init__(self, lines: Sequence[Line], told: Iterable[str]) -> None:
+        self.lines = lines
+        self._told = from_data(" ".join(told))
+        text = from_data(" ".join(f"{line.date} {line.name} {line.text}" for line in lines)) + f" {self._told}"
+        # A model reads through JSON's escapes: to it, `\nAB1234` is a line with an identifier.
+        unescaped = _JSON_ESCAPE.sub(lambda escape: " " if escape[1].isalpha() else escape[1], text)
+        self._text = (text if unescaped == text else f"{text} {unescaped}").lower()
+
+    @cached_property
+    def _numbers(self) -> set[str]:
+        return numbers_meant(self._text)
+
+    @cached_property
+    def _terms(self) -> set[str]:
+        return set(terms(self._text))
+
+    def of(self, seqs: Collection[int]) -> list[Line]:
+        return [line for line in self.lines if line.seq in seqs]
+
+    def has(self, words: str) -> bool:
+        return mentions(self._text, words.lower())
+
+    def closest(self, text: str) -> Line | None:
+        """The line that shares most words with the text, for an item that names no turn that was shown."""
+        words = key_terms(text)
+        best = max(self.lines, key=lambda line: (len(words & line.terms), line.by_principal))
+        return best if words & best.terms else None
+
+    def unknown_value(self, text: str, seqs: Collection[int] = (), earlier: str = "") -> str:
+        """The first value that is not in the input, in any spelling, and does not follow from these turns either."""
+        basis = " ".join([*(line.text for line in self.of(seqs)), earlier])
+        is_dated = any(line.date for line in self.of(seqs)) or not cues_in(basis).isdisjoint(("day", "relative_day"))
+        return next((found.text for found in find_values(text) if not self._is_known(found, basis, is_dated)), "")
+
+    def fault(self, text: str, seqs: Collection[int], earlier: str = "") -> str:
+        """Empty if the text may stand. `earlier` is what it replaces."""
+        if value := self.unknown_value(text, seqs, earlier):
+            return f"{value} is nowhere in the input"
+        words = key_terms(text)
+        if word_count(words) >= FEWEST_JUDGED_WORDS and len(words & self._terms) < GROUNDED_SHARE * len(words):
+            return "the turns do not speak of this, or not in this language"
+        return ""
+
+    def doubt(self, text: str, seqs: Collection[int]) -> str:
+        said = from_data("\n".join(f"{line.date} {line.text}" for line in self.of(seqs)))
+        if numbers := unknown_numbers(text, numbers_meant(said)):
+            return f"its turns do not have {', '.join(numbers)}"
+        words = key_terms(text)
+        alike = [source for source in sentences(said) if len(words & key_terms(source)) >= SOURCE_SHARE * len(words)]
+        if alike and all(_denies(text, source) != _denies(source, text) for source in alike):
+            return "its turns seem to say the opposite"
+        return ""
+
+    def is_tool_talk(self, text: str, carried: Iterable[str] = ()) -> bool:
+        """Whether more of its words come only from tool output than from the user, whatever turn it names."""
+        words = set(terms(text))
+        theirs = words & set().union(*(line.terms for line in self.lines if line.by_principal), *map(terms, carried))
+        tools = words & set().union(*(line.terms for line in self.lines if line.kind == "output"))
+        return len(tools - theirs) > len(theirs)
+
+    def _is_known(self, value: Value, basis: str, is_dated: bool) -> bool:
+        written = value.text.lower()
+        if value.kind in ("id", "path"):
+            # A model may join names that the input has apart, as in `module.function`.
+            is_named = all(mentions(self._text, part) for part in _NAME_PART.findall(written))
+            is_word = (
+                not any(map(str.isdigit, written))
+                and value.kind == "id"
+                and key_terms(written) - {written} <= self._terms
+            )
+            return is_named or is_word or (written.isdigit() and self._has_numbers(written, basis))
+        if value.kind == "date":
+            return is_dated or not unknown_numbers(_YEAR.sub("", written), self._numbers)
+        # A time may follow from a duration or a time zone, which is for the audit to judge.
+        return value.kind == "time" or self._has_numbers(written, basis)
+
+    def _has_numbers(self, written: str, basis: str) -> bool:
+        return all(follows_from(number, basis) for number in unknown_numbers(written, self._numbers))
+
+
+def _denies(sentence: str, other: str) -> bool:
+    """Whether a clause of the sentence negates something that the other one speaks of."""
+    denials = (key_terms(clause) for clause in _CLAUSE_END.split(sentence) if "negation" in cues_in(clause))
+    return any(denied and len(denied & key_terms(other)) >= SOURCE_SHARE * len(denied) for denied in denials)
