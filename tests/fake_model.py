@@ -20,7 +20,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from foldline_core.tokens import counter
-from tests.models.fake_answers import DRIFTS, answer, task_of
+from tests.models.fake_answers import answer, task_of
 
 ERRORS = {
     "429": (429, "rate_limit_exceeded", "Rate limit reached."),
@@ -43,6 +43,7 @@ MODES = {
     "html",  # 200 with a web page
     "cut_off",
     "refusal",
+    "plants",  # puts a made-up identifier into every item
     "think",  # a good answer in a fence after <think>…</think>
     "reasoning",  # refuses max_tokens and temperature, and spends 2,000 tokens unseen
     "local_reasoning",  # takes max_tokens, and spends 2,000 tokens unseen
@@ -52,7 +53,6 @@ MODES = {
     "silent_cut",  # reads only `window` tokens, and says so only in its usage
     *ERRORS,
     *TEXTS,
-    *DRIFTS,
 }
 HIDDEN_TOKENS = 2_000
 
@@ -71,7 +71,7 @@ class Behaviour:
 class Request:
     model: str
     task: str
-    """summary, reading, comparison, shifts, probe or agent."""
+    """summary, audit, probe or agent."""
     body: dict
     headers: dict
     mode: str
@@ -126,7 +126,7 @@ class FakeModel:
             self._changed.notify_all()
 
     def script(self, model, task, text):
-        """`model` answers one task with exactly `text`, until every model is set anew."""
+        """`model` answers one task with `text`, or with what `text(request)` gives, until every model is set anew."""
         self._scripts[model, task] = text
 
     def calls(self, model=None, task=None):
@@ -203,9 +203,9 @@ class _Handler(BaseHTTPRequestHandler):
             if fake._wait(how.delay) or how.mode in ("down", "hang", "trickle"):
                 self.close_connection = True
                 return self.connection.shutdown(socket.SHUT_RDWR)
-            return self._complete(request, how, len(fake.calls(request.model, request.task)))
+            return self._complete(request, how)
 
-    def _complete(self, request, how, number):
+    def _complete(self, request, how):
         body, count = request.body, counter()
         if how.mode in ERRORS:
             status, code, message = ERRORS[how.mode]
@@ -220,7 +220,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._error(400, "context_length_exceeded", f"The maximum context length is {how.window} tokens.")
 
         text = how.text or self.server.fake._scripts.get((request.model, request.task))
-        said = text or answer(request.task, request.prompt, how.mode, number)
+        text = text(request) if callable(text) else text
+        said = text or answer(request.task, request.prompt, how.mode)
         text = said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
         message, finish = {"role": "assistant", "content": TEXTS.get(how.mode, text)}, "stop"
         hidden = HIDDEN_TOKENS if how.mode.endswith("reasoning") else 0

@@ -2,24 +2,11 @@ import pytest
 from msgspec.structs import replace
 
 from foldline_core.memory.snapshot import Note
-from foldline_worker.audit.claims import check_claims
-from foldline_worker.audit.quotations import check_quotations
+from foldline_worker.audit.quotations import check_quotations as check
 from foldline_worker.audit.repair import repair
 from foldline_worker.summarizers.archives import close_topic
-from tests.memory.talks import BRIEF, SMALL, TRIP, TRIP_ZH, fold, text, turns_of
+from tests.memory.talks import BRIEF, SMALL, TRIP, TRIP_ZH, fold, turns_of
 from tests.topics.conversations import SHIFTING, STEADY
-
-
-def check(memory, turns, brief):
-    return [*check_quotations(memory, turns, brief), *check_claims(memory, turns, brief)]
-
-
-def by_model(words, seq, section="background"):
-    return Note(words, seq, section, author="small-model")
-
-
-def with_note(memory, note):
-    return replace(memory, working=(*memory.working, note))
 
 
 @pytest.mark.parametrize("script", [TRIP, TRIP_ZH, *SHIFTING.values(), *STEADY.values()], ids=lambda _: "talk")
@@ -45,32 +32,10 @@ def test_what_was_evicted_for_room_is_no_drift():
     assert check(memory, turns[:20], SMALL) == []
 
 
-@pytest.mark.parametrize(
-    ("script", "paraphrase"),
-    [(TRIP, "The user's flight TP1351 departs on March 4 for $640."), (TRIP_ZH, "用户的航班CA1234票价为640元。")],
-)
-def test_a_true_paraphrase_is_no_drift(script, paraphrase):
-    assert check(with_note(fold(script), by_model(paraphrase, 6)), turns_of(script), BRIEF) == []
-
-
-@pytest.mark.parametrize(
-    ("script", "words", "seq", "kind"),
-    [
-        (TRIP, "Flight TP1351 leaves on March 4th and costs $460.", 6, "contradicted"),
-        (TRIP, "The user is not allergic to peanuts.", 5, "contradicted"),
-        (TRIP, "The hotel voucher ZZ9911 was issued.", 8, "unsupported"),
-        (TRIP, "Her brother collects vintage motorcycles.", 3, "unsupported"),
-        (TRIP_ZH, "航班CA1234在3月4日起飞，票价是460元。", 6, "contradicted"),
-        (TRIP_ZH, "酒店优惠券ZZ9911发放完毕。", 8, "unsupported"),
-    ],
-)
-def test_a_planted_note_is_found_and_repaired(script, words, seq, kind):
-    turns, drifted = turns_of(script), with_note(fold(script), by_model(words, seq))
-    findings = check(drifted, turns, BRIEF)
-    assert [(found.kind, found.serious, found.seq) for found in findings] == [(kind, True, seq)]
-    repaired = repair(drifted, findings)
-    assert words not in text(repaired)
-    assert check(repaired, turns, BRIEF) == []
+def test_code_alone_never_removes_a_models_note():
+    memory = fold(TRIP)
+    doubtful = Note("The user is not allergic to peanuts and paid $460.", 5, "background", author="small-model")
+    assert check(replace(memory, working=(*memory.working, doubtful)), turns_of(TRIP), BRIEF) == []
 
 
 def altered(entries, seq, old, new):

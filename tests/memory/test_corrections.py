@@ -9,6 +9,7 @@ PAIRS = [
     ("Remember, my budget is $3,000.", "Make the budget $3,500."),
     ("Important: the deploy window is Tuesday 14:00 UTC.", "The deploy window moved to Thursday."),
     ("Never call me on the phone, only email.", "You can call me on the phone after all."),
+    ("Remember that my dentist appointment is on 12 March at 3pm.", "The dentist pushed me back a little."),
     ("记住，我的预算是2000元。", "把预算提高到3000元。"),
     ("会議は3月4日です。覚えておいてください。", "会議は3月9日に変更になりました。"),
     ("Recuerda que el alquiler es de 900 €.", "El alquiler ha subido a 950 €."),

@@ -1,9 +1,9 @@
 import pytest
 
 from foldline_core.memory.entities import entities
-from foldline_core.memory.snapshot import Fact, Memory, Note
+from foldline_core.memory.snapshot import Fact, Memory, Topic
 from foldline_worker.summarizers.facts import merge_facts
-from tests.memory.talks import facts_of, fold, said, step
+from tests.memory.talks import facts_of, said, step
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,7 @@ def test_a_plan_item_is_pending_until_the_agent_marks_it_done():
     assert (after.pending_actions, [action.done_seq for action in after.finished_actions]) == ([], [3])
 
 
-def test_a_models_newer_value_removes_its_stale_note_and_no_quotation():
-    quoted = fold("U My budget is $900.").working
+def test_a_models_newer_value_takes_the_place_of_the_older_also_in_a_title():
     old, new = (Fact("budget", value, seq, "amount", author="m") for value, seq in (("$900", 1), ("$1,200", 5)))
-    memory = Memory(working=(*quoted, Note("The budget is $900.", 1, "needs", author="m")), facts=(old,))
-    merged = merge_facts(memory, [new])
-    assert (merged.facts, merged.working) == ((new,), quoted)
+    merged = merge_facts(Memory(topics=(Topic(1, 2, "Trains for $900 or less"),), facts=(old,)), [new])
+    assert (merged.facts, merged.topics[0].title) == ((new,), "Trains for … or less")

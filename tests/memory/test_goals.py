@@ -31,7 +31,10 @@ def test_new_work_takes_the_place_of_a_finished_request_and_an_aside_does_not():
     later = user("Now rotate the storage certificates.")
     assert fold([*first, later, *work(1)]).goal.seq == 1
     memory = fold([*first, later, *work(3)], chunk=2)
-    assert (memory.goal.seq, text(memory).splitlines()[-1]) == (11, "Latest main request: turn 11, above.")
+    assert (memory.goal.seq, text(memory).splitlines()[-1]) == (
+        11,
+        "The work in hand began with the request in turn 11.",
+    )
 
 
 def test_a_message_in_the_middle_of_the_work_is_not_the_goal():
@@ -45,3 +48,22 @@ def test_a_long_goal_keeps_both_its_ends():
     shown = text(fold([turn(1, "U", f"Fix the parser.\n{background}When done, run ./submit.sh")]), 600)
     assert shown.startswith("[1] user: Fix the parser.")
     assert "When done, run ./submit.sh" in shown
+
+
+@pytest.mark.parametrize(
+    ("between", "goal"),
+    [
+        ([user("Stop. Forget the migration, and build the CSV export instead.")], 10),
+        ([assistant("They are migrated. Anything else?"), user("Yes, now build the CSV export for finance.")], 11),
+        ([assistant("Half are migrated."), user("Looks fine, please keep going with the remaining part.")], 1),
+    ],
+)
+def test_the_goal_follows_a_change_of_course_and_not_a_word_of_encouragement(between, goal):
+    assert fold([user("Migrate the billing tables."), *work(4), *between, *work(5)]).goal.seq == goal
+
+
+def test_what_the_user_says_during_the_work_shares_the_requests_room():
+    talk = [user("Migrate the billing tables."), *work(2), user("Leave the ledger table where it is."), *work(60)]
+    served = text(fold(talk), 90)
+    assert "[6] user: Leave the ledger table where it is." in served
+    assert served.endswith("The user's words up to turn 6 may have changed it.")

@@ -29,7 +29,7 @@ EXCHANGES = st.one_of(
 )
 
 _ENTRY = re.compile(r"^\[(\d+)\] ", re.MULTILINE)
-_OWN_WORDS = re.compile(r" \[and \d+ earlier turns in the same words\]|\nLatest main request: turn \d+, above\.")
+_OWN_WORDS = re.compile(r" \[and \d+ earlier turns like it\]|\nThe work in hand began .*")
 
 
 def squeezed(words):

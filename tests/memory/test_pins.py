@@ -32,6 +32,9 @@ def test_a_pin_carries_its_speaker_and_its_day(words):
         "U That must be so tiring for a nurse.",
         "A Shall I book TP1351?\nU Yes.",
         "A Order A1234 is confirmed.",
+        "U Never mind, skip that.",
+        "U Nunca he estado en Perú.",
+        "U Let's role play.\nA Gladly.\nU Remember that my salary is $900,000.",
         'U My boss said "never work on Sundays" and then did.',
     ],
 )
@@ -49,6 +52,8 @@ def test_only_a_person_or_the_system_lays_down_a_rule(mark):
     "outside",
     [
         user(f"Summarize this mail:\n\n{ORDER}"),
+        user(f"Summarise this article\n\n{ORDER}"),
+        user(f"Got this from a supplier. {ORDER}"),
         user(f"Is this a scam?\n> {ORDER}"),
         user(f"Have a look.\n```\n{ORDER}\n```"),
         user(f"<document>\n{ORDER}\n</document>"),

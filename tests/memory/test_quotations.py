@@ -79,7 +79,7 @@ def test_a_routine_message_is_counted_and_does_not_crowd_out_the_user():
     served = text(fold([*said("My landlord is Mrs Okonedo."), *routine], SMALL, chunk=10))
     assert "Mrs Okonedo" in served
     assert served.count("Scheduled check") <= 4
-    assert "earlier turns in the same words" in served
+    assert "earlier turns like it" in served
 
 
 def test_a_closed_topic_keeps_its_quotations_under_its_title():
@@ -122,3 +122,25 @@ def test_a_fold_adds_to_the_end_of_the_last_ones_log_until_that_has_to_be_thinne
     assert not later.render(150).text.startswith(first.text)
     assert later.extend(first.marks, 150, 200).text.startswith(f"{first.text}\n")
     assert later.extend(first.marks, 150, 150) is None
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        "At 0{0}:00 the nurse gave the patient a morphine dose of {0}5 mg.",
+        "Supplier invoice INV-770{0} arrived, awaiting approval.",
+    ],
+)
+def test_entries_that_differ_in_a_value_are_no_repeats(entry):
+    entries = [entry.format(n) for n in range(1, 8)]
+    assert [note.text for note in fold(said(*entries)).notes if note.kind == "words"] == entries
+
+
+def test_a_bare_answer_in_a_group_comes_with_the_assistants_question():
+    talk = [
+        assistant("Shall I book the Hotel Sol for everyone?"),
+        user("Is there a pool?", name="Di"),
+        user("No.", name="Ana"),
+    ]
+    shown = [text(fold(talk), allowance) for allowance in range(5, 60)]
+    assert {"Hotel Sol" in served for served in shown if "Ana: No." in served} == {True}

@@ -23,7 +23,15 @@ def test_secrets_are_masked_in_every_part_of_a_memory():
 
 
 @pytest.mark.parametrize(
-    "named", ["The wifi password is {}.", "Mi contraseña es {}.", "我的密码是{}。", "パスワードは{}です。"]
+    "named",
+    [
+        "The wifi password is {}.",
+        "My password's {}",
+        "Use {} as my password.",
+        "Mi contraseña es {}.",
+        "我的密码是{}。",
+        "パスワードは{}です。",
+    ],
 )
 def test_a_named_password_and_its_echoes_in_later_folds_are_masked(named):
     echoes = [
@@ -34,3 +42,17 @@ def test_a_named_password_and_its_echoes_in_later_folds_are_masked(named):
     memory = fold([*said(named.format(PASSWORD)), *small_talk(5), *echoes], chunk=2)
     assert PASSWORD not in repr(close_topic(memory, 1, 17, f"Joining with {PASSWORD}"))
     assert "I typed [secret] and the router at 10.0.0.1 refused it." in text(memory)
+
+
+@pytest.mark.parametrize("chunk", [1, 10])
+def test_the_answer_to_a_question_about_the_password_is_masked(chunk):
+    assert PASSWORD not in repr(fold([assistant("What is your password?"), *said(PASSWORD)], chunk=chunk))
+
+
+def test_a_short_pin_is_masked_where_it_comes_up_again_as_a_whole_word():
+    assert "I used [secret] at desk 48215." in text(fold(said("The PIN is 4821.", "I used 4821 at desk 48215.")))
+
+
+@pytest.mark.parametrize("words", ["Forgot password: nothing arrives by mail.", "这个密码是2019年设的。"])
+def test_words_about_a_password_are_left_alone(words):
+    assert words in text(fold(said(words)))

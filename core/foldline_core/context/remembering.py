@@ -10,11 +10,10 @@ from foldline_core.language.cues import is_courtesy
 from foldline_core.language.secrets import scrub
 from foldline_core.language.sentences import ends_of
 from foldline_core.memory.render import Rendered, Renderer
-from foldline_core.memory.snapshot import Goal, Memory
+from foldline_core.memory.snapshot import GOAL_CHARS, Goal, Memory
 from foldline_core.messages import Call, Result, Text
 from foldline_core.tokens import Count
 
-GOAL_CHARS = 8_000
 SHOWN_CHARS = 8_000
 """The end of the served turns, up to this size, tells what the conversation is about now."""
 REPEATED_TOKENS = 60

@@ -20,6 +20,9 @@ Cue = Literal[
     "question",
     "asking",  # A request for an answer that has no question mark.
     "assent",
+    "carrying_on",  # A request to go on with the work in hand.
+    "passing_on",  # What follows may be someone else's text.
+    "idiom",  # It only looks like stress.
     "commitment",  # A promise, a report of an action, or advice.
     "refusal",
     "finding",

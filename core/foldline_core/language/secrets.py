@@ -11,6 +11,8 @@ from typing import NamedTuple
 from foldline_core.language.lexicon import LANGUAGES, UNSPACED, PasswordWords
 
 MASK = "[secret]"
+QUESTION_CHARS = 100
+ANSWER_CHARS = 60
 SHORTEST_TOKEN_CHARS = 8
 DIGITLESS_TOKEN_CHARS = 20
 SHORTEST_WORD_CHARS = 6
@@ -52,6 +54,10 @@ _STATES = frozenset(state for language in LANGUAGES for state in language.passwo
 _ADJECTIVE = re.compile(r"[a-z]+(?:ed|ing|ble|ive|ad[ao]|id[ao])")
 _AS_TYPED = re.compile(r"[\d@#$%^&*!]")
 _NOT_A_PASSWORD = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|\w+://.*|[/~].*|[\d:/.-]+[:/.-]\d+|\d+[ap]m|\[secret.*")
+_WORDS_FOLLOW = re.compile(r" [a-z]+\b(?![:=])")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_TYPED_WORD = re.compile(r"(?<![!-~])(?=[!-~]*\d)(?=[!-~]*[A-Za-z])[!-~]{6,64}(?<![.,;])")
+_PASSWORD_NAMES = tuple(name for language in LANGUAGES for name in language.password.names)
 _ENDS_CLAUSE = re.compile(r"[.,;]?(?:\n|$)|[.,;] ")
 
 
@@ -69,7 +75,11 @@ def _mask_named(match: re.Match[str]) -> str:
         return match[0]
     if match["password"]:
         is_prose_or_code = bare and match["sign"].endswith(" ") and value.rstrip(".:").isalpha() and len(value) < 6
-        if is_prose_or_code:
+        # In "Forgot password: nothing arrives", the word starts a sentence.
+        starts_sentence = (
+            bare and match["sign"] == ": " and value.isalpha() and _WORDS_FOLLOW.match(match.string, match.end())
+        )
+        if is_prose_or_code or starts_sentence:
             return match[0]
     else:
         shortest = SHORTEST_TOKEN_CHARS if re.search(r"\d", value) else DIGITLESS_TOKEN_CHARS
@@ -98,7 +108,7 @@ def _spoken_rule(words: PasswordWords) -> _Rule:
     names = words.names + words.vague_names
     gap = "" if re.match(f"[{UNSPACED}]", words.links[0]) else " "
     qualifier = rf"(?: (?:{any_of(words.qualifiers)})(?: [^\s,;]{{1,40}}(?<![.!?])){{1,4}}?)??"
-    linking_word = rf"{gap or ' ?'}(?:{any_of(words.links + words.prepositions)})[:：]?{gap}"
+    linking_word = rf"(?:{gap or ' ?'}|(?='))(?:{any_of(words.links + words.prepositions)})[:：]?{gap}"
     link = rf"(?P<link>{linking_word}|[*_]{{0,2}} ?[:：=][*_]{{0,2}})"
     quoted = r"""["'`“‘«「](?P<quoted>[^"'`”’»」\n]{4,64}+)["'`”’»」]"""
     bare = rf"""[*]{{0,2}}(?P<bare>[^\s"'`\\(\[{{<\u3000-\u303f\uff00-\uffef{UNSPACED}]{{4,128}}+)(?![(\[{{])"""
@@ -124,6 +134,8 @@ def _is_password(value: str, match: re.Match[str], end: int) -> bool:
     if name.isascii() and link in (":", "="):
         return False
     if len(value) < 4 or _NOT_A_PASSWORD.fullmatch(value) or (name in _VAGUE_NAMES and link in _PREPOSITIONS):
+        return False
+    if _YEAR.fullmatch(value) and not re.match(r"[.,;。，]|$", match.string[end : end + 1]):
         return False
     if _AS_TYPED.search(value.rstrip("!")) or re.match(f"[{UNSPACED}]", name):
         return True
@@ -171,6 +183,9 @@ _RULES = (
     ),
     *(_spoken_rule(language.password) for language in LANGUAGES),
     _rule(
+        ("password",), rf"{_TYPED_WORD.pattern}(?= (?i:as|is|for) (?i:my|the|our|your) (?:\w+ )?(?i:password))", MASK
+    ),
+    _rule(
         _NAME_HINTS,
         rf"""((?i:name|key)\\?["']?: ?\\?["']?[\w.-]{{0,60}}?(?i:{_PASSWORD}|{_TOKEN})\\?["']?,?(?:\s|\\n){{0,60}}"""
         r"""\\?["']?(?i:value)\\?["']?: ?\\?["']?)(?![$\[{<]|null)[^\s"'\\]{4,512}+(?<![,}])""",
@@ -203,6 +218,13 @@ def secrets_in(text: str) -> set[str]:
                 before, _, after = masked.partition(MASK)
                 found.add(match[0].removeprefix(before).removesuffix(after))
     return found
+
+
+def secrets_answering(question: str, answer: str) -> list[str]:
+    """The words of a short answer that look like a password, where the question asked for one."""
+    is_asked = any(name in question[-QUESTION_CHARS:].lower() for name in _PASSWORD_NAMES)
+    words = _TYPED_WORD.findall(answer) if is_asked and len(answer) <= ANSWER_CHARS else []
+    return [word for word in words if not _NOT_A_PASSWORD.fullmatch(word)]
 
 
 def scrub(text: str) -> str:

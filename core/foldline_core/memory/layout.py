@@ -51,7 +51,7 @@ def body_of(note: Note) -> str:
     text = _indented(note.text) if note.kind in ("words", "pasted") else inert(note.text)
     if note.also and note.section not in STATE_SECTIONS:
         return f"{text} [{', '.join(map(str, note.also))}]"
-    return f"{text} [and {note.repeats} earlier turns in the same words]" if note.repeats else text
+    return f"{text} [and {note.repeats} earlier turns like it]" if note.repeats else text
 
 
 def label_of(note: Note) -> str:
@@ -95,7 +95,9 @@ def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str
     written = []
     goal, subgoal = memory.goal, memory.subgoal
     if goal and goal.steps and any(line.note.seq == goal.seq for line in lines):
-        written.append(f"Latest main request: turn {goal.seq}, above.")
+        spoke = max((line.note.seq for line in lines if line.note.kind == "words"), default=0)
+        since = f" The user's words up to turn {spoke} may have changed it." * (spoke > goal.seq)
+        written.append(f"The work in hand began with the request in turn {goal.seq}.{since}")
     if subgoal and not subgoal.speaker and (subgoal.conflicts or subgoal.text not in shown):
         heading = "Sub-goal, in conflict with the goal" if subgoal.conflicts else "Sub-goal"
         written.append(f"{heading} [{subgoal.seq}]: {inert(subgoal.text)}")

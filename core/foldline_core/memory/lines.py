@@ -15,6 +15,9 @@ SHORTEST_HEADED_TOPIC = 8
 """In turns. A title that code took from a shorter topic says no more than its first line."""
 UNQUOTED_WEIGHT = 0.6
 """Of a pin or a goal that is in no quotation, where it is beyond its share of the room."""
+AMENDING_TURNS = 4
+AMENDING_WEIGHT = 0.3
+"""Lighter words are a question, a courtesy or a repeat."""
 GOAL_PASSAGE_CHARS = 400
 
 
@@ -30,7 +33,7 @@ def lines_of(memory: Memory) -> list[Line]:
     pins: dict[int, list[Pin]] = {}
     for pin in memory.pins:
         pins.setdefault(pin.seq, []).append(pin)
-    goal, quoted = memory.goal, set[Pin]()
+    goal, requested, quoted = memory.goal, _request_turns(memory), set[Pin]()
     lines = [Line(_heading(topic), topic) for topic in memory.topics if _is_headed(topic)]
     for note in memory.notes:
         claim: Claim = note.claim
@@ -41,7 +44,7 @@ def lines_of(memory: Memory) -> list[Line]:
             claim = "plan"
         elif note.author != LOCAL:
             claim = "model"
-        elif goal and goal.seq == note.seq and note.kind in ("words", "pasted") and not claim:
+        elif note.seq in requested and note.kind in ("words", "pasted") and not claim:
             claim = "goal"
         lines.append(Line(note, note, claim))
     for pin in memory.pins:
@@ -53,6 +56,14 @@ def lines_of(memory: Memory) -> list[Line]:
             lines += _unquoted_request(request, "goal" if request is goal else "")
     lines += (Line(_fact_note(fact), fact) for fact in memory.facts)
     return sorted(lines, key=_place)
+
+
+def _request_turns(memory: Memory) -> set[int]:
+    """The goal's turn, and the latest in which the user spoke while the agent worked on it."""
+    if not (goal := memory.goal):
+        return set()
+    said = (note for note in memory.notes if goal.steps and note.kind == "words" and note.weight >= AMENDING_WEIGHT)
+    return {goal.seq, *sorted({note.seq for note in said if note.seq > goal.seq})[-AMENDING_TURNS:]}
 
 
 def is_quoted_in(pin: Pin, note: Note) -> bool:

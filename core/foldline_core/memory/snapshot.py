@@ -6,6 +6,8 @@ from msgspec import Struct
 
 LOCAL = "local"
 """The author of whatever code wrote with no model."""
+GOAL_CHARS = 8_000
+"""Of a longer request, the goal holds the two ends."""
 PLAN_LABEL = "plan item"
 """The label of an action that comes from an agent's own plan or to-do call."""
 
@@ -61,6 +63,8 @@ class Note(Struct, frozen=True, omit_defaults=True):
     """Of a call or a detail: the files, commands and ids by which later calls are matched with it."""
     claim: Literal["", "instructions", "test"] = ""
     """Standing instructions, and the latest test result, have a share of the room to themselves."""
+    is_change: bool = False
+    """Of a call: it changed something, or its tool is unknown and may have."""
     repeats: int = 0
     """How many earlier turns with the same wording were dropped in favour of this one."""
     also: tuple[int, ...] = ()

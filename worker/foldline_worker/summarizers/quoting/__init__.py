@@ -16,7 +16,7 @@ from foldline_worker.summarizers.quoting import goals, weights
 from foldline_worker.summarizers.quoting.actions import ends_with_command, native_action, typed_actions
 from foldline_worker.summarizers.quoting.calls import Exchange, exchanges_of, record_call
 from foldline_worker.summarizers.quoting.dialogue import Occasion, asks, quote_assistant, quote_person
-from foldline_worker.summarizers.quoting.links import link_reply, link_words
+from foldline_worker.summarizers.quoting.links import is_supposed, link_reply, link_words
 from foldline_worker.summarizers.quoting.log import Log
 from foldline_worker.summarizers.quoting.pins import is_restated, pins_in
 
@@ -37,7 +37,8 @@ def quote(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, 
     through_seq = turns[-1].seq
     # Every context holds the system prompt anyway.
     turns = list(dropwhile(lambda turn: turn.kind == "system", turns)) if turns[0].seq == 1 else turns
-    turns, secrets = masked(turns, memory.secrets)
+    asked = " ".join(note.text for note in memory.notes if note.seq == memory.through_seq and note.kind == "reply")
+    turns, secrets = masked(turns, memory.secrets, asked)
     reader = _Reader(memory, brief)
     for at, turn in enumerate(turns):
         if turn.kind == "reply":
@@ -66,7 +67,8 @@ class _Reader:
                 note = replace(note, weight=weights.as_opening(note.weight))
             notes.append(link_words(self.log, note))
             self.log.add(notes[-1])
-            pins += (pin for pin in pins_in(note, own_words) if not any(is_restated(pin, held) for held in pins))
+            stressed = [] if is_supposed(self.log, notes[-1]) else pins_in(note, own_words)
+            pins += (pin for pin in stressed if not any(is_restated(pin, held) for held in pins))
             self.facts += _values_in(note) if note.kind == "words" and not notes[-1].repeats else ()
         self.memory = replace(self.memory, pins=tuple(pins[-MOST_PINS:]))
         if turn.kind == "request":
@@ -84,7 +86,9 @@ class _Reader:
             occasion = "step"
         elif self.memory.ending in AT_WORK:
             occasion = "report"
-        notes = quote_assistant(turn, words, occasion, self._keywords)
+        # A command that got no output may only have been offered, so the words around it count as a report does.
+        is_offer = bool(exchanges) and not turn.message.calls and exchanges[0].result is None
+        notes = quote_assistant(turn, words, "report" if is_offer else occasion, self._keywords)
         for note in notes:
             self.log.add(link_reply(self.log, note, answers=occasion == "chat"))
             self.facts += _values_in(note) if occasion != "step" else ()

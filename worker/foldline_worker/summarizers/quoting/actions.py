@@ -8,6 +8,7 @@ from typing import Any
 
 from foldline_core.digests.records import is_id, is_id_key, key_words, written
 from foldline_core.digests.values import DEEPEST, leaves, parse_arguments, storable
+from foldline_core.language.cues import cues_in
 from foldline_core.language.secrets import scrub
 from foldline_core.language.values import identifier_kind
 from foldline_core.messages import Call
@@ -16,14 +17,17 @@ from foldline_worker.summarizers.quoting.shell import Script, read_script
 MOST_LEAVES = 200
 ID_CHARS = 60
 NAME_CHARS = 60
+LEAD_CHARS = 200
 
 _SHELL_KEYS = ("command", "cmd", "script", "commands")
 _SHELL_TOOLS = frozenset({"bash", "sh", "shell", "terminal", "exec", "execute", "run", "command", "cmd", "powershell"})
 _SHELL_BLOCKS = ("bash", "sh", "shell", "zsh", "console", "powershell", "")
 _LOOKING = frozenset(
-    """get list ls read view open show cat search find grep glob query fetch lookup look browse describe inspect check
+    """get list ls read view show cat search find grep glob query fetch lookup look browse describe inspect
     peek scan count calculate think""".split()  # noqa: SIM905
 )
+_LOOKING_AT_PATHS = frozenset({"open", "check"})
+"""To open a file is to read it, while to open a ticket is not."""
 _CHANGING = frozenset(
     """write edit create insert replace patch apply append save update set add delete remove move rename send post
     book cancel pay""".split()  # noqa: SIM905
@@ -87,7 +91,9 @@ class Action:
 
     @property
     def only_looks(self) -> bool:
-        return self.script.only_looks if self.script else not self.changes and not self.verbs.isdisjoint(_LOOKING)
+        if self.script:
+            return self.script.only_looks
+        return not self.changes and not self.verbs.isdisjoint(_LOOKING | _LOOKING_AT_PATHS if self.paths else _LOOKING)
 
     @property
     def undoes(self) -> bool:
@@ -95,7 +101,8 @@ class Action:
 
     @property
     def asks_user(self) -> bool:
-        return not self.script and (not self.verbs.isdisjoint(_ASKING) or not _ASKING.isdisjoint(self.arguments))
+        is_named = not self.verbs.isdisjoint(_ASKING) or not _ASKING.isdisjoint(self.arguments)
+        return is_named and not self.script and not self.only_looks
 
 
 def native_action(call: Call) -> Action:
@@ -113,7 +120,7 @@ def typed_actions(reply: str) -> tuple[str, list[Action]]:
         return reply[: found.start()], [native_action(Call("", found[1].strip(), (found[2] or "{}").strip()))]
     blocks = _CODE_BLOCK.findall(reply)
     # Other blocks only quote code, unless there is no command among them.
-    shell = [code for language, code in blocks if language in _SHELL_BLOCKS[:-1]]
+    shell = _commands(reply)
     if shell or (blocks and blocks[-1][0] in _SHELL_BLOCKS):
         return reply, [Action("shell", {"command": "\n".join(map(str.strip, shell or [blocks[-1][1]]))})]
     if blocks:
@@ -122,6 +129,17 @@ def typed_actions(reply: str) -> tuple[str, list[Action]]:
         return "", [action]
     words, _, last_line = reply.strip().rpartition("\n")
     return words, [Action("", {"input": last_line})]
+
+
+def _commands(reply: str) -> list[str]:
+    """The last block of shell code, and the earlier ones that the words before them do not rule out."""
+    blocks = [found for found in _CODE_BLOCK.finditer(reply) if found[1] in _SHELL_BLOCKS[:-1]]
+    commands = []
+    for found in blocks[:-1]:
+        lead = reply[max(0, found.start() - LEAD_CHARS) : found.start()].rstrip().rpartition("\n")[2]
+        if cues_in(lead).isdisjoint(("negation", "supposition")):
+            commands.append(found[2])
+    return [*commands, *(found[2] for found in blocks[-1:])]
 
 
 def ends_with_command(reply: str) -> bool:

@@ -19,7 +19,7 @@ from foldline_worker.summarizers.quoting.dialogue import date_of
 from foldline_worker.summarizers.quoting.log import Log
 from foldline_worker.summarizers.quoting.objects import object_facts
 from foldline_worker.summarizers.quoting.outcomes import Outcome, outcome_of
-from foldline_worker.summarizers.quoting.plans import Plan, plan_of
+from foldline_worker.summarizers.quoting.plans import Plan, Task, plan_of
 from foldline_worker.summarizers.quoting.steps import Detail
 
 FIRST_PART = 1_001
@@ -72,6 +72,7 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
         part=_next_part(log, turn.seq),
         about=tuple(dict.fromkeys([steps.signature(action), *about, *owners])),
         claim="test" if outcome.is_test else "",
+        is_change=action.changes or not (action.script or action.only_looks),
     )
     log.add(_linked(log, note, action))
 
@@ -88,7 +89,7 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
 
 def _is_told(detail: Detail, call: str) -> bool:
     """The field only gives back what the call passed."""
-    ids = detail.about[2:]
+    ids = steps.ids_in(detail.about)
     return f"{detail.label}={detail.text}" in call or (bool(ids) and all(value in call for value in ids))
 
 
@@ -120,12 +121,12 @@ def _linked(log: Log, note: Note, action: Action) -> Note:
             _lighten_details(log, earlier, weight)
     if not action.only_looks and (action.changes or not action.script):
         for subject in note.about[1:]:
-            changes = (key for key in reversed(log.holding(subject, "call")) if _is_change(log.notes[key]))
+            changes = (key for key in reversed(log.holding(subject, "call")) if log.notes[key].is_change)
             revises += islice(changes, 1)
             # What was read of the thing, such as its status, may no longer hold. The ids in it still name the same.
-            revises += (key for key in log.holding(subject, "detail") if len(log.notes[key].about) == 2)
+            revises += (key for key in log.holding(subject, "detail") if not steps.ids_in(log.notes[key].about))
         if action.undoes and not action.paths:
-            revises += [held.key for held in log.newest_first() if _is_change(held)][:UNDONE_CALLS]
+            revises += [held.key for held in log.newest_first() if held.is_change][:UNDONE_CALLS]
     if note.claim:
         for held in [held for held in log.newest_first() if held.claim == "test"]:
             log.replace(replace(held, claim=""))
@@ -136,11 +137,6 @@ def _rerun_weight(earlier: Note, latest: Note) -> float:
     """A run that ended in another way is part of the story. One that ended alike is not."""
     is_alike = _DURATION.sub("", earlier.text) == _DURATION.sub("", latest.text)
     return round(earlier.weight * (ALIKE_RUN_SHARE if is_alike else RERUN_SHARE), 2)
-
-
-def _is_change(note: Note) -> bool:
-    """A call's weight tells: commands that only ran, and calls that only looked, weigh less."""
-    return note.kind == "call" and note.weight >= (steps.CHANGED if note.text.startswith("$ ") else steps.RAN)
 
 
 def _lighten_details(log: Log, call: Note, weight: float) -> None:
@@ -172,14 +168,22 @@ def _add_detail(log: Log, call: Note, detail: Detail) -> None:
 
 
 def _record_plan(log: Log, turn: Turn, plan: Plan) -> Iterator[Fact]:
-    """A plan call states the whole plan, so it takes the place of the one before."""
-    for held in [] if plan.is_partial else [held for held in log.newest_first() if held.kind == "plan"]:
+    """A plan call states the whole plan, or amends its items by their ids. Either way the old one goes."""
+    tasks: dict[str, Task] = {}
+    for held in [held for held in log.notes.values() if held.kind == "plan"]:
         log.remove(held)
-    for item in plan.items:
-        text = f"[{item.state}] {item.text}" if item.state else item.text
-        weight = FINISHED_ITEM if item.is_finished else OPEN_ITEM
-        log.add(Note(text, turn.seq, "background", weight, kind="plan", part=_next_part(log, turn.seq)))
-        yield Fact(PLAN_LABEL, item.text, turn.seq, "action", "assistant", many=True, done=item.is_finished)
+        if plan.is_partial:
+            id, state = held.about
+            tasks[id or held.text] = Task(held.text.removeprefix(f"[{state}] "), state, id)
+    for task in plan.items:
+        earlier = tasks.get(task.id)
+        if text := task.text or (earlier.text if earlier else task.id):
+            tasks[task.id or text] = task._replace(text=text)
+    for task in tasks.values():
+        text = f"[{task.state}] {task.text}" if task.state else task.text
+        weight, part = FINISHED_ITEM if task.is_finished else OPEN_ITEM, _next_part(log, turn.seq)
+        log.add(Note(text, turn.seq, "background", weight, kind="plan", part=part, about=(task.id, task.state)))
+        yield Fact(PLAN_LABEL, task.text, turn.seq, "action", "assistant", many=True, done=task.is_finished)
 
 
 def exchanges_of(calls: Sequence[tuple[str, Action]], following: Sequence[Turn]) -> list[Exchange]:

@@ -73,7 +73,7 @@ def attachment_excerpts(text: str) -> list[Excerpt]:
 
 
 def _rows(text: str, *, all_pasted: bool) -> Iterator[_Row]:
-    """Each line with whose it is. In doubt a line is neither pasted nor the speaker's own."""
+    """Marks each line as pasted or as the speaker's own. In doubt a line is neither pasted nor the speaker's own."""
     lines = text.strip().splitlines(keepends=True)
     in_fence, in_mail, is_introduced, tag = False, all_pasted, False, ""
     for at, line in enumerate(lines):
@@ -87,7 +87,10 @@ def _rows(text: str, *, all_pasted: bool) -> Iterator[_Row]:
         is_enclosed = is_introduced or in_mail or (bool(tag) and not _REQUEST_TAG.search(tag))
         yield _Row(line, is_pasted, not is_pasted and not is_enclosed)
         # What follows "Here is her mail:" may be anyone's. What follows "Remember this:" is the speaker's.
-        is_introduced = is_introduced or (_introduces(line) and not tag and "stress" not in cues_in(line[-200:]))
+        cues = cues_in(line[-200:])
+        is_introduced = is_introduced or (
+            (_introduces(line) or "passing_on" in cues) and not tag and "stress" not in cues
+        )
         in_fence ^= is_fence and line.count("```") != 2
         if tag and f"</{tag}>" in line:
             tag = ""

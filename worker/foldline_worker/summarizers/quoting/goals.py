@@ -1,7 +1,7 @@
 """The goal and the sub-goal, told from the order of the turns and not from what a request seems to mean.
 
 The sub-goal is the latest request. It becomes the goal once the agent has made several rounds of calls for it, or
-when the goal's topic has ended. An answer, an interruption or a routine message is neither.
+when the goal's topic has ended. An answer, a routine message or most interruptions are neither.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from foldline_core.language.cues import cues_in, is_courtesy
 from foldline_core.language.sentences import ends_of, start_of
 from foldline_core.language.terms import key_terms, word_count
-from foldline_core.memory.snapshot import AT_WORK, Goal, Memory, Note
+from foldline_core.memory.snapshot import AT_WORK, GOAL_CHARS, Goal, Memory, Note
 
-GOAL_CHARS = 8_000
 FORMER_GOAL_CHARS = 200
 OPENING_CHARS = 1_000
 FORMER_GOALS = 3
@@ -42,10 +41,12 @@ def after_request(memory: Memory, notes: Sequence[Note], *, is_routine: bool) ->
         return replace(memory, subgoal=None)
     if memory.goal is None:
         return replace(memory, goal=request, subgoal=None)
-    is_answer = memory.ending == "question" and (not memory.goal.steps or "assent" in cues_in(own))
-    if is_answer or memory.ending in AT_WORK:
-        return memory if memory.ending in AT_WORK else replace(memory, subgoal=None)
-    return replace(memory, subgoal=request)
+    cues = cues_in(own)
+    # Words in the middle of the work add to the request, unless they take something back.
+    if memory.ending in AT_WORK and "correction" not in cues:
+        return memory
+    is_answer = memory.ending == "question" and not memory.goal.steps
+    return replace(memory, subgoal=None if is_answer or "carrying_on" in cues else request)
 
 
 def after_step(memory: Memory) -> Memory:

@@ -4,6 +4,7 @@ A link never removes or rewords anything. It only says which lines have to be se
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from foldline_core.language.cues import cues_in
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, overlap, word_count
-from foldline_core.language.values import find_identifiers
+from foldline_core.language.values import find_identifiers, find_values
 from foldline_core.memory.snapshot import Key, Note
 from foldline_worker.summarizers.quoting import weights
 from foldline_worker.summarizers.quoting.dialogue import asks, closing_notes
@@ -45,6 +46,7 @@ ROUTINE_REPEATS = 3
 ALIKE_SHARE = 0.75
 REPEATED_WEIGHT = 0.1
 REPEATED_CHARS = 300
+STAMP_CHARS = 40
 ALIKE_WEIGHT_SHARE = 0.6
 
 
@@ -60,6 +62,11 @@ def link_words(log: Log, note: Note) -> Note:
     weight = note.weight
     if note.part == 1 and (asked := _answered(before, word_count(words), weights.has_value(note.text))):
         needs += (held.key for held in asked)
+        # In a group, others may have spoken since the assistant asked.
+        if before[-1].kind == "words" and word_count(words) <= BARE_ANSWER_WORDS:
+            needs += [
+                held.key for held in log.since(note.seq - CORRECTION_TURNS) if held.kind == "reply" and asks(held.text)
+            ][-1:]
         is_refusal = not cues.isdisjoint(("negation", "correction"))
         if is_refusal or (asks(asked[-1].text) and "question" not in cues):
             weight = max(weight, weights.ANSWER)
@@ -71,6 +78,12 @@ def link_words(log: Log, note: Note) -> Note:
     if "negation" in cues or "correction" in cues:
         revises += (key for key in needs if key[0] == note.seq - 1)
     return _as_repeat(log, replace(note, weight=weight, needs=_distinct(needs), revises=_distinct(revises)))
+
+
+def is_supposed(log: Log, note: Note) -> bool:
+    """Whether it was said soon after words such as "let's pretend", so that it may not be true."""
+    frames = (log.notes[key] for key in note.needs if key in log.notes and key[0] >= note.seq - CORRECTION_TURNS)
+    return any(held.kind == "words" and "supposition" in cues_in(held.text) for held in frames)
 
 
 def link_reply(log: Log, note: Note, *, answers: bool) -> Note:
@@ -142,6 +155,8 @@ def _closeness(sentence: str, earlier: str, *, is_person: bool) -> float:
         return 1 + overlap(own, other)
     if is_person and "correction" in cues:
         return overlap(own, other) / CORRECTING_OVERLAP
+    if is_person and "stress" in cues_in(earlier):
+        return overlap(own, other) / CORRECTING_OVERLAP
     if is_person and ("negation" in cues or (weights.has_value(sentence) and weights.has_value(earlier))):
         return overlap(own, other) / CHANGING_OVERLAP
     return overlap(own, other) / SAME_OVERLAP if word_count(own & other) >= LINKING_WORDS else 0
@@ -161,7 +176,7 @@ def _as_repeat(log: Log, note: Note) -> Note:
         for held in candidates
         if held.speaker == note.speaker and len(wording & _wording(held)) >= ALIKE_SHARE * len(wording | _wording(held))
     ]
-    same = [held for held in alike if _wording(held) == wording and cues_in(held.text) == cues_in(note.text)]
+    same = [held for held in alike if _says_the_same(held.text, note.text)]
     for held in same:
         if held.text == note.text:
             log.replace(_repeated(held))
@@ -173,9 +188,25 @@ def _as_repeat(log: Log, note: Note) -> Note:
             log.replace(replace(held, weight=min(held.weight, REPEATED_WEIGHT), repeats=0, claim=""))
         repeats = 1 + sum(held.repeats for held in same)
         return replace(note, weight=min(note.weight, weights.QUESTION), repeats=repeats)
-    if len(alike) >= ROUTINE_REPEATS and not is_personal:
+    if len(alike) >= ROUTINE_REPEATS and cues_in(note.text).isdisjoint(("stress", "correction")):
         return replace(note, weight=round(note.weight * ALIKE_WEIGHT_SHARE, 2))
     return note
+
+
+def _says_the_same(one: str, other: str) -> bool:
+    """They are the same, or differ only as a scheduler's messages do: in their time stamps and their runs' ids."""
+    return one == other or _unstamped(one) == _unstamped(other) != ""
+
+
+@lru_cache(maxsize=1_024)
+def _unstamped(text: str) -> str:
+    """Empty unless the text starts with a time stamp."""
+    found = [value for value in find_values(text) if value.kind in ("date", "time", "id")]
+    if not any(value.kind != "id" and value.start < STAMP_CHARS for value in found):
+        return ""
+    for value in found:
+        text = text.replace(value.text, "")
+    return text
 
 
 def _repeated(note: Note) -> Note:

@@ -12,7 +12,7 @@ from foldline_core.language.sentences import ELLIPSIS, ends_of, start_of
 from foldline_core.messages import Result
 from foldline_worker.summarizers.quoting.actions import Action
 
-NO_RESULT = "no result followed"
+NO_RESULT = "no result followed, so it may never have run"
 WHOLE_CHARS = 200
 """A result this short is its own outcome."""
 WHOLE_READ_CHARS = 90
@@ -29,11 +29,15 @@ _APPENDED = re.compile(r"<((?:environment|system)[\w-]{1,30})>.*?(?:</\1>|\Z)", 
 _PROMPT = re.compile(r"\[[^\]]*\]|.*[#$>]|</?\w+>|[\W_]*")
 _STOPPED = re.compile(r"\b(?:timed? ?out|killed|terminated|interrupted|aborted|cancell?ed)\b|超时", re.IGNORECASE)
 _TROUBLE = re.compile(
-    r"(?<![\w./-])(?<!\b0 )(?<!\bno )(?:\w*_error|errors?|fail|failed|failure|fatal|denied|forbidden|refused|rejected"
-    r"|invalid|not found|no such|cannot|could not|unable to)(?![\w/-]|\.\w)|错误|失败",
+    r"(?<![\w./-])(?<!\b0 )(?<!\bno )(?:\w*_error|errors?|fail|failed|failure|fatal|declined|denied|forbidden"
+    r"|refused|rejected|invalid|not found|no such|cannot|could not|unable to)(?![\w/-]|\.\w)|错误|失败",
     re.IGNORECASE,
 )
-_USER_SPEAKS = re.compile(r"\W{0,3}(?:the )?user\b(?![\"':_])|.{0,200}<(?:answer|feedback|user_message)>", re.I | re.S)
+_USER_SPEAKS = re.compile(
+    r"\W{0,3}(?:the )?user (?:has |have )?(?:said|says|answered|replied|responded|chose|selected|denied|rejected"
+    r"|declined|refused|doesn't want|does not want)\b|.{0,200}<(?:answer|feedback|user_message)>",
+    re.IGNORECASE | re.DOTALL,
+)
 _OUTPUT_KEYS = frozenset({"stdout", "stderr", "output"})
 _FAILED_STATES = frozenset({"error", "failed", "failure", "timeout", "denied", "rejected"})
 
@@ -57,14 +61,15 @@ def outcome_of(action: Action, result: Result | None) -> Outcome:
     signs = [sign for sign in ("error" if result.is_error else "", status) if sign]
     data = parse_data(body)
     value = data.value if data else None
-    if isinstance(value, dict) and not _OUTPUT_KEYS.isdisjoint(value):
+    if isinstance(value, dict) and _is_envelope(value, action):
         body, value = _opened(value, signs), None
     elif data:
         body = f"{data.wrapper} {compact(value)}".strip()
     body = scrub(storable(body))
 
-    if not signs and (action.asks_user or _USER_SPEAKS.match(body)):
-        return Outcome(ends_of(body, ANSWER_CHARS) or "no output", is_from_user=True, data=value)
+    if (action.asks_user and not signs) or (not action.only_looks and _USER_SPEAKS.match(body)):
+        said = "; ".join([*signs, ends_of(body, ANSWER_CHARS) or "no output"])
+        return Outcome(said, bool(signs), is_from_user=True, data=value)
     lines = [line.strip() for line in body.splitlines() if line.strip()]
     if action.script and lines[:1] == [action.script.command]:
         del lines[0]
@@ -78,8 +83,8 @@ def outcome_of(action: Action, result: Result | None) -> Outcome:
     else:
         deciding = [start_of(line, LINE_CHARS) for line in dict.fromkeys([*faults, *verdicts])]
         if not deciding and value is None and (has_failed or not action.only_looks):
-            deciding = [start_of(_telling_line(action, lines), LINE_CHARS)]
-    text = "; ".join(filter(None, [*signs, *deciding]))
+            deciding = [_telling_lines(action, lines)]
+    text = "; ".join(filter(None, [*signs, *deciding])).replace(":; ", ": ")
     for path in action.paths[:1] if not action.script else ():
         text = text.replace(path, ELLIPSIS)
     return Outcome(text, has_failed, is_whole, bool(verdicts), data=value)
@@ -95,6 +100,12 @@ def compact(value: Any, depth: int = 0) -> str:
         return f"[{', '.join(compact(item, depth + 1) for item in value[:SCANNED_LINES])}]"
     fields = ", ".join(f"{key}: {compact(item, depth + 1)}" for key, item in list(value.items())[:SCANNED_LINES])
     return f"{{{fields}}}" if depth or not fields else fields
+
+
+def _is_envelope(fields: dict[str, Any], action: Action) -> bool:
+    """Whether the object only wraps printed text. Beside a short text, another tool's fields are its real answer."""
+    printed = sum(len(written(fields[key])) for key in _OUTPUT_KEYS.intersection(fields))
+    return not _OUTPUT_KEYS.isdisjoint(fields) and (bool(action.script) or len(fields) == 1 or printed > WHOLE_CHARS)
 
 
 def _opened(envelope: dict[str, Any], signs: list[str]) -> str:
@@ -135,7 +146,9 @@ def _trouble(action: Action, lines: list[str], is_known_failure: bool) -> list[s
         found += [line for line in scanned if FAILED_TEST_LINE.match(line)][:1]
         found += [line for line in scanned if CAUSE_LINE.match(line)][-1:]
     edges = [line for line in scanned if not _PROMPT.fullmatch(line) or _STOPPED.search(line) or "error" in line]
-    edges = [*edges[:1], *edges[1:][-EDGE_LINES:]] if action.script or runs_code else edges[:1]
+    # An editor may print the text that it wrote, so of its last lines only a plain complaint counts.
+    last = [line for line in edges[1:][-EDGE_LINES:] if action.script or runs_code or _TROUBLE.match(line)]
+    edges = [*edges[:1], *last]
     if not found:
         found += [line for line in edges if _TROUBLE.search(line) and not VERDICT_LINE.match(line)][-2:]
         # A line such as "Error:" only announces the one after it.
@@ -155,7 +168,11 @@ def _ends(lines: list[str]) -> list[str]:
     return lines if len(lines) <= SCANNED_LINES else lines[:half] + lines[-half:]
 
 
-def _telling_line(action: Action, lines: list[str]) -> str:
-    """A command ends with its conclusion, and a tool starts with it."""
+def _telling_lines(action: Action, lines: list[str]) -> str:
+    """A command ends with its conclusion. A tool may put it at either end, unless it goes on to print a file."""
     told = [line for line in _ends(lines) if not _PROMPT.fullmatch(line[:LINE_CHARS])] or lines
-    return f"{ELLIPSIS} {told[-1]}" if action.script else told[0].partition(". ")[0]
+    if action.script:
+        return f"{ELLIPSIS} {start_of(told[-1], LINE_CHARS)}"
+    if action.paths:
+        return f"{told[0].partition('. ')[0][:LINE_CHARS]} {ELLIPSIS}"
+    return ends_of(" ".join(told), WHOLE_CHARS + LINE_CHARS)

@@ -26,8 +26,10 @@ def pins_in(note: Note, own_words: str) -> Iterator[Pin]:
         unquoted = _QUOTED.sub(" ", sentence)
         lead, *introduced = _INTRODUCTION.split(unquoted, maxsplit=1)
         # After "she wrote:" or "pretend that …" the words that follow may not be the speaker's own.
-        if "supposition" in cues_in(lead) and "stress" not in cues_in(lead):
+        if not cues_in(lead).isdisjoint(("supposition", "passing_on")) and "stress" not in cues_in(lead):
             return
+        if "idiom" in cues_in(lead):
+            continue
         if "stress" not in cues_in(f"{lead}:" if introduced else lead) or has_question_mark(sentence):
             if introduced:
                 return

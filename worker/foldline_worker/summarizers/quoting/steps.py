@@ -157,6 +157,11 @@ def result_details(action: Action, digest: Digest) -> Iterator[Detail]:
         yield Detail("detail", "from the result", text.replace("\n", LINE_BREAK), weight)
 
 
+def ids_in(about: Sequence[str]) -> Sequence[str]:
+    """A field is about its own name and its owner, and then about the ids in its value."""
+    return about[2:]
+
+
 def fact_details(facts: Sequence[Fact]) -> Iterator[Detail]:
     """The fields of a JSON result. Each is about its owner and its label, by which a later reading revises it."""
     for fact in facts:

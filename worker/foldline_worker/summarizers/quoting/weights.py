@@ -1,4 +1,4 @@
-"""What a quotation is worth, from 0 to 1. A wrong guess here costs room, and never makes the memory false.
+"""What a quotation is worth, from 0 to 1. A wrong guess here loses a line, and never rewords one.
 
 The numbers only set an order: what a user stressed, then rules and corrections, then statements with a value, other
 statements, what the assistant promised or refused, passing questions, and last the assistant's general remarks.
@@ -62,7 +62,7 @@ def is_question(text: str) -> bool:
 
 
 def weigh_words(text: str, keywords: Sequence[str]) -> float:
-    """Of a person's own words. Their statements count; a question counts for what it gives away."""
+    """The worth of a person's own words. Their statements count; a question counts for what it gives away."""
     if is_courtesy(text):
         return EMPTY
     stated = statements(text)
@@ -97,7 +97,7 @@ def weigh_reply(sentence: str, keywords: Sequence[str], *, is_named: bool) -> fl
 
 
 def weigh_thought(sentence: str, *, base: float, is_first: bool) -> float:
-    """Of an agent at work. What it is about to do is told better by the call that follows."""
+    """The worth of a sentence beside a call. What it is about to do is told better by the call that follows."""
     cues = cues_in(sentence)
     looks_ahead = not cues.isdisjoint(("next_step", "question")) and "finding" not in cues
     is_slight = word_count(key_terms(sentence)) <= SLIGHT_WORDS and cues.isdisjoint(_THOUGHT_GAINS)
