@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from foldline_core.language.sentences import sentences
-from foldline_core.memory.snapshot import LOCAL, Fact, Goal, Memory, Note, Pin, Topic
+from foldline_core.memory.snapshot import LOCAL, MINOR_WEIGHT, Fact, Goal, Memory, Note, Pin, Topic
 
 Claim = Literal["", "pin", "plan", "goal", "instructions", "test", "model"]
 Source = Note | Fact | Pin | Goal | Topic
@@ -42,7 +42,7 @@ def lines_of(memory: Memory) -> list[Line]:
             claim = "pin"
         elif note.kind == "plan":
             claim = "plan"
-        elif note.author != LOCAL:
+        elif note.author != LOCAL and note.weight > MINOR_WEIGHT:
             claim = "model"
         elif note.seq in requested and note.kind in ("words", "pasted") and not claim:
             claim = "goal"

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 LOCAL = "local"
 """The author of whatever code wrote with no model."""
+MINOR_WEIGHT = 0.35
+"""A model's note that weighs more than this has first claim on the room."""
 GOAL_CHARS = 8_000
 """Of a longer request, the goal holds the two ends."""
 PLAN_LABEL = "plan item"

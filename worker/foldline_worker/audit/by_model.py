@@ -26,7 +26,7 @@ from foldline_worker.summarizers.model.transcript import Line, Sizes, lines_of, 
 
 EARLIER_TOKENS = 400
 RELATED_OVERLAP = 0.4
-GLIMPSE = Sizes(speech=30, output=40, arguments=40)
+GLIMPSE = Sizes(speech=50, output=40, arguments=40)
 """Of the turns that no entry rests on."""
 SHORT_ANSWER_TOKENS = 25
 """A user's turn this short needs a glimpse of the reply before it."""
@@ -153,12 +153,12 @@ def _ask(models: Models, memory: Memory, case: Case, brief: Brief) -> Verdict | 
 
 
 def _lines(case: Case, memory: Memory, sizes: Sizes) -> Iterator[Line]:
-    """People's turns and those that a claim rests on in full, and a glimpse of the calls and questions between."""
+    """The turns that a claim rests on in full, and a glimpse of the others but for the assistant's plain replies."""
     cited = {seq for claim in case.claims for seq in turns_of(claim)}
     turns = masked([turn for turn in case.turns if turn.seq in case.span or turn.seq in cited], memory.secrets)[0]
     for turn, following in zip(turns, [*turns[1:], None], strict=False):
         is_answered = following and following.kind == "request" and following.tokens <= SHORT_ANSWER_TOKENS
-        if turn.seq in cited or turn.kind == "request" or (turn.kind == "output" and turn.seq - 1 in cited):
+        if turn.seq in cited or (turn.kind == "output" and turn.seq - 1 in cited):
             yield from lines_of([turn], sizes)
         elif turn.kind != "reply" or is_answered or (following and not following.opens):
             yield from lines_of([turn], GLIMPSE)

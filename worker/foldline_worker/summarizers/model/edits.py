@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from foldline_core.language.terms import key_terms
-from foldline_core.memory.snapshot import QUOTATIONS, Fact, Goal, Memory, Note, Pin
+from foldline_core.memory.snapshot import MINOR_WEIGHT, QUOTATIONS, Fact, Goal, Memory, Note, Pin
 from foldline_worker.summarizers.facts import merge_facts
 from foldline_worker.summarizers.model.entries import Entry, turns_of
 from foldline_worker.summarizers.model.forgetting import forget
@@ -44,7 +44,8 @@ class Edit:
         memory = merge_facts(revised(memory, self.removed, self.notes, self.pins), self.facts)
         lifted = {pin: seq for pin, seq in self.removed.items() if isinstance(pin, Pin)}
         memory = release(memory, (pin.seq for pin in lifted))
-        memory = with_notes(memory, lambda note: _reweighed(note, self.notes, lifted, memory))
+        claiming = [note for note in self.notes if note.weight > MINOR_WEIGHT]
+        memory = with_notes(memory, lambda note: _reweighed(note, claiming, lifted, memory))
         if self.goal and not (memory.goal and memory.goal.seq >= self.goal.seq):
             later = memory.subgoal if memory.subgoal and memory.subgoal.seq > self.goal.seq else None
             memory = replace(promoted(replace(memory, subgoal=self.goal)), subgoal=later)

@@ -30,6 +30,10 @@ INSTRUCTION_TOKENS = 1_200
 NOTES_SHARE = 0.5
 """Of the agent's room: the size beyond which the model is asked to merge its notes."""
 LARGEST_NOTES_TOKENS = 3_000
+READ_TOKENS_PER_NOTE = 100
+FEWEST_NOTES = 6
+NOTE_ANSWER_TOKENS = 100
+"""The room that the answer has for each note, with the JSON around it and its share of the other fields."""
 LINKED_QUOTATIONS = 4
 QUOTATION_TOKENS = 80
 
@@ -104,13 +108,15 @@ def task_for(memory: Memory, turns: Sequence[Turn], lines: Sequence[Line], brief
         "earlier": _linked_quotations(memory, first, last),
     }
     most = min(LARGEST_NOTES_TOKENS, int(brief.policy.room() * NOTES_SHARE))
-    advice = ["The memory is full. Merge or retire its least useful notes."] if tokens_of(entries) > most else []
+    answer_tokens = int(room * ANSWER_SHARE)
+    notes = max(FEWEST_NOTES, sum(line.tokens for line in lines) // READ_TOKENS_PER_NOTE)
+    limits = [f"Write at most {max(1, min(notes, answer_tokens // NOTE_ANSWER_TOKENS))} notes."]
+    if tokens_of(entries) > most:
+        limits.append("The memory is full, so merge or retire its least useful entries.")
     has_calls = any(note.kind == "call" for note in memory.notes)
     example = "coding" if has_calls and brief.profile.example == "general" else brief.profile.example
     system = instructions("summary", state="state" if has_calls else "", example=f"examples/{example}")
-    prompt = build(
-        "summary", system, schema_of(Answer), int(room * ANSWER_SHARE), **blocks, turns=show(lines), advice=advice
-    )
+    prompt = build("summary", system, schema_of(Answer), answer_tokens, **blocks, turns=show(lines), limits=limits)
     return Task(prompt, memory, turns, shown, Sources(lines, [line for block in blocks.values() for line in block]))
 
 
