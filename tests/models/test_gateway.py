@@ -11,13 +11,13 @@ from foldline_worker.models.failures import TooLongError, UnavailableError
 from foldline_worker.models.ladder import Models
 from foldline_worker.models.probe import probe
 from foldline_worker.models.refusals import explain
-from foldline_worker.models.summary import write_summary
+from foldline_worker.summarizers.model.writing import write_notes
 from tests.models.talk import TRIP, brief_of, settings_of, turns_of, user
 
 
 def summarize(fake, messages=TRIP, **settings):
     models = Models(settings_of(fake, **{"strong_model": None} | settings))
-    return write_summary(models, Memory(), turns_of(messages), brief_of()), models
+    return write_notes(models, Memory(), turns_of(messages), brief_of()), models
 
 
 @pytest.fixture
@@ -155,3 +155,16 @@ def test_probe_says_what_is_wrong(fake, pauses):
         problem = probe(settings_of(fake, strong_base_url=url).tier("strong"))
     assert "FOLDLINE_STRONG_BASE_URL" in problem
     assert "hush" not in problem
+
+
+def test_a_tiers_reasoning_effort_is_sent_with_room_to_reason(fake):
+    summarize(fake)
+    summarize(fake, fast_reasoning_effort=" Low")
+    plain, reasoning = (request.body for request in fake.requests)
+    assert (plain.get("reasoning_effort"), reasoning["reasoning_effort"]) == (None, "low")
+    assert reasoning["max_tokens"] > plain["max_tokens"]
+
+
+def test_a_refused_reasoning_effort_names_its_setting():
+    tier, body = Tier("strong", "m", None, None, 8_000, "max"), "Unsupported value: 'reasoning_effort'."
+    assert "FOLDLINE_STRONG_REASONING_EFFORT" in str(explain(400, body, {}, tier))

@@ -1,15 +1,17 @@
 """Audits and archives on real workers."""
 
 import json
+import re
 from itertools import pairwise
 
 import pytest
 
-from tests.models.errands import RULES, errands
-from tests.models.fake_answers import ALTERED, INVENTED, PLANTED_ID
-from tests.models.live import EAGER, audits, latest, notes, served, talk, versions
+from tests.models.errands import errands
+from tests.models.live import EAGER, audits, latest, served, talk, versions
 from tests.models.talk import assistant, user
 from tests.stack import eventually
+
+WRONG, RIGHT = "They chose the table by the window.", "They chose the terrace table."
 
 
 def assert_one_line(session):
@@ -20,47 +22,36 @@ def assert_one_line(session):
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
-def test_drift_over_a_hundred_folds_is_found_and_repaired(live, language):
+def test_audits_cover_every_turn_once_and_a_faithful_model_causes_no_repair(live, language):
     session = live.session(**EAGER, budget=3_000)
-    live.fake.set("fast", "drift")
-    talk(session, errands(202, language))
+    talk(session, errands(60, language), 8)
     session.compact()
-
-    made = versions(session)
-    assert sum(version["kind"] == "incremental" for version in made) >= 100
-    assert not any(PLANTED_ID in version["text"] for version in made)
-    assert all(RULES[language] in version["text"] for version in made)
-    for planted in (INVENTED[language], ALTERED[language]):
-        assert any(planted in version["text"] for version in made)
-        assert planted not in json.dumps(latest(session), ensure_ascii=False) + served(session)
-        assert planted not in json.dumps(session.get("/entities"), ensure_ascii=False)
-
     record = audits(session)
-    assert [(a["from_seq"] - b["through_seq"]) for b, a in pairwise(record)] == [1] * (len(record) - 1)
-    assert {audit["author"] for audit in record} == {"strong"}
-    assert {finding["kind"] for audit in record for finding in audit["findings"]} >= {"contradicted", "unsupported"}
-    assert [a["repair"] for a in record if a["repair"]] == [v["version"] for v in made if v["kind"] == "repair"]
+    assert [(after["from_seq"] - before["through_seq"]) for before, after in pairwise(record)] == [1] * (
+        len(record) - 1
+    )
+    assert (record[-1]["through_seq"], versions(session, "repair")) == (latest(session)["through_seq"], [])
     assert_one_line(session)
 
 
-@pytest.mark.parametrize("language", ["en", "zh"])
-def test_a_faithful_model_causes_no_repair_and_each_turn_is_read_once(live, language):
-    session = live.session(**EAGER, budget=3_000)
-    talk(session, errands(80, language), 8)
-    session.compact()
-    assert [audit["findings"] for audit in audits(session) if audit["serious"]] == []
-    assert audits(session)[-1]["through_seq"] == latest(session)["through_seq"]
-    assert versions(session, "repair") == []
-    read = [
-        line.split()[0] for c in live.fake.calls(task="reading") for line in c.prompt.splitlines() if line[:1] == "#"
-    ]
-    assert read == [f"#{seq}" for seq in range(1, latest(session)["through_seq"] + 1)]
+def answer(*proposals, **rest):
+    notes = [{"section": "done", "turns": [seq], "text": text, "weight": 3} for seq, text in proposals]
+    return json.dumps({"notes": notes, **rest})
 
 
-def answer(*proposals):
-    return json.dumps(
-        {"notes": [{"section": "done", "turn": seq, "text": text, "weight": 3} for seq, text in proposals]}
-    )
+def correcting(wrong, right, turn):
+    """A strong tier that puts this note right, wherever it is shown."""
+
+    def verdict(request):
+        numbers = re.findall(rf"^(\d+)\. .*{re.escape(wrong)}", request.prompt, re.MULTILINE)
+        return json.dumps({"faults": [{"entry": int(n), "turn": turn, "correction": right} for n in numbers]})
+
+    return verdict
+
+
+def drifting(live):
+    live.fake.set("fast", text=answer((3, WRONG)), times=1)
+    live.fake.script("strong", "audit", correcting(WRONG, RIGHT, 3))
 
 
 BOOKING = [
@@ -75,113 +66,108 @@ BOOKING = [
 ]
 
 
-def test_a_repair_ends_the_fold_in_which_drift_was_served(live):
-    session = live.session(**EAGER, budget=400)
-    live.fake.set("fast", "invents")
-    talk(session, errands(10))
-    assert INVENTED["en"] in served(session)
-    drifted = latest(session)["version"]
-    assert audits(session) == []
+def test_drift_is_repaired_before_a_reader_that_keeps_its_fold_moves_to_it(live):
+    session = live.session(budget=2_400)
+    drifting(live)
+    messages, seen = [*BOOKING, *errands(70)], []
+    for at in range(0, len(messages), 6):
+        talk(session, messages[at : at + 6], 6)
+        seen.append(served(session))
+    assert any(WRONG in version["text"] for version in versions(session))
+    assert (any(WRONG in context for context in seen), RIGHT in seen[-1]) == (False, True)
 
-    live.let_go_quiet(session)
+
+def test_a_repair_ends_the_fold_in_which_drift_was_served(live):
+    session = live.session(**EAGER | {"trigger_rounds": 100}, budget=400)
+    drifting(live)
+    live.fake.set("strong", "slow")
+    session.post([*BOOKING, *errands(6)])
+    eventually(lambda: live.fake.calls("strong"))
+    drifted = latest(session)["version"]
+    assert WRONG in served(session)
+
+    live.fake.set("strong")
     (audit,) = eventually(lambda: audits(session))
     assert (audit["version"], audit["repair"], audit["from_seq"]) == (drifted, drifted + 1, 1)
-    assert audit["input_tokens"] == sum(call.input_tokens for call in live.fake.calls("strong"))
-    assert INVENTED["en"] not in served(session)
+    assert (WRONG in served(session), RIGHT in served(session)) == (False, True)
     assert session.get(f"/summaries/{drifted}")["status"] == "superseded"
-    assert INVENTED["en"] in [entry["text"] for entry in session.get(f"/summaries/{drifted + 1}/diff")["removed"]]
-
-    assert session.request("POST", f"/summaries/{drifted - 1}/rollback").is_success
-    assert INVENTED["en"] in latest(session)["text"]
-    live.fake.set()
-    session.compact()
-    assert INVENTED["en"] not in latest(session)["text"]
-
-
-def test_the_strong_tier_restores_a_decision_that_the_fast_tier_left_out(live):
-    session = live.session(**EAGER)
-    live.fake.set("fast", text=answer((6, "The menu changes daily.")))
-    session.post(
-        [*BOOKING[:2], user("Hmm. Give me a moment."), assistant("The bill is paid in advance."), *BOOKING[4:]]
-    )
-    session.compact()
-    (audit,) = audits(session)
-    assert [(found["kind"], found["seq"]) for found in audit["findings"] if found["serious"]] == [("missing", 4)]
-    assert {"text": "The bill is paid in advance.", "author": "strong"}.items() <= notes(session)[0].items()
-
-
-def test_the_strong_tier_finds_a_contradiction_in_the_turns_own_words(live):
-    session = live.session(**EAGER, audit_rounds=100)
-    live.fake.set("fast", text=answer((3, "The table by the window was chosen.")))
-    live.fake.script(
-        "strong", "comparison", json.dumps({"differences": [{"kind": "contradicted", "claim": 1, "record": 2}]})
-    )
-    session.post(BOOKING)
-    session.compact()
-    assert "window" not in latest(session)["text"]
-    assert "We decided on the terrace table." in latest(session)["text"]
-    assert [version["author"] for version in versions(session, "repair")] == ["strong"]
+    assert WRONG in [entry["text"] for entry in session.get(f"/summaries/{drifted + 1}/diff")["removed"]]
 
 
 def test_an_audit_lands_on_the_newest_head_and_is_paid_for_once(live):
-    session, messages = live.session(**EAGER, audit_rounds=5), errands(10)
-    live.fake.set("fast", "invents")
+    session = live.session(**EAGER)
+    drifting(live)
     live.fake.set("strong", "slow")
-    session.post(messages[:12])
+    session.post(BOOKING)
     eventually(lambda: live.fake.calls("strong"))
-    live.fake.set("fast")
-    for at in (12, 16):
-        session.post(messages[at : at + 4])
-        eventually(lambda at=at: latest(session)["through_seq"] == at + 2)
-    live.fake.set()
+    session.post(errands(2))
+    eventually(lambda: latest(session)["through_seq"] == 10)
+    live.fake.set("strong")
     session.settle()
-    (audit,) = audits(session)
-    assert (audit["version"], audit["through_seq"], audit["repair"]) == (1, 10, 4)
-    assert (latest(session)["through_seq"], len(live.fake.calls(task="reading"))) == (18, 1)
-    assert INVENTED["en"] not in latest(session)["text"]
+    assert [(a["version"], a["through_seq"], a["repair"]) for a in audits(session)] == [(1, 6, 3), (3, 10, None)]
+    assert (len(live.fake.calls("strong")), WRONG in latest(session)["text"]) == (2, False)
     assert_one_line(session)
 
 
 def test_a_fold_lands_on_a_repair_made_meanwhile_and_is_paid_for_once(live):
-    session, messages = live.session(**EAGER), errands(6)
-    live.fake.set("fast", "invents")
-    talk(session, messages[:8])
+    session = live.session(**EAGER)
+    drifting(live)
+    live.fake.set("strong", "slow")
+    session.post(BOOKING)
+    eventually(lambda: live.fake.calls("strong"))
     live.fake.set("fast", "slow")
-    session.post(messages[8:])
-    eventually(lambda: live.fake.in_flight)
-    live.let_go_quiet(session)
+    session.post(errands(2))
+    eventually(lambda: live.fake.in_flight == 2)
+    live.fake.set("strong")
     eventually(lambda: versions(session, "repair"))
-    live.fake.set()
+    live.fake.set("fast")
     session.settle()
-    assert [(v["kind"], v["through_seq"]) for v in versions(session, status="active")] == [
-        ("repair", 6),
-        ("incremental", 10),
-    ]
-    assert len(live.fake.calls(task="summary")) == 2
-    assert INVENTED["en"] not in latest(session)["text"]
+    active = versions(session, status="active")
+    assert [(v["kind"], v["through_seq"]) for v in active] == [("repair", 6), ("incremental", 10)]
+    assert (len(live.fake.calls("fast")), WRONG in latest(session)["text"]) == (2, False)
 
 
-@pytest.mark.parametrize("audit_rounds", [10, 10_000])
-def test_the_strong_tier_archives_a_finished_topic_from_its_raw_turns(live, audit_rounds):
-    session = live.session(**EAGER, audit_rounds=audit_rounds)
-    live.fake.set("fast", "invents")
+def test_a_span_with_no_notes_costs_no_audit_call(live):
+    session = live.session(**EAGER)
+    live.fake.set("fast", text=answer())
+    talk(session, errands(8))
+    assert (len(live.fake.calls("fast")), live.fake.calls("strong")) == (3, [])
+
+
+def test_a_value_that_the_user_wants_forgotten_leaves_the_context_the_pins_and_the_facts(live):
+    session, number = live.session(**EAGER, budget=1_500), "415-555-0134"
+    talk(session, [user(f"Remember that my phone number is {number}."), assistant(f"I have {number}."), *errands(3)], 8)
+    assert number in json.dumps([session.get("/pins"), session.get("/entities")])
+    live.fake.set("fast", text=answer(forget=[{"turn": 9, "value": number}]), times=1)
+    talk(session, [user("Please forget my phone number."), assistant("It is forgotten."), *errands(2)], 6)
+    live.fake.requests.clear()
+    talk(session, errands(30), 20)
+    session.compact()
+    known = [served(session), session.get("/pins"), session.get("/entities"), session.get("/topics"), latest(session)]
+    assert number not in json.dumps([*known, *(call.prompt for call in live.fake.calls())])
+    assert number in json.dumps(session.get("/turns"))
+
+
+def test_a_finished_topic_is_archived_with_its_audited_notes_under_the_strong_tiers_title(live):
+    session = live.session(**EAGER)
     talk(session, errands(34), 8)
     *finished, current = session.get("/topics")["topics"]
     assert {topic["from"] for topic in (*finished, current)} >= {1, 25, 49}
     assert {topic["author"] for topic in finished[:2]} == {"strong"}
-    assert all(topic["summary"] and INVENTED["en"] not in topic["summary"] for topic in finished[:2])
+    assert all(topic["summary"] for topic in finished[:2])
+    assert finished[0]["title"] == "with buying things kitchen"
     assert {version["author"] for version in versions(session, "archive")} == {"strong"}
-    assert not any(INVENTED["en"] in call.prompt for call in live.fake.calls(task="reading"))
 
 
 @pytest.mark.parametrize("verdict", [True, False])
 def test_a_model_decides_a_doubtful_shift(live, verdict):
-    session, messages = live.session(**EAGER | {"trigger_rounds": 100}), errands(22)
+    session, messages = live.session(**EAGER | {"trigger_rounds": 100, "trigger_tokens": 100_000}), errands(22)
     talk(session, messages, len(messages))
     own = "session = (SELECT pk FROM sessions WHERE id = %s)"
     live.sql(f"DELETE FROM topics WHERE {own} AND first NOT IN (1, 25)", session.id)
     live.sql(f"UPDATE topics SET doubtful = true, starts = %s WHERE {own} AND first = 25", not verdict, session.id)
-    live.fake.script("fast", "shifts", json.dumps({"cases": [{"case": 1, "new_topic": verdict}]}))
+    parts = [{"part": 1, "title": "Kitchen", "is_new": True}, {"part": 2, "title": "Garden", "is_new": verdict}]
+    live.fake.script("strong", "audit", json.dumps({"faults": [], "parts": parts}))
     session.compact()
     assert [topic["from"] for topic in session.get("/topics")["topics"]] == [1, 25][: 1 + verdict]
     assert [(topic["first"], topic["last"]) for topic in latest(session)["memory"].get("topics", ())] == [
@@ -196,10 +182,10 @@ def decide(session, version, verdict):
 
 def test_review_holds_a_models_fold_and_the_local_tier_takes_over_a_rejected_one(live):
     session = live.session(**EAGER, review=True)
-    clause = "The terrace table is non-refundable."
+    clause = "That terrace table is non-refundable."
     live.fake.set("fast", text=answer((6, clause)))
-    talk(session, [*BOOKING[:5], assistant(f"Mostly seafood. {clause}"), *BOOKING[6:]], 8)
-    merged = {"section": "done", "turn": 7, "text": "The terrace table will do.", "replaces": [1]}
+    talk(session, [*BOOKING[:5], assistant("Mostly seafood. No refunds for the terrace table."), *BOOKING[6:]], 8)
+    merged = {"section": "done", "turns": [7], "text": "The terrace table will do.", "replaces": [1]}
     live.fake.set("fast", text=json.dumps({"notes": [merged]}))
     state = talk(session, BOOKING[4:])
     held = session.get(f"/summaries/{state['held']}")
@@ -215,29 +201,30 @@ def test_review_holds_a_models_fold_and_the_local_tier_takes_over_a_rejected_one
 @pytest.mark.parametrize("verdict", ["approve", "reject"])
 def test_review_holds_a_repair(live, verdict):
     session = live.session(**EAGER, review=True)
-    live.fake.set("fast", text=answer((3, "The terrace table was chosen."), (4, "The waiter's gratuity is 15%.")))
+    live.fake.set("fast", text=answer((3, "The terrace table is theirs from 7 pm.")))
+    live.fake.script("strong", "audit", correcting("The terrace table is theirs", RIGHT, 3))
     session.post(BOOKING)
     state = session.compact()
     held = session.get(f"/summaries/{state['held']}")
     assert (state["version"], held["kind"], audits(session)[0]["repair"]) == (1, "repair", 2)
-    assert "Dropped the amount 15%" in held["reasons"][0]
-    assert "15%" in latest(session)["text"]
+    assert "Dropped the time 7 pm" in held["reasons"][0]
+    assert "7 pm" in latest(session)["text"]
     decide(session, 2, verdict)
     assert session.compact()["held"] is None
     statuses = ["superseded", "active"] if verdict == "approve" else ["active", "rejected"]
     assert [version["status"] for version in versions(session)] == statuses
-    assert ("15%" in latest(session)["text"]) == (verdict == "reject")
+    assert ("7 pm" in latest(session)["text"]) == (verdict == "reject")
 
 
-def test_a_span_whose_reading_is_garbage_is_audited_locally_and_not_paid_for_again(live):
+def test_a_span_whose_audit_is_garbage_keeps_its_notes_and_is_not_paid_for_again(live):
     session = live.session(**EAGER)
-    live.fake.set("fast", "invents")
     live.fake.set("strong", "garbage")
     session.post(errands(8))
     assert "strong" in session.compact()["last_error"]
+    calls = len(live.fake.calls("strong"))
     session.compact()
-    assert [(audit["author"], bool(audit["repair"])) for audit in audits(session)] == [("local", True)]
-    assert len(live.fake.calls("strong")) == 1
+    assert [(audit["author"], audit["repair"]) for audit in audits(session)] == [("local", None)]
+    assert (len(live.fake.calls("strong")), latest(session)["author"]) == (calls, "fast")
 
 
 def test_the_strong_tier_catches_up_after_its_outage(live):

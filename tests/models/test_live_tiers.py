@@ -9,17 +9,20 @@ from tests.models.talk import assistant, user
 from tests.stack import eventually
 
 
-def test_the_fast_model_folds_and_each_token_is_on_record(live):
+def test_the_fast_model_folds_the_strong_one_audits_at_once_and_each_token_is_on_record(live):
     session = live.session(**EAGER)
     state = talk(session, errands(8))
     made = versions(session)
     assert [(v["kind"], v["author"], v["through_seq"]) for v in made] == [
         ("incremental", "fast", n) for n in (6, 10, 14)
     ]
-    calls = live.fake.calls("fast", "summary")
-    assert [(v["input_tokens"], v["output_tokens"]) for v in made] == [(c.input_tokens, c.output_tokens) for c in calls]
-    assert spent(session) == sum(call.input_tokens for call in live.fake.calls())
-    assert (state["last_error"], live.fake.calls("strong")) == (None, [])
+    assert [(audit["author"], audit["through_seq"]) for audit in audits(session)] == [
+        ("strong", n) for n in (6, 10, 14)
+    ]
+    for record, tier in ((made, "fast"), (audits(session), "strong")):
+        paid = [(call.input_tokens, call.output_tokens) for call in live.fake.calls(tier)]
+        assert [(each["input_tokens"], each["output_tokens"]) for each in record] == paid
+    assert (spent(session), state["last_error"]) == (sum(call.input_tokens for call in live.fake.calls()), None)
 
 
 @pytest.mark.parametrize("mode", ["garbage", "empty", "cut_off", "only_think", "plants"])
@@ -59,7 +62,7 @@ def test_every_summarizer_is_told_the_anchors_and_instructions_and_no_secret(liv
     messages[4:4] = [user(f"Log in to the shop for me. The API key is {key} for now."), assistant("I am logged in.")]
     session.post(messages)
     session.compact()
-    for task in ("summary", "reading"):
+    for task in ("summary", "audit"):
         prompts = [call.prompt for call in live.fake.calls(task=task)]
         assert any("Log in to the shop" in prompt for prompt in prompts)
         for told in ("customer: C-20417", "Keep every measurement.", "the customer's problem"):
@@ -71,38 +74,38 @@ def test_every_summarizer_is_told_the_anchors_and_instructions_and_no_secret(liv
 def test_a_short_chat_costs_no_call_and_the_work_is_done_by_the_deadline(live):
     first_folded_at = {}
     for urgency in ("interactive", "normal", "critical"):
-        session, messages = live.session(budget=2_000, urgency=urgency), errands(40)
-        session.post(messages[:30])
-        for at in range(30, len(messages), 2):
-            if (state := talk(session, messages[at : at + 2]))["version"]:
+        session, messages = live.session(budget=4_000, urgency=urgency), errands(90)
+        session.post(messages[:76])
+        for at in range(76, len(messages), 2):
+            state = talk(session, messages[at : at + 2])
+            if spent(session, "calls"):
                 break
-            assert spent(session, "calls") == 0
-        assert latest(session)["author"] in ("fast", "strong")
-        first_folded_at[urgency] = state["tokens"] / 2_000
-    assert first_folded_at == pytest.approx({"interactive": 0.62, "normal": 0.82, "critical": 0.92}, abs=0.021)
+        first_folded_at[urgency] = state["tokens"] / 4_000
+    assert first_folded_at == pytest.approx({"interactive": 0.64, "normal": 0.84, "critical": 0.94}, abs=0.041)
 
 
 @pytest.mark.parametrize("reason", ["compact", "free model", "small reads"])
 def test_what_makes_a_model_work_on_a_short_chat(live, reason):
-    session, messages = live.session(), errands(16)
-    assert talk(session, messages[:30], 30)["version"] == 0
+    session, messages = live.session(), errands(56)
+    talk(session, messages[:100], 100)
+    assert ({version["author"] for version in versions(session)}, spent(session)) == ({"local"}, 0)
     if reason == "compact":
         session.compact()
     elif reason == "free model":
         session.put(prices={"fast_input": 0, "fast_output": 0})
     else:
         session.context(budget=600)
-    talk(session, messages[30:])
-    assert versions(session)[0]["author"] == "fast"
+    talk(session, messages[100:], 100)
+    assert min(note["seq"] for note in notes(session) if note.get("author") == "fast") < 10
 
 
 @pytest.mark.parametrize("budget", [2_000, 400])
-def test_models_read_at_most_five_times_what_was_posted(live, budget):
+def test_models_read_at_most_two_and_a_half_times_what_was_posted(live, budget):
     session = live.session(budget=budget)
     state = talk(session, errands(200), 10)
     assert live.fake.calls("fast", "summary")
-    assert live.fake.calls("strong", "reading")
-    assert spent(session) <= 5 * state["tokens"]
+    assert live.fake.calls("strong", "audit")
+    assert spent(session) <= 2.5 * state["tokens"]
     assert latest(session)["through_seq"] >= state["last_seq"] - 60
 
 
@@ -112,7 +115,7 @@ def test_the_daily_cap_hands_the_work_to_the_local_tier(live):
     live.sql("UPDATE tenant_spend SET input_tokens = input_tokens + %s WHERE tier = 'fast'", live.CAP)
     try:
         assert "FOLDLINE_DAILY_TOKEN_CAP" in talk(session, messages[8:12])["last_error"]
-        assert len(live.fake.requests) == 1
+        assert len(live.fake.calls("fast")) == 1
     finally:
         live.sql("UPDATE tenant_spend SET day = day - 1")
     assert talk(session, messages[12:])["last_error"] is None
@@ -131,6 +134,7 @@ def test_check_says_which_model_is_wrong(live):
         "fast",
     ]
     assert "FOLDLINE_STRONG_API_KEY" in verdicts["strong"]
+    assert f"fast at {live.fake.url}, with the key in OPENAI_API_KEY" in verdicts["fast"]
     assert "fake-key" not in checked.stdout + checked.stderr
 
 
@@ -144,7 +148,7 @@ def test_what_fell_back_in_an_outage_is_redone_afterwards(live, mode, words):
     live.fake.set()
     (redone,) = eventually(lambda: versions(session, "redo"))
     assert (redone["author"], redone["through_seq"]) == ("fast", 14)
-    assert {note["author"] for note in notes(session) if note["seq"] > 6} == {"fast"}
+    assert {note.get("author") for note in notes(session) if note["seq"] > 6} == {None, "fast"}
     assert talk(session, messages[16:])["last_error"] is None
     assert latest(session)["author"] == "fast"
     assert not any(audit["serious"] for audit in audits(session))

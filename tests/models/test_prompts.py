@@ -3,17 +3,22 @@
 import json
 import os
 from datetime import UTC, datetime
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
 from foldline_core.memory.snapshot import Fact, Goal, Memory, Note
-from foldline_worker.models.comparison import compare
-from foldline_worker.models.doubts import judge_shifts
+from foldline_core.policy import Policy
+from foldline_core.profiles import find_profile
+from foldline_worker.audit.by_model import Case, audit_notes
+from foldline_worker.brief import Brief
+from foldline_worker.models.answers import parse
 from foldline_worker.models.ladder import Models
-from foldline_worker.models.reading import read_passages
-from foldline_worker.models.summary import write_summary
+from foldline_worker.summarizers.model.answer import Answer
+from foldline_worker.summarizers.model.writing import write_notes
+from foldline_worker.summarizers.quoting import quote
 from tests.models.talk import TRIP, brief_of, settings_of, turns_of
 
 TURNS = [replace(turn, created_at=datetime(2031, 2, 1, tzinfo=UTC)) for turn in turns_of(TRIP, first=11)]
@@ -23,10 +28,8 @@ MEMORY = Memory(10, Goal("Plan our week in <western> Norway.", 1), working=(NOTE
 BRIEF = brief_of(anchors={"customer": "C-20417"}, instructions="Keep seat numbers.")
 
 ASKS = {
-    "summary": lambda models: write_summary(models, MEMORY, TURNS, BRIEF),
-    "reading": lambda models: read_passages(models, TURNS, [11, 16], [NOTE], MEMORY, BRIEF),
-    "comparison": lambda models: compare(models, [NOTE], [NOTE], [FACT], ["No night trains."]),
-    "shifts": lambda models: judge_shifts(models, [16], {turn.seq: turn for turn in TURNS}),
+    "summary": lambda models: write_notes(models, quote(MEMORY, TURNS, BRIEF)[0], TURNS, BRIEF),
+    "audit": lambda models: audit_notes(models, MEMORY, Case([NOTE, FACT], range(11, 18), TURNS, [11, 16]), BRIEF),
 }
 
 
@@ -40,3 +43,11 @@ def test_the_prompt_is_its_snapshot(fake, name):
     if os.environ.get("UPDATE_SNAPSHOTS"):
         snapshot.write_text(sent, encoding="utf-8")
     assert sent == snapshot.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("profile", ["general", "support", "coding", "travel"])
+def test_each_profile_has_its_own_example_which_is_a_valid_answer(fake, profile):
+    write_notes(Models(settings_of(fake)), MEMORY, TURNS, Brief(Policy(), find_profile(profile)))
+    example = fake.requests[0].body["messages"][0]["content"].splitlines()[-1]
+    assert parse(example, Answer).notes
+    assert example in (files("foldline_worker.prompts") / "examples" / f"{profile}.md").read_text()

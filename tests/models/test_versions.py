@@ -51,13 +51,14 @@ def test_a_rejected_version_is_not_offered_again_until_there_are_new_turns(sessi
 def test_a_rollback_is_served_at_once_and_later_versions_build_on_it(session):
     session.put(**EAGER, budget=400)
     talk(session, errands(10))
-    assert session.context()["version"] == 4
+    made = session.get()["version"]
+    assert session.context()["version"] == made > 2
     assert act(session, "/summaries/2/rollback")["version"] == 2
     assert session.context()["version"] == 2
     refused = session.request("POST", "/summaries/3/rollback")
     assert (refused.status_code, refused.json()["code"]) == (409, "version_not_active")
     session.compact()
-    assert [(v["version"], v["parent"]) for v in versions(session, status="active")] == [(1, 0), (2, 1), (5, 2)]
+    assert [(v["version"], v["parent"]) for v in versions(session, status="active")] == [(1, 0), (2, 1), (made + 1, 2)]
 
 
 def test_a_rebuild_starts_again_from_the_raw_turns(session):

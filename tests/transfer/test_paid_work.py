@@ -57,10 +57,10 @@ def test_pairs_are_the_prompts_that_the_fast_tier_got_and_the_answers_it_gave_ea
     assert result.stderr == f"Pairs by author: fast {len(calls)}.\n"
     assert [pair[:2] for pair in pairs] == [call.body["messages"] for call in calls]
     for (*_, taught), call in zip(pairs, calls, strict=True):
-        given, written = answer("summary", call.prompt, "faithful", 1), json.loads(taught["content"])
-        assert (taught["role"], list(written)) == ("assistant", ["notes", "facts", "subgoal"])
+        given, written = answer("summary", call.prompt), json.loads(taught["content"])
+        assert (taught["role"], list(written)) == ("assistant", list(given))
         assert written["notes"]
-        assert all(note in given["notes"] for note in written["notes"])
+        assert {note["text"] for note in written["notes"]} <= {note["text"] for note in given["notes"]}
         assert all(fact in given["facts"] for fact in written["facts"])
     assert "Remember that my key is" in result.stdout
     assert SECRET not in result.stdout

@@ -18,7 +18,7 @@ MEMORY_SHARE = 0.33
 # What a reading and its audit send besides the turns and the memory: instructions and schemas.
 FAST_OVERHEAD_TOKENS = 1_000
 STRONG_OVERHEAD_TOKENS = 550
-READ_PER_TURN_TOKEN = 1.65
+READ_PER_TURN_TOKEN = 1.55
 """The fast tier reads all of a span, with the turns' numbers. The strong tier reads a part of it, and the notes."""
 LARGEST_BATCH_TOKENS = 6_000
 INPUT_PER_POSTED_TOKEN = 2.45

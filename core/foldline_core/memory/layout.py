@@ -50,7 +50,7 @@ def _indented(text: str) -> str:
 def body_of(note: Note) -> str:
     text = _indented(note.text) if note.kind in ("words", "pasted") else inert(note.text)
     if note.also and note.section not in STATE_SECTIONS:
-        return f"{text} [{', '.join(map(str, note.also))}]"
+        return f"{text} [{_turns(note)}]"
     return f"{text} [and {note.repeats} earlier turns like it]" if note.repeats else text
 
 
@@ -73,21 +73,26 @@ def needs_own_date(line: Line) -> bool:
 
 
 def log_lines(lines: Sequence[Line]) -> list[str]:
-    """One entry for each speaker or call of a turn. The date is given where it changes."""
+    """One entry for each speaker or call of a turn. The date is given where it changes.
+
+    The state of an agent's work stands after the last turn that its author had read.
+    """
     written: list[str] = []
     day, served = "", {line.note.key for line in lines}
-    for _, found in groupby(
-        _without_needless_headings([line for line in lines if not is_state(line.note)]), key=_entry
-    ):
+    state = [line.note for line in lines if is_state(line.note)]
+    logged = _without_needless_headings([line for line in lines if not is_state(line.note)])
+    for _, found in groupby(logged, key=_entry):
         entry = list(found)
         first = entry[0].note
+        if state and first.seq > _as_of(state):
+            written, state = [*written, *_state(state)], []
         if first.kind in DETAILS:
             written.append(INDENT + _details([line.note for line in entry]))
         elif first.kind != "plan":
             is_dated = first.date and (first.date != day or any(map(needs_own_date, entry)))
             written.append(_opening(first, bool(is_dated)) + _joined([line.note for line in entry], served))
             day = first.date or day
-    return written
+    return [*written, *_state(state)]
 
 
 def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str]:
@@ -103,18 +108,26 @@ def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str
         written.append(f"{heading} [{subgoal.seq}]: {inert(subgoal.text)}")
     for seq, plan in groupby((line.note for line in lines if line.note.kind == "plan"), key=lambda note: note.seq):
         written += [f"Plan, as the assistant set it in turn {seq}:", *(INDENT + body_of(note) for note in plan)]
-    return [*written, *_state([line.note for line in lines if is_state(line.note)])]
+    return written
+
+
+def _turns(note: Note) -> str:
+    return f"{note.also[0]}-{note.seq}" if note.also else str(note.seq)
 
 
 def is_state(note: Note) -> bool:
     return note.section in STATE_SECTIONS
 
 
+def _as_of(notes: Sequence[Note]) -> int:
+    return max(max(note.written, note.seq) for note in notes)
+
+
 def _state(notes: Sequence[Note]) -> Iterator[str]:
     if notes:
-        yield f"State of the work, by a model's notes on turns up to {max(max(n.written, n.seq) for n in notes)}:"
+        yield f"State of the work, by a model's notes on turns up to {_as_of(notes)}:"
     for note in sorted(notes, key=lambda note: STATE_SECTIONS.index(note.section)):
-        yield f"{INDENT}{note.section} [{', '.join(map(str, (*note.also, note.seq)))}]: {body_of(note)}"
+        yield f"{INDENT}{note.section} [{_turns(note)}]: {body_of(note)}"
 
 
 def _without_needless_headings(lines: Sequence[Line]) -> Iterator[Line]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from foldline_core.language.sentences import sentences
-from foldline_core.memory.snapshot import LOCAL, MINOR_WEIGHT, Fact, Goal, Memory, Note, Pin, Topic
+from foldline_core.memory.snapshot import DETAILS, LOCAL, MINOR_WEIGHT, Fact, Goal, Memory, Note, Pin, Topic
 
-Claim = Literal["", "pin", "plan", "goal", "instructions", "test", "model"]
+Claim = Literal["", "pin", "plan", "goal", "instructions", "test", "unread", "model"]
 Source = Note | Fact | Pin | Goal | Topic
 
 TOPIC_WEIGHT = 0.4
@@ -34,6 +34,9 @@ def lines_of(memory: Memory) -> list[Line]:
     for pin in memory.pins:
         pins.setdefault(pin.seq, []).append(pin)
     goal, requested, quoted = memory.goal, _request_turns(memory), set[Pin]()
+    # What happened after a model's notes may have overtaken them, so it must not give way to them.
+    unread_from = memory.unread_from if any(note.written for note in memory.notes) else 0
+    unread_from = unread_from or memory.through_seq + 1
     lines = [Line(_heading(topic), topic) for topic in memory.topics if _is_headed(topic)]
     for note in memory.notes:
         claim: Claim = note.claim
@@ -46,6 +49,8 @@ def lines_of(memory: Memory) -> list[Line]:
             claim = "model"
         elif note.seq in requested and note.kind in ("words", "pasted") and not claim:
             claim = "goal"
+        elif not claim and unread_from <= note.seq and note.kind not in DETAILS and note.weight >= AMENDING_WEIGHT:
+            claim = "unread"
         lines.append(Line(note, note, claim))
     for pin in memory.pins:
         if pin not in quoted:

@@ -44,7 +44,9 @@ class Renderer:
 
     def vital_tokens(self, most: int) -> int:
         """About what the lines cost that an agent would miss: those with a claim, and up to `most` tokens of others."""
-        claimed = self._selector.tokens(at for at, line in enumerate(self.lines) if line.claim not in ("", "model"))
+        claimed = self._selector.tokens(
+            at for at, line in enumerate(self.lines) if line.claim not in ("", "unread", "model")
+        )
         vital = (at for at, line in enumerate(self.lines) if _is_vital(line, self._selector.worth[at]))
         return min(self._selector.tokens(vital), claimed + most)
 

@@ -13,8 +13,10 @@ from foldline_core.memory.lines import Claim, Line
 from foldline_core.memory.snapshot import DETAILS, Key, Memory, Note, NoteKind
 from foldline_core.tokens import Count
 
-SHARES: dict[Claim, float] = {"plan": 0.2, "goal": 0.6, "pin": 0.4, "instructions": 0.4, "test": 0.1, "model": 1}
+SHARES: dict[Claim, float] = {"plan": 0.2, "goal": 0.6, "pin": 0.4, "instructions": 0.4, "test": 0.1}
 """In this order, each kind of line takes up to this share of the room before the others compete by worth."""
+UNREAD_SHARE = 0.5
+"""Of what those leave, for the turns that no model has read yet. A model's notes then have first claim on the rest."""
 
 FADING: dict[NoteKind, float] = {
     "words": 0.04,
@@ -57,6 +59,7 @@ class Selector:
         for at, line in enumerate(lines):
             for earlier in self._found(line.note.revises):
                 self._revisers.setdefault(earlier, []).append(at)
+        self._link_notes()
         self.body_tokens = [
             line_tokens(body_of(line.note), count) + DATE_TOKENS * needs_own_date(line) for line in lines
         ]
@@ -72,9 +75,14 @@ class Selector:
     def choose(self, allowance: int) -> list[int]:
         choice = _Choice(self)
         best_first = sorted(range(len(self.lines)), key=lambda at: (-self.worth[at], -self.lines[at].note.seq, at))
+
+        def claiming(claim: Claim) -> list[int]:
+            return [at for at in best_first if self.lines[at].claim == claim]
+
         for claim, share in SHARES.items():
-            claiming = [at for at in best_first if self.lines[at].claim == claim]
-            self._fill(choice, claiming, min(allowance, choice.tokens + int(allowance * share)))
+            self._fill(choice, claiming(claim), min(allowance, choice.tokens + int(allowance * share)))
+        self._fill(choice, claiming("unread"), choice.tokens + int((allowance - choice.tokens) * UNREAD_SHARE))
+        self._fill(choice, claiming("model"), allowance)
         self._fill(choice, best_first, allowance)
         return list(choice.taken)
 
@@ -95,6 +103,17 @@ class Selector:
                     group[other] = None
                     waiting.append((other, False))
         return [at for at in group if at not in taken]
+
+    def _link_notes(self) -> None:
+        """Words that may revise a turn, and that a model had not yet read, may revise its note on that turn too."""
+        by_turn: dict[int, list[int]] = {}
+        for earlier, revisers in self._revisers.items():
+            if self.lines[earlier].note.kind == "words":
+                by_turn.setdefault(self.lines[earlier].note.seq, []).extend(revisers)
+        for at, line in enumerate(self.lines):
+            if line.note.written:
+                later = (other for seq in (*line.note.also, line.note.seq) for other in by_turn.get(seq, ()))
+                self._revisers[at] = [other for other in later if self.lines[other].note.seq > line.note.written]
 
     def _is_topical(self, note: Note, now: str) -> bool:
         """Whether the newest turns name the record or the file that a detail is of."""

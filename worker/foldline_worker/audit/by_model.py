@@ -11,6 +11,7 @@ from foldline_core.language.terms import key_terms, overlap
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note, Pin, Section
 from foldline_core.turns import Turn
+from foldline_worker.audit.evidence import evidence_for
 from foldline_worker.audit.quotations import in_quotes
 from foldline_worker.brief import Brief
 from foldline_worker.models.answers import item_of, parse, schema_of
@@ -22,14 +23,10 @@ from foldline_worker.summarizers.model import entries
 from foldline_worker.summarizers.model.entries import Entry, turns_of, wording
 from foldline_worker.summarizers.model.notes import ItemError, ProposedNote, checked_note, may_overrule
 from foldline_worker.summarizers.model.sources import Sources
-from foldline_worker.summarizers.model.transcript import Line, Sizes, lines_of, session_lines, show, sizes_for
+from foldline_worker.summarizers.model.transcript import Line, session_lines, show, sizes_for
 
 EARLIER_TOKENS = 400
 RELATED_OVERLAP = 0.4
-GLIMPSE = Sizes(speech=50, output=40, arguments=40)
-"""Of the turns that no entry rests on."""
-SHORT_ANSWER_TOKENS = 25
-"""A user's turn this short needs a glimpse of the reply before it."""
 ANSWER_TOKENS = 300
 ENTRY_ANSWER_TOKENS = 30
 MOST_MISSING = 5
@@ -111,7 +108,9 @@ def audit_notes(models: Models, memory: Memory, case: Case, brief: Brief) -> Ver
 
 
 def _ask(models: Models, memory: Memory, case: Case, brief: Brief) -> Verdict | None:
-    lines = list(_lines(case, memory, sizes_for(models.window(STRONG_ONLY))))
+    cited = {seq for claim in case.claims for seq in turns_of(claim)}
+    turns = masked([turn for turn in case.turns if turn.seq in case.span or turn.seq in cited], memory.secrets)[0]
+    lines = list(evidence_for(case.claims, turns, sizes_for(models.window(STRONG_ONLY))))
     if not lines:
         return None
     earlier = _related(memory, case, lines)
@@ -150,18 +149,6 @@ def _ask(models: Models, memory: Memory, case: Case, brief: Brief) -> Verdict | 
         return verdict
 
     return models.ask(STRONG_ONLY, prompt, accept)
-
-
-def _lines(case: Case, memory: Memory, sizes: Sizes) -> Iterator[Line]:
-    """The turns that a claim rests on in full, and a glimpse of the others but for the assistant's plain replies."""
-    cited = {seq for claim in case.claims for seq in turns_of(claim)}
-    turns = masked([turn for turn in case.turns if turn.seq in case.span or turn.seq in cited], memory.secrets)[0]
-    for turn, following in zip(turns, [*turns[1:], None], strict=False):
-        is_answered = following and following.kind == "request" and following.tokens <= SHORT_ANSWER_TOKENS
-        if turn.seq in cited or (turn.kind == "output" and turn.seq - 1 in cited):
-            yield from lines_of([turn], sizes)
-        elif turn.kind != "reply" or is_answered or (following and not following.opens):
-            yield from lines_of([turn], GLIMPSE)
 
 
 def _related(memory: Memory, case: Case, lines: Sequence[Line]) -> list[Entry]:

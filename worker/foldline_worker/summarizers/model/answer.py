@@ -7,7 +7,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from foldline_core.language.sentences import sentences
-from foldline_core.language.terms import key_terms
+from foldline_core.language.terms import key_terms, word_count
 from foldline_core.memory.snapshot import Fact, Memory, Note, Pin
 from foldline_core.turns import Turn
 from foldline_worker.models.answers import item_of
@@ -18,6 +18,7 @@ from foldline_worker.summarizers.model.notes import ItemError, ProposedNote, che
 from foldline_worker.summarizers.model.sources import Sources
 from foldline_worker.summarizers.quoting.dialogue import quote_person
 from foldline_worker.summarizers.quoting.goals import request_in
+from foldline_worker.summarizers.quoting.links import BARE_ANSWER_WORDS
 
 WRITTEN_SHARE = 0.5
 LEAST_WRITTEN_TOKENS = 200
@@ -141,7 +142,9 @@ class Checker:
 
     def _speaks_of(self, seq: int, pin: Pin) -> bool:
         """The turn follows the pin at once, or shares a word with it, if only by way of the turn that it answers."""
-        said = frozenset[str]().union(*(line.terms for line in self._sources.of([seq - 1, seq])))
+        said = frozenset[str]().union(*(line.terms for line in self._sources.of([seq])))
+        if word_count(said) <= BARE_ANSWER_WORDS:
+            said = said.union(*(line.terms for line in self._sources.of([seq - 1])))
         return seq > pin.seq and (seq <= pin.seq + 2 or bool(said & key_terms(pin.text)))
 
     def _pin(self, proposal: ProposedPin) -> None:

@@ -18,7 +18,7 @@ WEIGHTS = {1: MINOR_WEIGHT, 2: 0.6, 3: 0.9}
 ORDERS: tuple[Section, ...] = ("needs", "preferences", "task")
 """Only a person can be the source of a note in these sections."""
 TOOL_SPEAKER = "tool"
-NOTE_TOKENS = 120
+LONGEST_NOTE_TOKENS = 120
 MOST_TURNS = 6
 
 
@@ -39,7 +39,7 @@ def checked_note(
 ) -> Note:
     """`olds` are the entries that it replaces, and `shown` all those in the prompt. Raises ItemError."""
     text = from_data(proposal.text)
-    if not text or counter()(text) > NOTE_TOKENS:
+    if not text or counter()(text) > LONGEST_NOTE_TOKENS:
         raise ItemError("it is empty or too long")
     known = {line.seq for line in sources.lines}.union(*map(turns_of, shown))
     seqs = sorted(known.intersection(proposal.turns))

@@ -11,7 +11,7 @@ from foldline_core.language.cues import cues_in
 from foldline_core.language.numbers import follows_from, numbers_meant, unknown_numbers
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, terms, word_count
-from foldline_core.language.values import Value, find_values, mentions
+from foldline_core.language.values import Value, find_values
 from foldline_worker.prompts import from_data
 from foldline_worker.summarizers.model.transcript import Line
 
@@ -21,7 +21,7 @@ SOURCE_SHARE = 0.6
 FEWEST_JUDGED_WORDS = 3
 
 _JSON_ESCAPE = re.compile(r"\\([nrt/\\])")
-_NAME_PART = re.compile(r"[^./\\:#]+")
+_NAME_PART = re.compile(r"[a-z0-9]+")
 _YEAR = re.compile(r"\d{4}")
 _CLAUSE_END = re.compile("[,;，；、]")
 
@@ -45,11 +45,15 @@ class Sources:
     def _terms(self) -> set[str]:
         return set(terms(self._text))
 
+    @cached_property
+    def _names(self) -> set[str]:
+        return set(_NAME_PART.findall(self._text))
+
     def of(self, seqs: Collection[int]) -> list[Line]:
         return [line for line in self.lines if line.seq in seqs]
 
     def has(self, words: str) -> bool:
-        return mentions(self._text, words.lower())
+        return words.lower() in self._text and self._names.issuperset(_NAME_PART.findall(words.lower()))
 
     def closest(self, text: str) -> Line | None:
         """The line that shares most words with the text, for an item that names no turn that was shown."""
@@ -67,7 +71,7 @@ class Sources:
         """Empty if the text may stand. `earlier` is what it replaces."""
         if value := self.unknown_value(text, seqs, earlier):
             return f"{value} is nowhere in the input"
-        words = key_terms(text)
+        words = frozenset(term for term in key_terms(text) if not any(map(str.isdigit, term)))
         if word_count(words) >= FEWEST_JUDGED_WORDS and len(words & self._terms) < GROUNDED_SHARE * len(words):
             return "the turns do not speak of this, or not in this language"
         return ""
@@ -92,14 +96,11 @@ class Sources:
     def _is_known(self, value: Value, basis: str, is_dated: bool) -> bool:
         written = value.text.lower()
         if value.kind in ("id", "path"):
-            # A model may join names that the input has apart, as in `module.function`.
-            is_named = all(mentions(self._text, part) for part in _NAME_PART.findall(written))
-            is_word = (
-                not any(map(str.isdigit, written))
-                and value.kind == "id"
-                and key_terms(written) - {written} <= self._terms
-            )
-            return is_named or is_word or (written.isdigit() and self._has_numbers(written, basis))
+            # A model may join names that the input has apart, as in `module.function`, but not pieces of a code.
+            pieces = _NAME_PART.findall(written)
+            is_joined = self._names.issuperset(pieces) and not any(map(str.isdigit, pieces))
+            is_number = written.isdigit() and self._has_numbers(written, basis)
+            return is_joined or is_number or self.has(written.lstrip("#"))
         if value.kind == "date":
             return is_dated or not unknown_numbers(_YEAR.sub("", written), self._numbers)
         # A time may follow from a duration or a time zone, which is for the audit to judge.

@@ -18,7 +18,7 @@ from foldline_worker.summarizers.masking import masked
 from foldline_worker.summarizers.model.answer import Answer, Checker, Items
 from foldline_worker.summarizers.model.chunks import read_in_chunks
 from foldline_worker.summarizers.model.edits import Edit
-from foldline_worker.summarizers.model.entries import Entry, best_within, entries_of, show_entry, tokens_of
+from foldline_worker.summarizers.model.entries import Entry, best_within, entries_of, show_entry
 from foldline_worker.summarizers.model.sources import Sources
 from foldline_worker.summarizers.model.transcript import Line, lines_of, session_lines, show, sizes_for
 
@@ -26,13 +26,16 @@ from foldline_worker.summarizers.model.transcript import Line, lines_of, session
 MEMORY_SHARE = 0.25
 REQUEST_SHARE = 0.15
 ANSWER_SHARE = 0.2
-INSTRUCTION_TOKENS = 1_200
-NOTES_SHARE = 0.5
-"""Of the agent's room: the size beyond which the model is asked to merge its notes."""
-LARGEST_NOTES_TOKENS = 3_000
+INSTRUCTION_TOKENS = 1_000
+LEAST_ANSWER_TOKENS = 300
+NOTES_SHARE = 0.45
+"""Of what the request leaves of the agent's room. Beyond that the model is asked to merge its notes."""
+NOTE_TOKENS = 32
+"""What a note of the length that is asked for takes in a context."""
+LARGEST_NOTES_TOKENS = 2_000
 READ_TOKENS_PER_NOTE = 100
 FEWEST_NOTES = 6
-NOTE_ANSWER_TOKENS = 100
+NOTE_ANSWER_TOKENS = 80
 """The room that the answer has for each note, with the JSON around it and its share of the other fields."""
 LINKED_QUOTATIONS = 4
 QUOTATION_TOKENS = 80
@@ -107,17 +110,27 @@ def task_for(memory: Memory, turns: Sequence[Turn], lines: Sequence[Line], brief
         "memory": [show_entry(number, entry) for number, entry in enumerate(shown, 1)],
         "earlier": _linked_quotations(memory, first, last),
     }
-    most = min(LARGEST_NOTES_TOKENS, int(brief.policy.room() * NOTES_SHARE))
-    answer_tokens = int(room * ANSWER_SHARE)
-    notes = max(FEWEST_NOTES, sum(line.tokens for line in lines) // READ_TOKENS_PER_NOTE)
-    limits = [f"Write at most {max(1, min(notes, answer_tokens // NOTE_ANSWER_TOKENS))} notes."]
-    if tokens_of(entries) > most:
-        limits.append("The memory is full, so merge or retire its least useful entries.")
+    answer_tokens = max(LEAST_ANSWER_TOKENS, int(room * ANSWER_SHARE))
+    limits = _limits(memory, lines, brief, answer_tokens)
     has_calls = any(note.kind == "call" for note in memory.notes)
     example = "coding" if has_calls and brief.profile.example == "general" else brief.profile.example
     system = instructions("summary", state="state" if has_calls else "", example=f"examples/{example}")
     prompt = build("summary", system, schema_of(Answer), answer_tokens, **blocks, turns=show(lines), limits=limits)
     return Task(prompt, memory, turns, shown, Sources(lines, [line for block in blocks.values() for line in block]))
+
+
+def _limits(memory: Memory, lines: Sequence[Line], brief: Brief, answer_tokens: int) -> list[str]:
+    """In numbers of notes, which a model can count as it cannot count tokens."""
+    room = brief.policy.room()
+    request = min(room // 2, counter()(memory.goal.text)) if memory.goal else 0
+    places = max(FEWEST_NOTES, min(LARGEST_NOTES_TOKENS, int((room - request) * NOTES_SHARE)) // NOTE_TOKENS)
+    new = max(FEWEST_NOTES, sum(line.tokens for line in lines) // READ_TOKENS_PER_NOTE)
+    new = max(1, min(new, places, answer_tokens // NOTE_ANSWER_TOKENS))
+    held = sum(not note.part for note in memory.notes)
+    limits = [f"Write at most {new} notes."]
+    if held + new > places:
+        limits.append(f"The memory has room for {places} notes and holds {held}, so merge or retire the least useful.")
+    return limits
 
 
 def _linked_quotations(memory: Memory, first: int, last: int) -> list[str]:
