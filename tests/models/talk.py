@@ -32,8 +32,8 @@ def turns_of(messages, first=1):
     ]
 
 
-def brief_of(**policy):
-    return Brief(Policy(**policy), find_profile("travel"))
+def brief_of(profile="travel", **policy):
+    return Brief(Policy(**policy), find_profile(profile))
 
 
 def settings_of(fake, **changes):
