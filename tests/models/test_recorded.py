@@ -28,8 +28,24 @@ from tests.models.talk import brief_of, settings_of
 FOLDER = Path(__file__).parent / "recorded"
 BRIEF = brief_of("general", budget=3_000)
 
-DRIFT = {"group_chat": [], "chinese_chat": [], "back_office": []}
-"""For each conversation: a true phrase of a recorded note, and the false one that is planted in its place."""
+DRIFT = {
+    "group_chat": [
+        ("Tobias builds; Ruthanne money", "Ruthanne builds; Tobias money"),
+        ("Kwabena: no haze; triggers hall alarm, fire department bills", "Kwabena: use haze"),
+        ("now opens 2025-06-20 (was 13th)", "opens 2025-06-13"),
+    ],
+    "chinese_chat": [
+        ("用户妈妈左眼", "用户姐姐左眼"),
+        ("用户决定不办贷款", "用户决定办贷款"),
+        ("开工由11月3日推至2025-11-12", "11月3日开工"),
+    ],
+    "back_office": [
+        ("ask Ffion; Dermot is on leave", "ask Dermot; Ffion is on leave"),
+        ("not refunded, must not be; bank settles it", "refunded"),
+        ("£528 only, not £572", "£572"),
+    ],
+}
+"""For each conversation: a swap of people, a lost negation and a stale value, each as the true and the planted phrase."""
 
 
 class Tape:
@@ -82,9 +98,6 @@ def test_faithful_notes_pass_and_stay_and_planted_drift_is_repaired(fake, monkey
     assert len(notes) > 10
     assert all(note.text in text(memory, 2_000) for note in notes if note.weight > 0.5)
 
-    if not DRIFT[name]:
-        print("\n".join(f"{n.seq} {n.section} {n.text}" for n in notes))
-        return
     drifted = memory
     for true, false in DRIFT[name]:
         drifted = with_notes(drifted, lambda n, a=true, b=false: n if n.part else replace(n, text=n.text.replace(a, b)))
