@@ -48,4 +48,4 @@ def test_talk_that_only_shares_a_word_does_not_weigh_a_rule_down():
         "My neighbour never fills in forms, though she paints lovely watercolours of harbour boats every spring.",
         "I do not think that the harbour cafe deserves its queue, given stale scones and weak lukewarm tea.",
     ]
-    assert [note for note in fold(said(rule, *chatter)).notes if note.revises] == []
+    assert [note for note in fold(said(rule, *chatter)).notes if note.revises or note.resembles] == []

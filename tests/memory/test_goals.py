@@ -66,4 +66,4 @@ def test_what_the_user_says_during_the_work_shares_the_requests_room():
     talk = [user("Migrate the billing tables."), *work(2), user("Leave the ledger table where it is."), *work(60)]
     served = text(fold(talk), 90)
     assert "[6] user: Leave the ledger table where it is." in served
-    assert served.endswith("The user's words up to turn 6 may have changed it.")
+    assert served.endswith("The user's later words may have changed it.")

@@ -110,6 +110,8 @@ def test_a_bad_item_is_dropped_alone(fake, bad):
         ("The fares are\nfare,tax\n464,202", "The fare is $464."),
         ("The deposit is $300 and the fee is $45.", "Deposit and fee come to $345."),
         ("The fee is 15% of the $900 deposit.", "The deposit's fee is $135."),
+        ("The claim is NH482761.", "Claim number: NH-482761."),
+        ("Los sótanos no me los enseñes, que se inundaron.", "No enseñar sótanos al usuario; sufrió inundación."),
         ("App1 imports another_app at start.", "App1.another_app is imported at start."),
     ],
 )
@@ -199,7 +201,7 @@ def test_notes_have_first_claim_on_the_room_and_an_agents_state_stands_after_the
     says(fake, finding, note("Thirty page files edited.", 61, section="changed"))
     memory = bound(read(fake, [user("Stop the crash."), *steps])[0], brief_of(budget=500))
     assert text(memory, 90).splitlines()[-4:-1] == [
-        "State of the work, by a model's notes on turns up to 61:",
+        "State of the work as it was at turn 61, by a model's notes:",
         f"  finding [5]: {finding['text']}",
         "  changed [61]: Thirty page files edited.",
     ]

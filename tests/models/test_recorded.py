@@ -45,7 +45,7 @@ DRIFT = {
         ("£528 only, not £572", "£572"),
     ],
 }
-"""For each conversation: a swap of people, a lost negation and a stale value, each as the true and the planted phrase."""
+"""A swap of people, a lost negation and a stale value, each as the true phrase and the planted one."""
 
 
 class Tape:

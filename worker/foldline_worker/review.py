@@ -71,7 +71,7 @@ def _corrections(old: Memory, new: Memory) -> Iterator[str]:
     earlier = {note.key: note for note in old.notes if note.part}
     for note in new.notes:
         given = list(_values(note.text)) if note.key not in earlier and note.kind in QUOTATIONS else []
-        for was in (earlier[key] for key in note.revises if given and key in earlier):
+        for was in (earlier[key] for key in (*note.revises, *note.resembles) if given and key in earlier):
             had = list(_values(was.text))
             for kind in dict.fromkeys(kind for kind, _ in had):
                 olds, news = ({_normal(value): value for of, value in found if of == kind} for found in (had, given))

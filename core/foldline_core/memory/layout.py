@@ -101,7 +101,7 @@ def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str
     goal, subgoal = memory.goal, memory.subgoal
     if goal and goal.steps and any(line.note.seq == goal.seq for line in lines):
         spoke = max((line.note.seq for line in lines if line.note.kind == "words"), default=0)
-        since = f" The user's words up to turn {spoke} may have changed it." * (spoke > goal.seq)
+        since = " The user's later words may have changed it." * (spoke > goal.seq)
         written.append(f"The work in hand began with the request in turn {goal.seq}.{since}")
     if subgoal and not subgoal.speaker and (subgoal.conflicts or subgoal.text not in shown):
         heading = "Sub-goal, in conflict with the goal" if subgoal.conflicts else "Sub-goal"
@@ -125,7 +125,7 @@ def _as_of(notes: Sequence[Note]) -> int:
 
 def _state(notes: Sequence[Note]) -> Iterator[str]:
     if notes:
-        yield f"State of the work, by a model's notes on turns up to {_as_of(notes)}:"
+        yield f"State of the work as it was at turn {_as_of(notes)}, by a model's notes:"
     for note in sorted(notes, key=lambda note: STATE_SECTIONS.index(note.section)):
         yield f"{INDENT}{note.section} [{_turns(note)}]: {body_of(note)}"
 

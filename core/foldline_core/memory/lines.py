@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from foldline_core.language.sentences import sentences
-from foldline_core.memory.snapshot import DETAILS, LOCAL, MINOR_WEIGHT, Fact, Goal, Memory, Note, Pin, Topic
+from foldline_core.memory.snapshot import COPY_WEIGHT, DETAILS, LOCAL, Fact, Goal, Memory, Note, Pin, Topic
 
 Claim = Literal["", "pin", "plan", "goal", "instructions", "test", "unread", "model"]
 Source = Note | Fact | Pin | Goal | Topic
@@ -45,7 +45,7 @@ def lines_of(memory: Memory) -> list[Line]:
             claim = "pin"
         elif note.kind == "plan":
             claim = "plan"
-        elif note.author != LOCAL and note.weight > MINOR_WEIGHT:
+        elif note.author != LOCAL and note.weight > COPY_WEIGHT:
             claim = "model"
         elif note.seq in requested and note.kind in ("words", "pasted") and not claim:
             claim = "goal"

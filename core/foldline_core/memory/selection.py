@@ -56,9 +56,11 @@ class Selector:
         self.lines = lines
         self._index: dict[Key, int] = {line.note.key: at for at, line in enumerate(lines) if line.note.part}
         self._revisers: dict[int, list[int]] = {}
+        self._alike: dict[int, list[int]] = {}
         for at, line in enumerate(lines):
-            for earlier in self._found(line.note.revises):
-                self._revisers.setdefault(earlier, []).append(at)
+            for links, keys in ((self._revisers, line.note.revises), (self._alike, line.note.resembles)):
+                for earlier in self._found(keys):
+                    links.setdefault(earlier, []).append(at)
         self._link_notes()
         self.body_tokens = [
             line_tokens(body_of(line.note), count) + DATE_TOKENS * needs_own_date(line) for line in lines
@@ -93,7 +95,9 @@ class Selector:
             at, is_read_for_itself = waiting.pop()
             # A frame does not bring its own frame along, or every answer would bring the whole dialogue before it.
             frames = self._found(self.lines[at].note.needs) if is_read_for_itself else []
-            for other in self._revisers.get(at, ()):
+            # Nor is mere likeness followed from line to line, or it would tie a whole talk together.
+            alike = self._alike.get(at, ()) if at == first else ()
+            for other in (*self._revisers.get(at, ()), *alike):
                 if other not in whole and other not in taken:
                     whole.add(other)
                     group[other] = None
@@ -107,7 +111,7 @@ class Selector:
     def _link_notes(self) -> None:
         """Words that may revise a turn, and that a model had not yet read, may revise its note on that turn too."""
         by_turn: dict[int, list[int]] = {}
-        for earlier, revisers in self._revisers.items():
+        for earlier, revisers in (*self._revisers.items(), *self._alike.items()):
             if self.lines[earlier].note.kind == "words":
                 by_turn.setdefault(self.lines[earlier].note.seq, []).extend(revisers)
         for at, line in enumerate(self.lines):
@@ -128,7 +132,12 @@ class Selector:
             group = self.with_companions(at, choice.taken)
             if self.lines[at].claim in _STANDING and choice.tokens + choice.cost(group) > limit:
                 # A long chain of links must not cost the agent a rule. What may revise the rule itself still comes.
-                direct = (at, *self._found(self.lines[at].note.needs), *self._revisers.get(at, ()))
+                direct = (
+                    at,
+                    *self._found(self.lines[at].note.needs),
+                    *self._revisers.get(at, ()),
+                    *self._alike.get(at, ()),
+                )
                 group = [other for other in group if other in direct]
             if choice.tokens + choice.cost(group) <= limit:
                 choice.take(group)

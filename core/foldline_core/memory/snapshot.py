@@ -6,8 +6,8 @@ from msgspec import Struct
 
 LOCAL = "local"
 """The author of whatever code wrote with no model."""
-MINOR_WEIGHT = 0.35
-"""A model's note that weighs more than this has first claim on the room."""
+COPY_WEIGHT = 0.35
+"""Of a model's note that only copies its turn. Any weightier note has first claim on the room."""
 GOAL_CHARS = 8_000
 """Of a longer request, the goal holds the two ends."""
 PLAN_LABEL = "plan item"
@@ -60,7 +60,9 @@ class Note(Struct, frozen=True, omit_defaults=True):
     needs: tuple[Key, ...] = ()
     """The notes without which this one would be misread, such as the question that it answers."""
     revises: tuple[Key, ...] = ()
-    """Earlier notes that may be about the same thing. None of them is ever kept without this one."""
+    """Earlier notes that this one may correct. None of them is ever kept without this one."""
+    resembles: tuple[Key, ...] = ()
+    """Earlier notes that may be about the same thing. One that is kept for its own sake brings this one along."""
     about: tuple[str, ...] = ()
     """Of a call or a detail: the files, commands and ids by which later calls are matched with it."""
     claim: Literal["", "instructions", "test"] = ""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from foldline_core.language.terms import key_terms
-from foldline_core.memory.snapshot import MINOR_WEIGHT, QUOTATIONS, Fact, Goal, Memory, Note, Pin
+from foldline_core.memory.snapshot import COPY_WEIGHT, QUOTATIONS, Fact, Goal, Memory, Note, Pin
 from foldline_worker.summarizers.facts import merge_facts
 from foldline_worker.summarizers.model.entries import Entry, turns_of
 from foldline_worker.summarizers.model.forgetting import forget
@@ -16,6 +16,8 @@ from foldline_worker.summarizers.revising import revised, with_notes
 
 COVERED_DISCOUNT = 0.9
 """A quotation loses this share of its weight if the notes on its turn have all of its terms."""
+NOTED_CALL_SHARE = 0.5
+"""What the record of a call keeps of its weight once a note rests on it."""
 LIFTED_WEIGHT = 0.1
 
 
@@ -44,7 +46,7 @@ class Edit:
         memory = merge_facts(revised(memory, self.removed, self.notes, self.pins), self.facts)
         lifted = {pin: seq for pin, seq in self.removed.items() if isinstance(pin, Pin)}
         memory = release(memory, (pin.seq for pin in lifted))
-        claiming = [note for note in self.notes if note.weight > MINOR_WEIGHT]
+        claiming = [note for note in self.notes if note.weight > COPY_WEIGHT]
         memory = with_notes(memory, lambda note: _reweighed(note, claiming, lifted, memory))
         if self.goal and not (memory.goal and memory.goal.seq >= self.goal.seq):
             later = memory.subgoal if memory.subgoal and memory.subgoal.seq > self.goal.seq else None
@@ -54,6 +56,9 @@ class Edit:
 
 def _reweighed(quotation: Note, notes: Sequence[Note], lifted: dict[Pin, int], memory: Memory) -> Note:
     """Quotations fill the room that notes leave, so those that add least to the notes give way first."""
+    if quotation.kind == "call":
+        is_noted = any(seq in turns_of(note) for note in notes for seq in (quotation.seq, quotation.seq + 1))
+        return replace(quotation, weight=round(quotation.weight * NOTED_CALL_SHARE, 2)) if is_noted else quotation
     if quotation.kind not in QUOTATIONS:
         return quotation
     for pin, seq in lifted.items():

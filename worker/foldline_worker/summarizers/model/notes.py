@@ -8,13 +8,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from foldline_core.memory.snapshot import MINOR_WEIGHT, Note, Pin, Section
+from foldline_core.memory.snapshot import COPY_WEIGHT, Note, Pin, Section
 from foldline_core.tokens import counter
 from foldline_worker.prompts import from_data
 from foldline_worker.summarizers.model.entries import Entry, turns_of, wording
 from foldline_worker.summarizers.model.sources import Sources
 
-WEIGHTS = {1: MINOR_WEIGHT, 2: 0.6, 3: 0.9}
+WEIGHTS = {1: 0.4, 2: 0.6, 3: 0.9}
 ORDERS: tuple[Section, ...] = ("needs", "preferences", "task")
 """Only a person can be the source of a note in these sections."""
 TOOL_SPEAKER = "tool"
@@ -65,9 +65,9 @@ def checked_note(
     dates = [*(old.date for old in cited if isinstance(old, Note)), *(line.date for line in lines)]
     # A copy of a turn's words adds nothing to the quotations, and must not push them out.
     is_copy = any(text.rstrip(".。") in from_data(line.text) for line in lines)
-    level = 1 if is_copy and section != "preferences" else min(max(proposal.weight, 1), 3)
+    own = COPY_WEIGHT if is_copy and section != "preferences" else WEIGHTS[min(max(proposal.weight, 1), 3)]
     # It weighs no less than what it replaces, so that it is not evicted where that would have stayed.
-    weight = max([WEIGHTS[level], *(old.weight for old in olds if isinstance(old, Note))])
+    weight = max([own, *(old.weight for old in olds if isinstance(old, Note))])
     written = sources.lines[-1].seq
     return Note(
         text, seqs[-1], section, weight, speaker, max(dates, default=""), author, also=tuple(seqs[:-1]), written=written

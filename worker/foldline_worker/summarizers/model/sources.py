@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 
 from foldline_core.language.cues import cues_in
+from foldline_core.language.lexicon import UNSPACED
 from foldline_core.language.numbers import follows_from, numbers_meant, unknown_numbers
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, terms, word_count
@@ -19,9 +20,11 @@ from foldline_worker.summarizers.model.transcript import Line
 GROUNDED_SHARE = 0.3
 SOURCE_SHARE = 0.6
 FEWEST_JUDGED_WORDS = 3
+ROOT_CHARS = 5
 
 _JSON_ESCAPE = re.compile(r"\\([nrt/\\])")
 _NAME_PART = re.compile(r"[a-z0-9]+")
+_IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 _YEAR = re.compile(r"\d{4}")
 _CLAUSE_END = re.compile("[,;，；、]")
 
@@ -42,8 +45,8 @@ class Sources:
         return numbers_meant(self._text)
 
     @cached_property
-    def _terms(self) -> set[str]:
-        return set(terms(self._text))
+    def _roots(self) -> set[str]:
+        return _roots_of(terms(self._text))
 
     @cached_property
     def _names(self) -> set[str]:
@@ -72,7 +75,8 @@ class Sources:
         if value := self.unknown_value(text, seqs, earlier):
             return f"{value} is nowhere in the input"
         words = frozenset(term for term in key_terms(text) if not any(map(str.isdigit, term)))
-        if word_count(words) >= FEWEST_JUDGED_WORDS and len(words & self._terms) < GROUNDED_SHARE * len(words):
+        roots = _roots_of(words)
+        if word_count(words) >= FEWEST_JUDGED_WORDS and len(roots & self._roots) < GROUNDED_SHARE * len(roots):
             return "the turns do not speak of this, or not in this language"
         return ""
 
@@ -96,11 +100,11 @@ class Sources:
     def _is_known(self, value: Value, basis: str, is_dated: bool) -> bool:
         written = value.text.lower()
         if value.kind in ("id", "path"):
-            # A model may join names that the input has apart, as in `module.function`, but not pieces of a code.
+            # A model may join what the input has apart, as in `module.function`, or add a hyphen to a code.
             pieces = _NAME_PART.findall(written)
-            is_joined = self._names.issuperset(pieces) and not any(map(str.isdigit, pieces))
+            is_joined = self._names.issuperset(pieces) and not all(map(str.isdigit, pieces))
             is_number = written.isdigit() and self._has_numbers(written, basis)
-            return is_joined or is_number or self.has(written.lstrip("#"))
+            return is_joined or is_number or "".join(pieces) in self._names or self.has(written.lstrip("#"))
         if value.kind == "date":
             return is_dated or not unknown_numbers(_YEAR.sub("", written), self._numbers)
         # A time may follow from a duration or a time zone, which is for the audit to judge.
@@ -108,6 +112,11 @@ class Sources:
 
     def _has_numbers(self, written: str, basis: str) -> bool:
         return all(follows_from(number, basis) for number in unknown_numbers(written, self._numbers))
+
+
+def _roots_of(found: Iterable[str]) -> set[str]:
+    """What stays of words when a paraphrase inflects them: their starts, or their single characters in Chinese."""
+    return {root for term in found for root in (term if _IS_UNSPACED(term) else [term[:ROOT_CHARS]])}
 
 
 def _denies(sentence: str, other: str) -> bool:

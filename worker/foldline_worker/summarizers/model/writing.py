@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import structlog
+
 from foldline_core.digests.fit import clip
 from foldline_core.memory.snapshot import Memory
 from foldline_core.settings import TierName
@@ -39,6 +41,8 @@ NOTE_ANSWER_TOKENS = 80
 """The room that the answer has for each note, with the JSON around it and its share of the other fields."""
 LINKED_QUOTATIONS = 4
 QUOTATION_TOKENS = 80
+
+log = structlog.get_logger("foldline.models")
 
 
 class Written(NamedTuple):
@@ -95,6 +99,8 @@ def _ask(models: Models, names: Sequence[TierName], task: Task) -> tuple[Edit, s
     is_accepted = models.ask(names, task.prompt, accept)
     usable = attempts[-1:] if is_accepted else [attempt for attempt in attempts if attempt[0].passed]
     best = max(usable, key=lambda attempt: attempt[0].passed, default=None)
+    if best and best[0].dropped:
+        log.info("items of an answer dropped", dropped=len(best[0].dropped), passed=best[0].passed, model=best[1])
     return best and (best[0].edit, best[1])
 
 
@@ -129,13 +135,18 @@ def _limits(memory: Memory, lines: Sequence[Line], brief: Brief, answer_tokens: 
     held = sum(not note.part for note in memory.notes)
     limits = [f"Write at most {new} notes."]
     if held + new > places:
-        limits.append(f"The memory has room for {places} notes and holds {held}, so merge or retire the least useful.")
+        limits.append(f"The memory has room for {places} notes and holds {held}. Merge old ones only as far as needed.")
     return limits
 
 
 def _linked_quotations(memory: Memory, first: int, last: int) -> list[str]:
     """The earlier words that the new turns answer or may revise, whether or not the model made a note of them."""
-    linked = {key for note in memory.notes if first <= note.seq <= last for key in (*note.needs, *note.revises)}
+    linked = {
+        key
+        for note in memory.notes
+        if first <= note.seq <= last
+        for key in (*note.needs, *note.revises, *note.resembles)
+    }
     earlier = [
         note for note in memory.notes if note.seq < first and note.key in linked and note.kind in ("words", "reply")
     ]

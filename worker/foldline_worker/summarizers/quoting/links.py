@@ -36,6 +36,8 @@ CORRECTING_OVERLAP = 0.15
 CHANGING_OVERLAP = 0.25
 """Where the later one denies something, or both give a value."""
 SAME_OVERLAP = 0.4
+CORRECTING_CLOSENESS = 2
+"""A sentence with no word of correction has to be this many times closer than a link needs, to count as one."""
 MOST_REVISED = 4
 SUPPOSITION_TURNS = 10
 """How long after "let's pretend" a turn may still be part of the pretence."""
@@ -70,14 +72,15 @@ def link_words(log: Log, note: Note) -> Note:
         is_refusal = not cues.isdisjoint(("negation", "correction"))
         if is_refusal or (asks(asked[-1].text) and "question" not in cues):
             weight = max(weight, weights.ANSWER)
-    revises = _same_subject(log, note)
+    revises, resembles = _same_subject(log, note)
     recent = [held for held in said if held.seq >= note.seq - CORRECTION_TURNS]
     amends = "correction" in cues or (recent and recent[-1].seq >= note.seq - 2 and _follows_up(note, recent[-1]))
     if amends and not _is_long_run(said):
         revises += (held.key for held in recent[-1:] if not weights.is_question(held.text) or held.seq == note.seq - 1)
     if "negation" in cues or "correction" in cues:
         revises += (key for key in needs if key[0] == note.seq - 1)
-    return _as_repeat(log, replace(note, weight=weight, needs=_distinct(needs), revises=_distinct(revises)))
+    links = {"needs": _distinct(needs), "revises": _distinct(revises), "resembles": _distinct(resembles)}
+    return _as_repeat(log, replace(note, weight=weight, **links))
 
 
 def is_supposed(log: Log, note: Note) -> bool:
@@ -90,8 +93,10 @@ def link_reply(log: Log, note: Note, *, answers: bool) -> Note:
     """For a sentence of the assistant's. With `answers`, it comes with the request before it."""
     request = [held for held in log.turn_before(note.seq) if held.kind == "words"][-1:] if answers else []
     is_refusal = "refusal" in cues_in(note.text)
-    revises = [*_same_subject(log, note), *(held.key for held in request if is_refusal)]
-    return _as_repeat(log, replace(note, needs=tuple(held.key for held in request), revises=_distinct(revises)))
+    revises, resembles = _same_subject(log, note)
+    needs = tuple(held.key for held in request)
+    revises += needs if is_refusal else ()
+    return _as_repeat(log, replace(note, needs=needs, revises=_distinct(revises), resembles=_distinct(resembles)))
 
 
 def _answered(before: Sequence[Note], size: float, has_value: bool) -> list[Note]:
@@ -121,9 +126,10 @@ def _follows_up(note: Note, previous: Note) -> bool:
     return size <= FOLLOW_UP_WORDS and not previous.revises
 
 
-def _same_subject(log: Log, note: Note) -> list[Key]:
-    """The earlier quotations that have a sentence about the same thing as one of this note's."""
+def _same_subject(log: Log, note: Note) -> tuple[list[Key], list[Key]]:
+    """The earlier quotations with a sentence that one of this note's may correct, and those with one merely like it."""
     closeness: dict[Key, float] = {}
+    corrected = set()
     for sentence in sentences(note.text):
         cues = cues_in(sentence)
         is_telling = "correction" in cues or ("personal" in cues and weights.has_value(sentence))
@@ -138,16 +144,18 @@ def _same_subject(log: Log, note: Note) -> list[Key]:
         for key, shared in rare.items():
             earlier = (said for said in sentences(log.notes[key].text) if shared & key_terms(said))
             found = (_closeness(sentence, said, is_person=note.kind == "words") for said in earlier)
-            closeness[key] = max([closeness.get(key, 0), *found])
+            closest = max(found, default=0)
+            closeness[key] = max(closeness.get(key, 0), closest)
+            may_change = not cues.isdisjoint(("correction", "negation")) or weights.has_value(sentence)
+            if closest >= (1 if "correction" in cues else CORRECTING_CLOSENESS) and may_change:
+                corrected.add(key)
     linked = [key for key in closeness if closeness[key] >= 1]
-    return sorted(linked, key=lambda key: (-closeness[key], -key[0], key[1]))[:MOST_REVISED]
+    linked = sorted(linked, key=lambda key: (-closeness[key], -key[0], key[1]))[:MOST_REVISED]
+    return [key for key in linked if key in corrected], [key for key in linked if key not in corrected]
 
 
 def _closeness(sentence: str, earlier: str, *, is_person: bool) -> float:
-    """From 1 up, two sentences that share a rare term are linked. It takes less where the later may change something.
-
-    Links are followed from line to line, so loose ones would tie a whole talk together, and none of it would fit.
-    """
+    """From 1 up, two sentences that share a rare term are linked. A sign of change in the later lowers the bar."""
     own, other, cues = key_terms(sentence), key_terms(earlier), cues_in(sentence)
     if sentence.strip() == earlier.strip():
         return 0
