@@ -14,6 +14,7 @@ VITAL_WORTH = 0.18
 """A line worth this much is a statement, a change or a failure, and not a passing question or a repeat."""
 VITAL_DETAIL_WORTH = 0.3
 """The details of results are many, and can be read again."""
+REPEATED_CHARS = 200
 
 
 class Rendered(NamedTuple):
@@ -32,7 +33,14 @@ class Renderer:
 
     def __init__(self, memory: Memory, count: Count, given: Container[int] = (), shown: str = "") -> None:
         self._memory, self._count, self._shown = memory, count, shown
-        self.lines = [line for line in lines_of(memory) if _turn_of(line) not in given]
+        lines = lines_of(memory)
+        # A long message that was sent twice need not be served twice.
+        again = {
+            line.note.text
+            for line in lines
+            if _turn_of(line) in given and line.note.kind == "words" and len(line.note.text) > REPEATED_CHARS
+        }
+        self.lines = [line for line in lines if _turn_of(line) not in given and line.note.text not in again]
         self._selector = Selector(memory, self.lines, count, shown)
 
     def tokens_by_turn(self) -> dict[int, int]:

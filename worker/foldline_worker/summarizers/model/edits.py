@@ -15,9 +15,7 @@ from foldline_worker.summarizers.releases import release
 from foldline_worker.summarizers.revising import revised, with_notes
 
 COVERED_DISCOUNT = 0.9
-"""A quotation loses this share of its weight if the notes on its turn have all of its terms."""
-NOTED_CALL_SHARE = 0.5
-"""What the record of a call keeps of its weight once a note rests on it."""
+"""A quotation or the record of a call loses this share of its weight if the notes on its turn have all of its terms."""
 LIFTED_WEIGHT = 0.1
 
 
@@ -54,23 +52,20 @@ class Edit:
         return forget(memory, self.forgotten)
 
 
-def _reweighed(quotation: Note, notes: Sequence[Note], lifted: dict[Pin, int], memory: Memory) -> Note:
-    """Quotations fill the room that notes leave, so those that add least to the notes give way first."""
-    if quotation.kind == "call":
-        is_noted = any(seq in turns_of(note) for note in notes for seq in (quotation.seq, quotation.seq + 1))
-        return replace(quotation, weight=round(quotation.weight * NOTED_CALL_SHARE, 2)) if is_noted else quotation
-    if quotation.kind not in QUOTATIONS:
-        return quotation
+def _reweighed(line: Note, notes: Sequence[Note], lifted: dict[Pin, int], memory: Memory) -> Note:
+    """Quotations and calls fill the room that notes leave, so those that add least to the notes give way first."""
+    if line.kind not in (*QUOTATIONS, "call"):
+        return line
     for pin, seq in lifted.items():
-        if quotation.seq == pin.seq and pin.text in quotation.text:
-            return replace(quotation, weight=LIFTED_WEIGHT)
-        if quotation.seq == seq:
+        if line.seq == pin.seq and pin.text in line.text:
+            return replace(line, weight=LIFTED_WEIGHT)
+        if line.seq == seq:
             pinned = (note.key for note in memory.notes if note.seq == pin.seq and pin.text in note.text and note.part)
-            quotation = replace(quotation, revises=tuple(sorted({*quotation.revises, *pinned})))
-    noted = frozenset[str]().union(*(key_terms(note.text) for note in notes if quotation.seq in turns_of(note)))
-    words = key_terms(quotation.text)
+            line = replace(line, revises=tuple(sorted({*line.revises, *pinned})))
+    # A note on a call may name only the turn of its result.
+    seqs = {line.seq, line.seq + (line.kind == "call")}
+    noted = frozenset[str]().union(*(key_terms(note.text) for note in notes if seqs.intersection(turns_of(note))))
+    words = key_terms(line.text)
     if not words or not noted:
-        return quotation
-    return replace(
-        quotation, weight=round(quotation.weight * (1 - COVERED_DISCOUNT * len(words & noted) / len(words)), 2)
-    )
+        return line
+    return replace(line, weight=round(line.weight * (1 - COVERED_DISCOUNT * len(words & noted) / len(words)), 2))

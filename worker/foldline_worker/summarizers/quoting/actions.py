@@ -32,6 +32,7 @@ _CHANGING = frozenset(
     """write edit create insert replace patch apply append save update set add delete remove move rename send post
     book cancel pay""".split()  # noqa: SIM905
 )
+_SEARCHING = frozenset({"grep", "rg", "find", "glob", "search"})
 _UNDOING = frozenset({"undo", "revert", "rollback", "restore"})
 _ASKING = frozenset({"ask", "question", "questions", "human", "clarify", "elicit"})
 
@@ -94,6 +95,11 @@ class Action:
         if self.script:
             return self.script.only_looks
         return not self.changes and not self.verbs.isdisjoint(_LOOKING | _LOOKING_AT_PATHS if self.paths else _LOOKING)
+
+    @property
+    def searches(self) -> bool:
+        words = self.script.command.split()[:1] if self.script else self.verbs
+        return not _SEARCHING.isdisjoint(words)
 
     @property
     def undoes(self) -> bool:

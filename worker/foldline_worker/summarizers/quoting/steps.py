@@ -24,6 +24,8 @@ CHANGED = 0.62
 FAILED = 0.6
 RAN = 0.52
 """Also of a tool that is not known: it may have done something that must not be done twice."""
+SEARCHED = 0.38
+"""Where the agent has searched, and for what, tells it what is left to try."""
 LOOKED = 0.26
 WRITTEN = (0.5, 0.36, 0.24)
 """Of each further piece of the text that a call wrote."""
@@ -110,7 +112,7 @@ def weigh(action: Action, outcome: Outcome) -> float:
     if action.changes:
         return CHANGED
     if action.only_looks:
-        return LOOKED
+        return SEARCHED if action.searches else LOOKED
     if outcome.has_failed:
         return FAILED
     is_bulky_answer = not action.script and not outcome.is_whole and not outcome.is_test
