@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from foldline_cli.json_files import JsonFile
 from foldline_core import intake
+from foldline_core.language.echoes import mask_echoes
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
@@ -24,6 +25,8 @@ def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterat
     turns: list[Turn] = []
     ending: intake.Ending = ""
     policy, head, refuted = Policy(), Memory(), _refuted(export)
+    versions = (record for record in _records(export) if isinstance(record, VersionRecord))
+    forgotten = list({each for version in versions for each in version.memory.forgotten})
     for record in _records(export):
         match record:
             case Header():
@@ -40,10 +43,17 @@ def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterat
                         span = _digested(turns, head.through_seq, record.through_seq)
                     else:
                         span = _digested(turns, head.read_through, record.memory.read_through)
-                    step = Step(head, span, record.memory, record.learned, refuted)
+                    step = Step(head, span, record.memory, record.author, record.learned, refuted)
                     for prompt, answer in pairs_of(step, brief, settings.fast_window):
                         said = {"system": prompt.system, "user": prompt.user, "assistant": answer}
-                        yield record.author, {"messages": [{"role": r, "content": text} for r, text in said.items()]}
+                        yield (
+                            record.author,
+                            {
+                                "messages": [
+                                    {"role": r, "content": mask_echoes(text, forgotten)} for r, text in said.items()
+                                ]
+                            },
+                        )
                 head = record.memory
 
 

@@ -83,7 +83,7 @@ def _summary(lines, planted):
             entity = {"entity": name or "user", "entity_kind": "person"}
             facts.append({"kind": "attribute", "turn": int(seq), **entity, "label": label, "value": value + planted})
     notes = [note | {"text": note["text"] + planted} for note in notes]
-    return {"notes": notes, "retire": [], "pin": [], "forget": [], "facts": facts[:4], "goal": 0}
+    return {"notes": notes, "retire": [], "pin": [], "forget": [], "facts": facts[:4], "goal": 0, "conflicts": False}
 
 
 def _audit(lines):

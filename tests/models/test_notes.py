@@ -260,3 +260,47 @@ def test_turns_of_any_size_fit_the_smallest_window(fake):
 def test_nothing_is_sent_beyond_what_is_allowed(fake, options, error):
     memory, models = read(fake, **options)
     assert (memory, models.error, fake.requests) == (None, error, [])
+
+
+ALLERGY = said("Help me plan meals.", "Remember that Theo is allergic to peanuts. We live at 12 Maple Street.")
+
+
+@pytest.mark.parametrize(
+    ("words", "is_forgotten"),
+    [("Please forget our address.", True), ("Don't forget our address.", False), ("What is the market like?", False)],
+)
+def test_a_value_is_forgotten_in_any_letter_case_and_only_if_the_user_asks(fake, words, is_forgotten):
+    says(
+        fake,
+        GOOD | {"text": "Theo has a peanut allergy.", "turns": [3]},
+        forget=[{"turn": 5, "value": "12 maple street"}],
+    )
+    memory, _ = read(fake, [*ALLERGY, *said(words)])
+    keys = said(*(f"The password is Tr0ub4dor{n}." for n in range(40)), "It is 12 Maple Street, is it not?")
+    assert ("12 Maple Street" not in text(quote(memory, turns_of(keys, 7), brief_of())[0])) == is_forgotten
+
+
+def test_retiring_true_entries_leaves_the_memory_no_worse_than_with_no_model(fake):
+    says(fake, note("Theo: allergic to peanuts; they live at 12 Maple Street.", 3))
+    memory, _ = read(fake, ALLERGY)
+    says(fake, retire=[{"entry": 1, "turn": 5}, {"entry": 2, "turn": 5}], pin=[{"turn": 5, "words": "e"}])
+    memory, _ = read(fake, [*said("Theo loves trams."), *small_talk(9)], memory)
+    assert (noted(memory), memory.pins, "allergic to peanuts" in text(memory, 70)) == ([], (), True)
+
+
+def test_a_model_flags_a_request_that_goes_against_the_goal(fake):
+    says(fake, conflicts=True)
+    memory, _ = read(fake, said("Plan a trip with no overnight flights.", "Book an overnight flight to Lima."))
+    assert text(memory).endswith("the request in turn 3 conflicts with that in turn 1.")
+
+
+@pytest.mark.parametrize(("mode", "waits"), [("garbage", False), ("bad_key", True)])
+def test_the_notes_on_one_chunk_are_kept_when_the_next_fails(fake, mode, waits):
+    def first_only(request):
+        fake.set("*", mode)
+        return json.dumps({"notes": [note("Asked about volcano history.", 1)]})
+
+    fake.script("fast", "summary", first_only)
+    models, turns = Models(settings_of(fake, fast_window=3_000)), turns_of(small_talk(60))
+    written = write_notes(models, quote(EMPTY, turns, brief_of())[0], turns, brief_of())
+    assert ([len(edit.notes) for edit in written.edits], written.waits_from > 1) == ([1], waits)

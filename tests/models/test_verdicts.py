@@ -8,6 +8,7 @@ from foldline_core.memory.snapshot import Memory, Note
 from foldline_worker.audit.by_model import Case, audit_notes, claims_in
 from foldline_worker.audit.repair import repair
 from foldline_worker.models.ladder import Models
+from foldline_worker.summarizers.model.forgetting import forget
 from tests.memory.talks import small_talk
 from tests.models.talk import TRIP, brief_of, settings_of, turns_of
 
@@ -63,6 +64,11 @@ def test_only_a_users_turn_that_was_shown_overturns_an_earlier_rule(fake, turn, 
 def test_the_correction_of_a_note_that_has_been_replaced_meanwhile_is_not_added(fake):
     verdict = audit(fake, faults=[{"entry": 2, "turn": 15, "correction": "Train NB6021 leaves at 08:25."}])
     assert repair(Memory(17, working=(BOOKED,)), verdict.findings).notes == (BOOKED,)
+
+
+def test_a_value_that_was_forgotten_while_the_audit_ran_does_not_come_back(fake):
+    verdict = audit(fake, missing=[{"section": "background", "turn": 16, "text": "Surname: Lindqvist."}])
+    assert "Surname: [secret]." in [note.text for note in repair(forget(MEMORY, ["Lindqvist"]), verdict.findings).notes]
 
 
 def test_a_span_that_is_too_long_for_the_window_is_halved_and_every_note_is_still_seen(fake):

@@ -22,6 +22,7 @@ Cue = Literal[
     "assent",
     "carrying_on",  # A request to go on with the work in hand.
     "passing_on",  # What follows may be someone else's text.
+    "forgetting",  # A request to forget something.
     "idiom",  # It only looks like stress.
     "commitment",  # A promise, a report of an action, or advice.
     "refusal",

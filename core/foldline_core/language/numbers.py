@@ -24,6 +24,7 @@ _SCALES = {
     "亿": 10**8,
 }
 _NUMBER = re.compile(rf"(\d{{1,20}}(?:[,.]\d{{1,9}}){{0,6}}) ?(?:({'|'.join(_SCALES)})(?![a-z]))?")
+_NAME = re.compile(r"(?<![a-z0-9])[a-z]+\d[a-z0-9]*")
 _DOTTED_THOUSANDS = re.compile(r"\d{1,3}(?:\.\d{3})+(?:,\d+)?|\d+,\d\d?")
 _HAN_NUMERAL = re.compile("[零一二两三四五六七八九十百千万亿]")
 _CLOCK = re.compile(r"(?<!\d)(\d\d?)(?::\d\d| ?[ap]\.?m| o.clock| in the|[点時])")
@@ -46,7 +47,7 @@ def numbers_meant(text: str) -> set[str]:
 
 def unknown_numbers(text: str, known: Container[str]) -> list[str]:
     """The numbers that the text writes in digits, and of which no reading is `known`."""
-    readings = (_readings(found) for found in _NUMBER.finditer(text.lower()))
+    readings = (_readings(found) for found in _NUMBER.finditer(_NAME.sub("", text.lower())))
     return [found[0] for found in readings if found and not any(number in known for number in found)]
 
 

@@ -103,9 +103,10 @@ def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str
         spoke = max((line.note.seq for line in lines if line.note.kind == "words"), default=0)
         since = " The user's later words may have changed it." * (spoke > goal.seq)
         written.append(f"The work in hand began with the request in turn {goal.seq}.{since}")
-    if subgoal and not subgoal.speaker and (subgoal.conflicts or subgoal.text not in shown):
-        heading = "Sub-goal, in conflict with the goal" if subgoal.conflicts else "Sub-goal"
-        written.append(f"{heading} [{subgoal.seq}]: {inert(subgoal.text)}")
+    if subgoal and not subgoal.speaker and subgoal.text not in shown:
+        written.append(f"Sub-goal [{subgoal.seq}]: {inert(subgoal.text)}")
+    if goal and subgoal and subgoal.conflicts:
+        written.append(f"By a model's note, the request in turn {subgoal.seq} conflicts with that in turn {goal.seq}.")
     for seq, plan in groupby((line.note for line in lines if line.note.kind == "plan"), key=lambda note: note.seq):
         written += [f"Plan, as the assistant set it in turn {seq}:", *(INDENT + body_of(note) for note in plan)]
     return written

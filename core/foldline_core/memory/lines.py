@@ -35,8 +35,7 @@ def lines_of(memory: Memory) -> list[Line]:
         pins.setdefault(pin.seq, []).append(pin)
     goal, requested, quoted = memory.goal, _request_turns(memory), set[Pin]()
     # What happened after a model's notes may have overtaken them, so it must not give way to them.
-    unread_from = memory.unread_from if any(note.written for note in memory.notes) else 0
-    unread_from = unread_from or memory.through_seq + 1
+    unread_from = (max((note.written for note in memory.notes), default=0) or memory.through_seq) + 1
     lines = [Line(_heading(topic), topic) for topic in memory.topics if _is_headed(topic)]
     for note in memory.notes:
         claim: Claim = note.claim

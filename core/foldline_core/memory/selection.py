@@ -5,12 +5,13 @@ ones that may revise it, so where both do not fit, the older one goes.
 """
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from foldline_core.language.terms import key_terms
 from foldline_core.memory.layout import body_of, label_of, needs_own_date
 from foldline_core.memory.lines import Claim, Line
-from foldline_core.memory.snapshot import DETAILS, Key, Memory, Note, NoteKind
+from foldline_core.memory.snapshot import DETAILS, QUOTATIONS, Key, Memory, Note, NoteKind
 from foldline_core.tokens import Count
 
 SHARES: dict[Claim, float] = {"plan": 0.2, "goal": 0.6, "pin": 0.4, "instructions": 0.4, "test": 0.1}
@@ -35,6 +36,8 @@ FADING_TURNS = 20
 TOPICAL_GAIN = 1.6
 """For the fields of a record that the newest turns name."""
 TOPICAL_LINES = 4
+COVERED_DISCOUNT = 0.9
+"""Quotations fill the room that notes leave. One loses this share of its worth if the notes have all its terms."""
 
 NUMBER_TOKENS = 3
 DATE_TOKENS = 9
@@ -69,6 +72,8 @@ class Selector:
         latest = [line.note.text for line in lines if line.note.kind in ("words", "call")][-TOPICAL_LINES:]
         now = "\n".join([*latest, shown])
         self.worth = [_worth(line.note, memory.through_seq, self._is_topical(line.note, now)) for line in lines]
+        for at, share in _covered(lines):
+            self.worth[at] *= 1 - COVERED_DISCOUNT * share
 
     def tokens(self, chosen: Iterable[int]) -> int:
         """About what these lines cost once they are laid out."""
@@ -174,6 +179,20 @@ class _Choice:
             return (((note.needs, note.speaker), self._selector.label_tokens[at] - NUMBER_TOKENS),)
         entry = at if note.kind == "call" else (note.seq, note.speaker)
         return (entry, self._selector.label_tokens[at]), (note.date, DATE_TOKENS if note.date else 0)
+
+
+def _covered(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:
+    """The quotations and calls on whose turns a model has notes, each with the share of its terms that those have."""
+    noted: dict[int, set[str]] = {}
+    for note in (line.note for line in lines if line.claim == "model"):
+        for seq in (*note.also, note.seq):
+            noted.setdefault(seq, set()).update(key_terms(note.text))
+    for at, line in enumerate(lines if noted else ()):
+        note = line.note
+        # A note on a call may name only the turn of its result.
+        said = noted.get(note.seq, set()) | noted.get(note.seq + (note.kind == "call"), set())
+        if said and note.kind in (*QUOTATIONS, "call") and (words := key_terms(note.text)):
+            yield at, len(words & said) / len(words)
 
 
 def _worth(note: Note, through_seq: int, is_topical: bool) -> float:

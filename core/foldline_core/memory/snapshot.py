@@ -117,7 +117,7 @@ class Goal(Struct, frozen=True, omit_defaults=True):
     text: str
     seq: int
     conflicts: bool = False
-    """Of a sub-goal that a model named: it goes against the goal."""
+    """Of a sub-goal: a model found that it goes against the goal."""
     speaker: str = ""
     date: str = ""
     """The speaker and the day are set where code quoted the request, whose words are then in the log too."""
@@ -152,7 +152,9 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     ending: Ending = ""
     """What the last folded turn was, which the next one may answer or interrupt."""
     secrets: tuple[tuple[int, int], ...] = ()
-    """Fingerprints of the secrets named and the values forgotten so far, by which their echoes are masked."""
+    """Fingerprints of the latest secrets named, by which their echoes are masked."""
+    forgotten: tuple[tuple[int, int], ...] = ()
+    """Likewise, of all the values that the user asked to have forgotten."""
     unread_from: int = 0
     """The first folded turn that still waits for a model, or 0 if none does."""
     withheld_through: int = 0
@@ -161,6 +163,10 @@ class Memory(Struct, frozen=True, omit_defaults=True):
     last_reply: str = ""
     subject: str = ""
     """Earlier releases wrote these three. They are kept so that an old version reads back as it was stored."""
+
+    @property
+    def masks(self) -> tuple[tuple[int, int], ...]:
+        return (*self.forgotten, *self.secrets)
 
     @property
     def read_through(self) -> int:

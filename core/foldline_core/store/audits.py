@@ -57,14 +57,14 @@ def compared_through(connection: Connection, session: Session) -> int:
     return min(connection.scalar(_COMPARED, {"pk": session.pk}) or 0, session.audited_through)
 
 
-def read_through(connection: Connection, pk: int) -> int:
+def passages_through(connection: Connection, pk: int) -> int:
     """The passages cover the turns up to here, without a gap."""
     return connection.scalar(select(func.max(passages.c.last)).where(passages.c.session == pk)) or 0
 
 
 def add_passages(connection: Connection, pk: int, read: Sequence[Passage]) -> None:
     """The caller holds the session's lock. If a job ran twice, the first reading is kept."""
-    if read[0].first == read_through(connection, pk) + 1:
+    if read[0].first == passages_through(connection, pk) + 1:
         connection.execute(insert(passages), [{"session": pk, "last": each.last, "passage": each} for each in read])
 
 
@@ -81,7 +81,7 @@ def forget_passages(connection: Connection, pk: int) -> None:
 
 
 def sound_through(connection: Connection, session: Session, version: int) -> int:
-    """How far the audits vouch for `version`: not for a span that only a later version put right."""
+    """How far `version` has passed its audits: not over a span that only a later version put right."""
     repaired = select(func.min(audits.c.from_seq)).where(audits.c.session == session.pk, audits.c.repair > version)
     return min(session.audited_through, (connection.scalar(repaired) or session.audited_through + 1) - 1)
 

@@ -88,7 +88,7 @@ def claims_in(memory: Memory, span: range) -> list[Entry]:
 
 
 def audit_notes(models: Models, memory: Memory, case: Case, brief: Brief) -> Verdict | None:
-    """None if the model gave nothing usable. A case that is too long for its window is halved."""
+    """None if there is nothing to check, or the model gave nothing usable. A case that is too long is halved."""
     try:
         return _ask(models, memory, case, brief)
     except TooLongError:
@@ -109,12 +109,14 @@ def audit_notes(models: Models, memory: Memory, case: Case, brief: Brief) -> Ver
 
 def _ask(models: Models, memory: Memory, case: Case, brief: Brief) -> Verdict | None:
     cited = {seq for claim in case.claims for seq in turns_of(claim)}
-    turns = masked([turn for turn in case.turns if turn.seq in case.span or turn.seq in cited], memory.secrets)[0]
+    turns = masked([turn for turn in case.turns if turn.seq in case.span or turn.seq in cited], memory)[0]
     lines = list(evidence_for(case.claims, turns, sizes_for(models.window(STRONG_ONLY))))
     if not lines:
         return None
     earlier = _related(memory, case, lines)
     shown = [*earlier, *case.claims]
+    if not shown:
+        return None
     session = session_lines(brief)
     # A claim is no evidence for itself, but a correction may keep any of its values.
     sources = Sources(lines, [*session, *map(wording, shown)])
@@ -181,6 +183,9 @@ def _fault(fault: _Fault, wrong: Entry, is_earlier: bool, sources: Sources, auth
     if right:
         text = f"{in_quotes(wording(wrong))} is contradicted by turn {fault.turn}: {in_quotes(right.text)}."
         yield Finding("contradicted", True, text, wrong.seq, note, fact, add_note=right)
+    elif fault.correction.strip():
+        text = f"{in_quotes(wording(wrong))} is contradicted by turn {fault.turn}. Its correction failed the checks."
+        yield Finding("contradicted", True, text, wrong.seq, note, fact)
     else:
         text = f"Turn {fault.turn} does not support {in_quotes(wording(wrong))}."
         yield Finding("unsupported", True, text, wrong.seq, note, fact)

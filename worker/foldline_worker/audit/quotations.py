@@ -29,7 +29,9 @@ def check_quotations(memory: Memory, turns: Sequence[Turn], brief: Brief) -> lis
     earlier = tuple(note for note in memory.notes if note.part and note.seq < turns[0].seq)
     # Calls are the dearest to read, and nothing below needs them.
     spoken = [turn for turn in turns if turn.kind != "output" and not turn.message.calls]
-    fresh, _ = quote(Memory(turns[0].seq - 1, working=earlier, secrets=memory.secrets), spoken, brief)
+    fresh, _ = quote(
+        Memory(turns[0].seq - 1, working=earlier, secrets=memory.secrets, forgotten=memory.forgotten), spoken, brief
+    )
     wrong = [*_misquotations(memory, fresh, by_seq), *_wrong_pins(memory, fresh, by_seq)]
     held: list[Note | Pin] = [*memory.notes, *memory.pins]
     if any(_is_from_earlier_release(entry) for entry in held if entry.seq in by_seq):

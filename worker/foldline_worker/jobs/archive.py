@@ -38,7 +38,7 @@ class _Archiver:
         refused = versions.last_rejected(connection, session.pk, "archive") if session.policy.review else Memory()
         self._audited = range(
             max((topic.last for topic in refused.topics if topic.author != LOCAL), default=0) + 1,
-            audits.read_through(connection, session.pk) + 1,
+            audits.passages_through(connection, session.pk) + 1,
         )
         waiting = [topic for topic in self._closed(self.seen).topics if self._is_waiting(topic)]
         passages = audits.passages_over(connection, session.pk, waiting[0].first, waiting[-1].last) if waiting else []
@@ -62,4 +62,4 @@ class _Archiver:
         own: Passage | None = next((each for each in self._titled if topic.first <= each.first <= topic.last), None)
         if own is None or not self._is_waiting(topic):
             return topic
-        return replace(topic, title=mask_echoes(own.title, memory.secrets), author=own.author)
+        return replace(topic, title=mask_echoes(own.title, memory.masks), author=own.author)

@@ -62,10 +62,11 @@ def _load(work: Work, first: int, last: int) -> list[Turn]:
 
 
 def _audit_by_model(work: Work, models: Models, memory: Memory, compared: int) -> bool:
-    """False if the model has to be asked again later. A span with no notes costs no call."""
+    """False if the model has to be asked again later. A span that bears on no note costs no call."""
     session, raw = work.session, _load(work, compared + 1, memory.read_through)
     span, verdict = range(raw[0].seq, raw[-1].seq + 1), None
-    if claims := claims_in(memory, span):
+    if claims_in(memory, range(span.stop)):
+        claims = claims_in(memory, span)
         with work.connect() as connection:
             cited = turns.load(connection, session, {seq for c in claims for seq in turns_of(c) if seq < span.start})
             starts = topics.since(connection, session.pk, span.start, limit=len(span), with_doubts=True)
@@ -109,7 +110,7 @@ def _record_topics(connection: Connection, now: Session, span: range, verdict: V
     for start in open_starts(connection, now.pk, head):
         if start.doubtful and open_from(head) < start.first < span.stop:
             topics.settle(connection, now.pk, start.first, starts=verdict.is_new.get(start.first, start.starts))
-    first = audits.read_through(connection, now.pk) + 1
+    first = audits.passages_through(connection, now.pk) + 1
     edges = sorted({first, *(seq for seq in verdict.titles if seq > first), span.stop})
     if first < span.stop:
         passages = [

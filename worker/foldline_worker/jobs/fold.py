@@ -82,7 +82,8 @@ def _fold(work: Work, models: Models, old: Memory, new: range, unread: range, re
         settle_spend(work, models)
     # Turns whose answers were all rejected stay as code quoted them, and are not paid for again.
     is_read = bool(read) and (written is not None or not (models.outage or models.capped))
-    unread = range(read.stop, unread.stop) if is_read else unread
+    if is_read:
+        unread = range((written and written.waits_from) or read.stop, unread.stop)
     forgotten = _forgotten_facts(work, written)
 
     def change(memory: Memory) -> Change | None:

@@ -35,7 +35,7 @@ def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
                 topics[at] = replace(topic, notes=(*topic.notes, note))
     since = first if topics else 0
     notes = tuple(note for note in ended if note.seq >= since and note not in carried)
-    title = start_of(mask_echoes(scrub(title), memory.secrets), TITLE_CHARS)
+    title = start_of(mask_echoes(scrub(title), memory.masks), TITLE_CHARS)
     memory = replace(
         memory,
         topics=(*topics, Topic(first, last, title, notes)),

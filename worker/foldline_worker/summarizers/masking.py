@@ -8,6 +8,7 @@ from foldline_core.digests.digest import Digest
 from foldline_core.language.echoes import Fingerprint, fingerprint, fingerprints_in, mask_echoes, remember
 from foldline_core.language.secrets import scrub, secrets_answering
 from foldline_core.language.sentences import ends_of
+from foldline_core.memory.snapshot import Memory
 from foldline_core.messages import Call, Part, Result, Text
 from foldline_core.turns import Kind, Turn
 
@@ -15,18 +16,16 @@ READ_CHARS: dict[Kind, int] = {"request": 60_000, "system": 24_000, "reply": 24_
 """Of a longer text only the ends are read, so that the work on any turn is bounded. Search finds the rest."""
 
 
-def masked(
-    turns: Sequence[Turn], known: Sequence[Fingerprint], asked: str = ""
-) -> tuple[list[Turn], tuple[Fingerprint, ...]]:
+def masked(turns: Sequence[Turn], memory: Memory, asked: str = "") -> tuple[list[Turn], tuple[Fingerprint, ...]]:
     """The masked turns, and the fingerprints of all secrets so far. `asked` is the assistant's turn before these."""
-    secrets = tuple(known)
+    secrets = memory.secrets
     for turn in turns:
         for text in filter(None, (_text(part, turn) for part in turn.message.parts)):
             secrets = remember(secrets, fingerprints_in(text, is_spoken=turn.kind == "request"))
         if turn.kind == "request":
             secrets = remember(secrets, map(fingerprint, secrets_answering(asked, turn.message.text)))
         asked = turn.message.text if turn.kind == "reply" else ""
-    return [_masked(turn, secrets) for turn in turns], secrets
+    return [_masked(turn, (*memory.forgotten, *secrets)) for turn in turns], secrets
 
 
 def _text(part: Part, turn: Turn) -> str:

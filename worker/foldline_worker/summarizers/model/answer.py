@@ -6,6 +6,8 @@ from zlib import crc32
 
 from msgspec import Struct
 
+from foldline_core.language.cues import cues_in
+from foldline_core.language.echoes import SECRET_CHARS
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, word_count
 from foldline_core.memory.snapshot import Fact, Memory, Note, Pin
@@ -29,7 +31,6 @@ FACT_WEIGHT = 0.15
 """Facts are for programs. The notes say the same to the agent, so a fact is served only where room is ample."""
 LABEL_CHARS = 80
 VALUE_CHARS = 300
-FORGOTTEN_CHARS = range(4, 129)
 
 
 class Retirement(Struct):
@@ -65,6 +66,7 @@ class Answer(Struct):
     forget: list[Forgetting]
     facts: list[ProposedFact]
     goal: int
+    conflicts: bool
 
 
 class Items(Struct):
@@ -76,6 +78,7 @@ class Items(Struct):
     forget: list[Any] = []
     facts: list[Any] = []
     goal: Any = 0
+    conflicts: Any = False
 
 
 class Checker:
@@ -98,6 +101,9 @@ class Checker:
         self._each("forget", items.forget[:MOST_PINS], Forgetting, self._forgetting)
         self._each("facts", items.facts[:MOST_FACTS], ProposedFact, self._fact)
         self._each("goal", [items.goal] if items.goal else [], int, self._goal)
+        subgoal = self._memory.subgoal
+        if items.conflicts is True and subgoal and subgoal.seq in self._requests:
+            self.edit.conflicting = subgoal.seq
 
     def _each(self, name: str, items: Sequence[Any], shape: type, take: Callable[[Any], None]) -> None:
         for number, item in enumerate(items, 1):
@@ -151,7 +157,9 @@ class Checker:
         words = from_data(proposal.words)
         for note, own_words in self._quoted(proposal.turn):
             said = [(sentence, from_data(sentence)) for sentence in sentences(own_words)]
-            text = "".join(whole for whole, plain in said if plain and (plain in words or words in plain)).strip()
+            text = "".join(
+                whole for whole, plain in said if plain and (plain in words or _is_most_of(words, plain))
+            ).strip()
             if words and text and text in note.text:
                 if not any(pin.seq == note.seq and text in pin.text for pin in self._memory.pins):
                     id = f"w{note.seq}-m{crc32(text.encode(errors='replace')):08x}"
@@ -161,11 +169,14 @@ class Checker:
 
     def _forgetting(self, proposal: Forgetting) -> None:
         value = from_data(proposal.value)
-        if not self._quoted(proposal.turn):
-            raise ItemError("only the user can ask for that")
-        if len(value) not in FORGOTTEN_CHARS or not key_terms(value) or not self._sources.has(value):
+        said = (sentence for _, own_words in self._quoted(proposal.turn) for sentence in sentences(own_words))
+        # Nothing brings a forgotten value back, so the model's word alone is not enough.
+        if not any("forgetting" in cues_in(sentence) and "stress" not in cues_in(sentence) for sentence in said):
+            raise ItemError("the user does not ask for that in this turn")
+        spellings = self._sources.spellings(value) if len(value) in SECRET_CHARS and key_terms(value) else set()
+        if not spellings:
             raise ItemError("the value is not in the input in this spelling")
-        self.edit.forgotten[value] = proposal.turn
+        self.edit.forgotten.update(spellings)
 
     def _fact(self, proposal: ProposedFact) -> None:
         named = (proposal.entity, proposal.entity_kind, proposal.label, proposal.value)
@@ -199,3 +210,7 @@ class Checker:
 
     def _quoted(self, seq: int) -> list[tuple[Note, str]]:
         return quote_person(self._requests[seq], ()) if seq in self._requests else []
+
+
+def _is_most_of(words: str, sentence: str) -> bool:
+    return words in sentence and 2 * len(words) >= len(sentence)

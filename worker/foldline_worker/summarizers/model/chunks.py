@@ -27,8 +27,8 @@ def read_in_chunks(
     names: Sequence[TierName],
     lines: Sequence[Line],
     read: Callable[[Sequence[Line], Sequence[TierName]], bool],
-) -> bool:
-    """Hands `read` the lines in order, with the tiers to ask, until it returns False. True if all were read.
+) -> None:
+    """Hands `read` the lines in order, with the tiers to ask, until it returns False.
 
     A chunk that overflows is halved. A tier that cannot take even one line gives way to the next.
     """
@@ -40,7 +40,7 @@ def read_in_chunks(
                 error, calls = models.error, len(models.spent)
                 try:
                     if not read(chunk, names):
-                        return False
+                        return
                 except TooLongError:
                     if len(chunk) == 1:
                         raise
@@ -52,5 +52,4 @@ def read_in_chunks(
         except TooLongError:
             names = names[1:]
         else:
-            return True
-    return False
+            return

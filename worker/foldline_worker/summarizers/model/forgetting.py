@@ -1,11 +1,11 @@
 """Takes a value out of a memory at the user's wish. The stored turns stay as they were posted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from foldline_core.language.echoes import Fingerprint, fingerprint, mask_echoes, remember
+from foldline_core.language.echoes import Fingerprint, fingerprint, mask_echoes
 from foldline_core.memory.snapshot import Fact, Goal, Memory, Note, Pin
 from foldline_worker.summarizers.releases import release
 from foldline_worker.summarizers.revising import with_notes
@@ -13,11 +13,11 @@ from foldline_worker.summarizers.revising import with_notes
 T = TypeVar("T", Note, Goal)
 
 
-def forget(memory: Memory, values: Mapping[str, int]) -> Memory:
-    """Each value comes with the turn that asked. From then on it is masked wherever it comes up, as a secret is."""
+def forget(memory: Memory, values: Collection[str]) -> Memory:
+    """From then on each value is masked wherever it comes up, as a secret is."""
     if not values:
         return memory
-    prints = [fingerprint(value) for value in values]
+    prints = [fingerprint(value) for value in sorted(values)]
 
     def masked(entry: T) -> T:
         return replace(entry, text=mask_echoes(entry.text, prints))
@@ -32,7 +32,7 @@ def forget(memory: Memory, values: Mapping[str, int]) -> Memory:
         pins=tuple(pin for pin in memory.pins if pin not in gone),
         topics=tuple(replace(topic, title=mask_echoes(topic.title, prints)) for topic in memory.topics),
         facts=tuple(fact for fact in memory.facts if not _tells(fact, prints)),
-        secrets=remember(memory.secrets, prints),
+        forgotten=tuple(dict.fromkeys([*memory.forgotten, *prints])),
         withheld_through=max(memory.withheld_through, memory.through_seq),
     )
 

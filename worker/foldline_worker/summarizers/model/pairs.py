@@ -36,20 +36,26 @@ class Step(NamedTuple):
     turns: Sequence[Turn]
     """Those that the version's author read."""
     new: Memory
+    author: str
     learned: Sequence[Fact]
     refuted: Container[Note | Fact] = ()
     """What a later audit found to be wrong."""
 
 
 def pairs_of(step: Step, brief: Brief, window: int) -> Iterator[Pair]:
-    """One for each chunk that a model with this window would read. Each answer passes the fast tier's own checks."""
+    """One for each chunk that a model with this window would read. Each answer passes the fast tier's own checks.
+
+    A version that forgot a value gives none, since its answer could not be told without that value.
+    """
+    if step.new.forgotten != step.old.forgotten:
+        return
     memory = quote(step.old, step.turns, brief)[0]
-    turns = masked(step.turns, memory.secrets)[0]
+    turns = masked(step.turns, memory)[0]
     lines = lines_of(turns, sizes_for(window))
     had = {(note.key, note.text) for note in step.old.notes}
     added = [note for note in step.new.notes if (note.key, note.text) not in had and note not in step.refuted]
     quoted = [note for note in added if note.kind in ("words", "reply") and note.weight >= TAUGHT_WEIGHT]
-    added = [note for note in added if not note.part] or quoted
+    added = quoted if step.author == LOCAL else [note for note in added if not note.part]
     while lines:
         chunk = lines[: head(lines, chunk_tokens(window))]
         lines = lines[len(chunk) :]
@@ -73,6 +79,8 @@ def _answer(task: Task, step: Step, notes: Sequence[Note]) -> Answer:
     finished = {fact.value: fact.seq for fact in facts if fact.done}
     pins: list[Pin] = [pin for pin in step.new.pins if pin.seq in seqs and pin not in task.memory.pins]
     goal = step.new.goal
+    # The end of a topic moves the goal too.
+    is_models_goal = goal != task.memory.goal and step.new.topics[-1:] == task.memory.topics[-1:]
     return Answer(
         [
             ProposedNote(
@@ -92,7 +100,8 @@ def _answer(task: Task, step: Step, notes: Sequence[Note]) -> Answer:
         [ProposedPin(pin.seq, as_data(pin.text)) for pin in pins],
         [],
         [_proposed(fact) for fact in facts if not fact.done],
-        goal.seq if goal and goal.seq in seqs and goal != task.memory.goal else 0,
+        goal.seq if goal and goal.seq in seqs and is_models_goal else 0,
+        bool(step.new.subgoal and step.new.subgoal.conflicts and step.new.subgoal.seq in seqs),
     )
 
 

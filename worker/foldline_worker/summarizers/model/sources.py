@@ -38,7 +38,8 @@ class Sources:
         text = from_data(" ".join(f"{line.date} {line.name} {line.text}" for line in lines)) + f" {self._told}"
         # A model reads through JSON's escapes: to it, `\nAB1234` is a line with an identifier.
         unescaped = _JSON_ESCAPE.sub(lambda escape: " " if escape[1].isalpha() else escape[1], text)
-        self._text = (text if unescaped == text else f"{text} {unescaped}").lower()
+        self._cased = text if unescaped == text else f"{text} {unescaped}"
+        self._text = self._cased.lower()
 
     @cached_property
     def _numbers(self) -> set[str]:
@@ -57,6 +58,10 @@ class Sources:
 
     def has(self, words: str) -> bool:
         return words.lower() in self._text and self._names.issuperset(_NAME_PART.findall(words.lower()))
+
+    def spellings(self, words: str) -> set[str]:
+        """The words as the input has them, in whatever letter case."""
+        return set(re.findall(re.escape(words), self._cased, re.IGNORECASE)) if self.has(words) else set()
 
     def closest(self, text: str) -> Line | None:
         """The line that shares most words with the text, for an item that names no turn that was shown."""
@@ -107,6 +112,8 @@ class Sources:
             return is_joined or is_number or "".join(pieces) in self._names or self.has(written.lstrip("#"))
         if value.kind == "date":
             return is_dated or not unknown_numbers(_YEAR.sub("", written), self._numbers)
+        if value.kind == "dose":
+            return not unknown_numbers(written, self._numbers)
         # A time may follow from a duration or a time zone, which is for the audit to judge.
         return value.kind == "time" or self._has_numbers(written, basis)
 

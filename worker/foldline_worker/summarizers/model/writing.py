@@ -48,6 +48,8 @@ log = structlog.get_logger("foldline.models")
 class Written(NamedTuple):
     edits: Sequence[Edit]
     author: str
+    waits_from: int = 0
+    """The first turn that an outage or the cap kept the model from reading, if any."""
 
 
 @dataclass(frozen=True)
@@ -70,19 +72,23 @@ class Task:
 
 def write_notes(models: Models, memory: Memory, turns: Sequence[Turn], brief: Brief) -> Written | None:
     """`memory` already quotes the turns. None means that no model gave an answer; `models.error` says why."""
-    turns, edits, author = masked(turns, memory.secrets)[0], list[Edit](), ""
+    turns, edits, author = masked(turns, memory)[0], list[Edit](), ""
+    waits_from = 0
 
     def read(lines: Sequence[Line], names: Sequence[TierName]) -> bool:
-        nonlocal memory, author
+        nonlocal memory, author, waits_from
         answered = _ask(models, names, task_for(memory, turns, lines, brief, models.window(names)))
         if answered:
             edit, author = answered
             memory = edit.applied_to(memory)
             edits.append(edit)
-        return answered is not None
+        elif models.outage or models.capped:
+            waits_from = lines[0].seq
+        return not waits_from
 
     lines = lines_of(turns, sizes_for(models.window(FAST_FIRST)))
-    return Written(edits, author) if lines and read_in_chunks(models, FAST_FIRST, lines, read) else None
+    read_in_chunks(models, FAST_FIRST, lines, read)
+    return Written(edits, author, waits_from) if edits else None
 
 
 def _ask(models: Models, names: Sequence[TierName], task: Task) -> tuple[Edit, str] | None:

@@ -38,7 +38,7 @@ def quote(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, 
     # Every context holds the system prompt anyway.
     turns = list(dropwhile(lambda turn: turn.kind == "system", turns)) if turns[0].seq == 1 else turns
     asked = " ".join(note.text for note in memory.notes if note.seq == memory.through_seq and note.kind == "reply")
-    turns, secrets = masked(turns, memory.secrets, asked)
+    turns, secrets = masked(turns, memory, asked)
     reader = _Reader(memory, brief)
     for at, turn in enumerate(turns):
         if turn.kind == "reply":

@@ -66,5 +66,7 @@ def promoted(memory: Memory) -> Memory:
     if goal:
         formers = (*formers, replace(goal, text=start_of(goal.text, FORMER_GOAL_CHARS)) if goal.speaker else goal)
     if subgoal and subgoal.speaker:
-        return replace(memory, goal=subgoal, subgoal=None, former_goals=formers[-FORMER_GOALS:])
+        return replace(
+            memory, goal=replace(subgoal, conflicts=False), subgoal=None, former_goals=formers[-FORMER_GOALS:]
+        )
     return replace(memory, goal=None, former_goals=formers[-FORMER_GOALS:])
