@@ -49,9 +49,9 @@ def with_entries(*notes, facts=(), through=9):
 
 def test_notes_and_facts_name_their_turns_and_stand_beside_the_quotations(fake):
     surname = {"kind": "attribute", "turn": 6, "entity": "user", "label": "surname", "value": "Lindqvist"}
-    says(fake, note("Train NB6021 is booked as QX48213.", 5, 7, section="done"), facts=[surname])
+    says(fake, note("Train NB6021 is booked as QX48213.", 4, 7, section="done"), facts=[surname])
     memory, _ = read(fake)
-    assert "[7] note: Train NB6021 is booked as QX48213. [5-7]" in text(memory)
+    assert "[7] note: Train NB6021 is booked as QX48213. [4-7]" in text(memory)
     assert "[6] user: Yes please. My surname is Lindqvist." in text(memory)
     assert [(fact.value, fact.seq, fact.author) for fact in memory.facts] == [("Lindqvist", 6, "fast")]
 

@@ -26,6 +26,8 @@ from foldline_core.memory.snapshot import (
 )
 
 INDENT = "  "
+NEAR_TURNS = 2
+"""A model's note names the first turn that it rests on only if that is further back than this."""
 DATED_CHARS = 600
 """Only this much of a quotation is searched for a word such as "tomorrow"."""
 
@@ -49,7 +51,7 @@ def _indented(text: str) -> str:
 
 def body_of(note: Note) -> str:
     text = _indented(note.text) if note.kind in ("words", "pasted") else inert(note.text)
-    if note.also and note.section not in STATE_SECTIONS:
+    if note.also and note.also[0] < note.seq - NEAR_TURNS and note.section not in STATE_SECTIONS:
         return f"{text} [{_turns(note)}]"
     return f"{text} [and {note.repeats} earlier turns like it]" if note.repeats else text
 

@@ -36,8 +36,8 @@ FADING_TURNS = 20
 TOPICAL_GAIN = 1.6
 """For the fields of a record that the newest turns name."""
 TOPICAL_LINES = 4
-COVERED_DISCOUNT = 0.9
-"""Quotations fill the room that notes leave. One loses this share of its worth if the notes have all its terms."""
+NOTED_SHARE = 0.7
+"""Quotations fill the room that notes leave. One on a noted turn keeps this share of what the notes do not cover."""
 
 NUMBER_TOKENS = 3
 DATE_TOKENS = 9
@@ -73,7 +73,7 @@ class Selector:
         now = "\n".join([*latest, shown])
         self.worth = [_worth(line.note, memory.through_seq, self._is_topical(line.note, now)) for line in lines]
         for at, share in _covered(lines):
-            self.worth[at] *= 1 - COVERED_DISCOUNT * share
+            self.worth[at] *= NOTED_SHARE * (1 - share)
 
     def tokens(self, chosen: Iterable[int]) -> int:
         """About what these lines cost once they are laid out."""

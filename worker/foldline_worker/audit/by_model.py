@@ -25,7 +25,7 @@ from foldline_worker.summarizers.model.notes import ItemError, ProposedNote, che
 from foldline_worker.summarizers.model.sources import Sources
 from foldline_worker.summarizers.model.transcript import Line, session_lines, show, sizes_for
 
-EARLIER_TOKENS = 400
+EARLIER_TOKENS = 250
 RELATED_OVERLAP = 0.4
 ANSWER_TOKENS = 300
 ENTRY_ANSWER_TOKENS = 30

@@ -9,18 +9,20 @@ from foldline_core.turns import Turn
 from foldline_worker.prompts import LINE_BREAK
 from foldline_worker.summarizers.model.entries import Entry, turns_of, wording
 from foldline_worker.summarizers.model.transcript import Line, Sizes, lines_of
+from foldline_worker.summarizers.quoting.weights import is_question
 
 GLIMPSE = Sizes(speech=50, output=30, arguments=30)
 """Of the turns that no entry rests on."""
-SHORT_ANSWER_TOKENS = 25
+SHORT_ANSWER_TOKENS = 12
 """A user's turn this short needs a glimpse of the reply before it."""
-WHOLE_TOKENS = 60
+QUESTION_CHARS = 600
+WHOLE_TOKENS = 40
 WHOLE_REQUEST_TOKENS = 200
 SENTENCES_PER_ENTRY = 4
 
 
 def evidence_for(claims: Sequence[Entry], turns: Sequence[Turn], sizes: Sizes) -> Iterator[Line]:
-    """A turn that no claim rests on is only glimpsed, and a plain reply of the assistant's is left out."""
+    """A turn that no claim rests on is only glimpsed, and a mere question or a plain reply is left out."""
     for turn, following in zip(turns, [*turns[1:], None], strict=False):
         # A note on a call rests on its result too.
         seqs = {turn.seq, turn.seq - 1} if turn.kind == "output" else {turn.seq}
@@ -28,6 +30,8 @@ def evidence_for(claims: Sequence[Entry], turns: Sequence[Turn], sizes: Sizes) -
         is_answered = following and following.kind == "request" and following.tokens <= SHORT_ANSWER_TOKENS
         if resting:
             yield from _telling(lines_of([turn], sizes), resting)
+        elif turn.kind == "request" and is_question(turn.message.text[:QUESTION_CHARS]):
+            continue
         elif turn.kind != "reply" or is_answered or (following and not following.opens):
             yield from lines_of([turn], GLIMPSE)
 
