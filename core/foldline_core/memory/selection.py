@@ -38,6 +38,8 @@ TOPICAL_GAIN = 1.6
 TOPICAL_LINES = 4
 NOTED_SHARE = 0.7
 """Quotations fill the room that notes leave. One on a noted turn keeps this share of what the notes do not cover."""
+READ_PASSAGE_SHARE = 0.5
+"""For a few lines out of a result that a model has read whole. The record of the call keeps its worth."""
 
 NUMBER_TOKENS = 3
 DATE_TOKENS = 9
@@ -74,6 +76,10 @@ class Selector:
         self.worth = [_worth(line.note, memory.through_seq, self._is_topical(line.note, now)) for line in lines]
         for at, share in _covered(lines):
             self.worth[at] *= NOTED_SHARE * (1 - share)
+        read_through = max((line.note.written for line in lines if line.claim == "model"), default=0)
+        for at, line in enumerate(lines):
+            if line.note.kind == "detail" and line.note.more and line.note.seq <= read_through:
+                self.worth[at] *= READ_PASSAGE_SHARE
 
     def tokens(self, chosen: Iterable[int]) -> int:
         """About what these lines cost once they are laid out."""
