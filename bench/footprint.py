@@ -8,9 +8,9 @@ from pathlib import Path
 import httpx
 
 from bench.rig import Figure, Rig, drain, family
-from foldline_cli.network import LOOPBACK, free_port
-from foldline_cli.parts import FOLDLINE
-from foldline_cli.process import Process, stop
+from foldline_cli.stack.network import LOOPBACK, free_port
+from foldline_cli.stack.parts import FOLDLINE
+from foldline_cli.stack.process import Process, stop
 from tests.stack import Session, clean_env
 
 STOP_SECONDS = 30

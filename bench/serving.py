@@ -9,8 +9,8 @@ from statistics import median
 from bench.load import CONNECTIONS, Call, call, latencies, rate, spread
 from bench.rig import BUDGET, Figure, Rig, drain
 from foldline_cli.commands.up import WORKER_NICENESS
-from foldline_cli.network import LOOPBACK, free_port, is_listening
-from foldline_cli.process import Process
+from foldline_cli.stack.network import LOOPBACK, free_port, is_listening
+from foldline_cli.stack.process import Process
 from tests.stack import Part, Session, Stack
 
 SAMPLES = 400

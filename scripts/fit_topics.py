@@ -19,9 +19,9 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from foldline_core.digests.outputs import looks_like_output
-from foldline_core.formats import read
-from foldline_core.messages import Raw
-from foldline_core.turns import Kind, Turn
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.turns import Kind, Turn
+from foldline_core.messages.view import Raw
 from foldline_worker.topics.candidates import Candidate, Candidates
 from foldline_worker.topics.odds import fixed_odds
 from foldline_worker.topics.shifts import find_shifts
@@ -82,7 +82,7 @@ def load(path: Path) -> list[Conversation]:
 
 def as_turn(raw: Raw) -> Turn:
     """Without its time, which in these data sets would give the boundaries away."""
-    message = read(raw, "openai")
+    message = read_message(raw, "openai")
     kinds: dict[str, Kind] = {"system": "system", "assistant": "reply", "tool": "output"}
     return Turn(0, kinds.get(message.role) or ("output" if looks_like_output(message.text) else "request"), message, 0)
 

@@ -19,7 +19,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
 from tests.models.fake_answers import answer, task_of
 
 ERRORS = {

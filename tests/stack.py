@@ -13,10 +13,9 @@ import httpx
 import psycopg
 import redis
 
-from foldline_cli import process
-from foldline_cli.embedded import servers
-from foldline_cli.network import LOOPBACK, free_port
-from foldline_cli.parts import FOLDLINE, Parts
+from foldline_cli.stack import process, servers
+from foldline_cli.stack.network import LOOPBACK, free_port
+from foldline_cli.stack.parts import FOLDLINE, Parts
 
 PATIENCE_SECONDS = 90
 LOG_LINES_SHOWN = 40

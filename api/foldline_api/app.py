@@ -12,7 +12,6 @@ from foldline_api import inspector
 from foldline_api.gate.admission import GUARDED, Admission
 from foldline_api.gate.callers import prepare_keys
 from foldline_api.gate.layer import Gate
-from foldline_api.problems import handle_errors
 from foldline_api.routes import (
     audits,
     context,
@@ -26,9 +25,10 @@ from foldline_api.routes import (
     transfer,
     turns,
 )
-from foldline_api.runtime import open_runtime
-from foldline_core.logs import configure_logs
-from foldline_core.settings import Settings
+from foldline_api.runtime.resources import open_runtime
+from foldline_api.web.problems import handle_errors
+from foldline_core.runtime.logs import configure_logs
+from foldline_core.runtime.settings import Settings
 
 # Routes are tried in order, so the two that every step of an agent calls come first.
 ROUTERS = (

@@ -10,8 +10,8 @@ from mcp.server.stdio import stdio_server
 
 from foldline import AsyncFoldline, AsyncSession, FoldlineError
 from foldline._tools import MISTAKE
-from foldline_cli.commands.context import as_text
-from foldline_core.recall.tools import tool_definitions
+from foldline_cli.terminal.contexts import as_text
+from foldline_core.search.tools import tool_definitions
 
 PREFIX = "foldline_"
 """A host puts the server's name before each tool's by itself."""

@@ -1,7 +1,7 @@
 """The one family of errors that a caller can cause or has to handle."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 
 class FoldlineError(Exception):
@@ -37,3 +37,11 @@ class RefusedError(FoldlineError):
     def __init__(self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
         super().__init__(code, detail)
         self.status, self.headers = status, headers
+
+
+class Failure(NamedTuple):
+    """Trouble in the background, which a session shows as its `last_error`."""
+
+    source: str
+    """A job's kind, a tier's name, or `cap`. The failure is cleared when this source next succeeds."""
+    text: str

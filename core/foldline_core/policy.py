@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from foldline_core.tokens import DEFAULT_TOKENIZER, Tokenizer
+from foldline_core.language.tokens import DEFAULT_TOKENIZER, Tokenizer
 
 MAX_BUDGET = 2_000_000
 
@@ -68,6 +68,13 @@ class Policy(BaseModel):
         if isinstance(self.anchors, dict):
             return [f"{label}: {value}" for label, value in self.anchors.items()]
         return list(self.anchors)
+
+    def updated_with(self, changes: "Policy") -> "Policy":
+        """A copy with the fields that were set in `changes`. Prices are merged one by one."""
+        own, sent = self.model_dump(exclude_unset=True), changes.model_dump(exclude_unset=True)
+        if "prices" in sent:
+            sent["prices"] = own.get("prices", {}) | sent["prices"]
+        return Policy.model_validate(own | sent)
 
     def room(self, budget: int | None = None) -> int:
         """The tokens, as this policy's tokenizer counts them, that a context may fill."""

@@ -2,7 +2,7 @@
 
 from alembic import context
 
-from foldline_core.store.schema import metadata
+from foldline_core.store.tables import metadata
 
 context.configure(
     connection=context.config.attributes["connection"], target_metadata=metadata, compare_server_default=True

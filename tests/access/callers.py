@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from foldline_core.store import keys
 from foldline_core.store.database import open_engine
-from foldline_core.store.schema import metadata
+from foldline_core.store.tables import metadata
 from tests import talk
 from tests.stack import PATIENCE_SECONDS
 

@@ -8,11 +8,11 @@ import httpx
 import pytest
 
 from foldline_api.gate.callers import prepare_keys
-from foldline_cli.network import free_port
+from foldline_cli.stack.network import free_port
 from foldline_core.errors import InvalidError
-from foldline_core.settings import Settings
+from foldline_core.runtime.settings import Settings
 from foldline_core.store import keys
-from foldline_core.store.key_tables import api_keys
+from foldline_core.store.tables import api_keys
 from tests.access.callers import bearer, new_key, refusal, transaction
 from tests.stack import PATIENCE_SECONDS, clean_env, eventually, run_cli
 

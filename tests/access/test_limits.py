@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_api import bodies
 from foldline_api.gate import uploads
 from foldline_api.gate.rates import Rates
+from foldline_api.web import bodies
 from foldline_core.errors import FoldlineError, RefusedError
 from foldline_core.limits import JSON_VALUES, MESSAGE_BYTES, MESSAGES_PER_POST, NESTING, REQUEST_BYTES
 from tests import talk

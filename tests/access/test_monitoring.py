@@ -9,8 +9,8 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from foldline_core.settings import Settings
-from foldline_core.store.audit_tables import audits
+from foldline_core.runtime.settings import Settings
+from foldline_core.store.tables import audits
 from tests import talk
 from tests.access.callers import begin_post, fill, log_lines, refusal, status, transaction
 from tests.fake_model import FakeModel

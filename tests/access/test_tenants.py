@@ -6,7 +6,7 @@ import re
 import pytest
 from sqlalchemy import select
 
-from foldline_core.store.schema import metadata
+from foldline_core.store.tables import metadata
 from tests import talk
 from tests.access.callers import bearer, fill, log_lines, new_key, refusal, row_counts, transaction
 from tests.stack import eventually

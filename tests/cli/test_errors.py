@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from foldline_cli.network import LOOPBACK, free_port
+from foldline_cli.stack.network import LOOPBACK, free_port
 from tests.stack import clean_env, run_cli
 
 CLOSED = f"{LOOPBACK}:{free_port()}"

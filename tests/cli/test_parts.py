@@ -5,9 +5,9 @@ from contextlib import contextmanager
 import httpx
 import psycopg
 
-from foldline_cli.network import LOOPBACK, free_port
-from foldline_cli.parts import Parts
-from foldline_cli.supervisor import running
+from foldline_cli.stack.network import LOOPBACK, free_port
+from foldline_cli.stack.parts import Parts
+from foldline_cli.stack.supervisor import running
 from tests.fake_model import FakeModel
 from tests.stack import clean_env, eventually, run_cli
 

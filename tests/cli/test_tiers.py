@@ -1,7 +1,7 @@
 import pytest
 
-from foldline_cli.tiers import destination, warnings
-from foldline_core.settings import Settings
+from foldline_cli.stack.tiers import destination, warnings
+from foldline_core.runtime.settings import Settings
 
 OWN = "http://ann:hunter22@127.0.0.1:8080/v1?key=hush"
 

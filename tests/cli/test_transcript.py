@@ -4,8 +4,8 @@ import json
 import pytest
 
 from foldline_cli.errors import CommandError
-from foldline_cli.json_files import JsonFile
-from foldline_cli.transcript import BATCH_BYTES, Transcript, batches, parse
+from foldline_cli.files.json_files import JsonFile
+from foldline_cli.files.transcript import BATCH_BYTES, Transcript, batches, parse
 
 MESSAGES = [{"role": "user", "content": "一行\u2028两行"}, {"role": "assistant", "content": "Two lines."}]
 LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]

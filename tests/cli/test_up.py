@@ -9,9 +9,9 @@ from pathlib import Path
 import httpx
 import pytest
 
-from foldline_cli.network import LOOPBACK, free_port, is_listening
-from foldline_cli.parts import FOLDLINE
-from foldline_cli.process import LOG_KEPT_BYTES
+from foldline_cli.stack.network import LOOPBACK, free_port, is_listening
+from foldline_cli.stack.parts import FOLDLINE
+from foldline_cli.stack.process import LOG_KEPT_BYTES
 from tests.stack import PATIENCE_SECONDS, Session, alive, children, clean_env, eventually, run_cli
 
 EXAMPLE = Path(__file__).parents[2] / "examples/trip.json"

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from foldline import Foldline
 from foldline_cli.errors import CommandError
 from foldline_cli.main import app
-from foldline_cli.parts import FOLDLINE
+from foldline_cli.stack.parts import FOLDLINE
 from tests.client.talk import chat, summarize, user
 
 HOSTILE = "[/bold] [red]zebra :smile: \x1b[2J\x9b31m\u202e\x07"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from foldline_cli.parts import FOLDLINE
+from foldline_cli.stack.parts import FOLDLINE
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "docs/client.md", *sorted(ROOT.glob("docs/integrations/*.md"))]

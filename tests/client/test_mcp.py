@@ -5,7 +5,7 @@ import json
 
 from mcp import Client, StdioServerParameters
 
-from foldline_cli.parts import FOLDLINE
+from foldline_cli.stack.parts import FOLDLINE
 from tests.client.talk import chat, summarize
 
 

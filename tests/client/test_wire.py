@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 from foldline import AsyncFoldline, Foldline, FoldlineError, NotFoundError, UnavailableError, _posting, _wire
-from foldline_cli.network import free_port
+from foldline_cli.stack.network import free_port
 from tests.client.talk import chat, stored, user
 
 BUSY = b'{"code": "rate_limited", "detail": "Wait."}'

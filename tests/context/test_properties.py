@@ -5,15 +5,16 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
-from foldline_core import intake
 from foldline_core.context.folding import NoRoomError, make_fold
 from foldline_core.context.plan import CallerPin, Material, Pins, Prompt
 from foldline_core.context.serve import Style, serve
 from foldline_core.digests.make import make_digest
+from foldline_core.language.tokens import counter
 from foldline_core.memory.snapshot import Goal, Memory, Note
-from foldline_core.messages import Result
-from foldline_core.tokens import counter, message_tokens
-from foldline_core.turns import Turn
+from foldline_core.messages import intake
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Result
 from tests.context.invariants import check
 from tests.strategies import FORMATS, histories
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
 from tests.context.invariants import check, fates
 from tests.formats import provider_rules
 from tests.memory.talks import small_talk

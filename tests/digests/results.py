@@ -4,7 +4,7 @@ import json
 
 from foldline_core.digests.fit import fit_digest
 from foldline_core.digests.make import make_digest
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
 
 
 def fitted(text, allowance, **hints):

@@ -6,11 +6,11 @@ import pytest
 
 from foldline_core.digests.fit import clip_arguments, fit_digest
 from foldline_core.digests.make import make_digest
+from foldline_core.language.tokens import counter
 from foldline_core.language.values import identifiers_in
 from foldline_core.memory.snapshot import Memory
-from foldline_core.messages import Call, Message, Result
-from foldline_core.tokens import counter
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Message, Result
 from foldline_worker.summarizers.quoting import quote
 from foldline_worker.summarizers.quoting.calls import MOST_FACTS
 from tests.memory.talks import BRIEF

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from foldline_core.digests.fit import clip, clip_arguments, describe_calls, fit_digest, stub
 from foldline_core.digests.make import STORED_TOKENS, make_digest
-from foldline_core.messages import Call, Message, Result
-from foldline_core.tokens import counter
-from foldline_core.turns import Turn
+from foldline_core.language.tokens import counter
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Message, Result
 from tests.digests.results import ALL, LOG
 from tests.memory.talks import facts_of
 

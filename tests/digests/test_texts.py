@@ -2,7 +2,7 @@ import pytest
 
 from foldline_core.digests.make import make_digest
 from foldline_core.digests.outputs import looks_like_output
-from foldline_core.messages import Call
+from foldline_core.messages.view import Call
 from tests.digests.results import (
     ALL,
     CODE,

@@ -3,8 +3,8 @@
 import pytest
 
 from foldline_cli.evaluation.agent import Agent
-from foldline_core.messages import user_text
-from foldline_core.settings import Settings
+from foldline_core.messages.view import user_text
+from foldline_core.runtime.settings import Settings
 from tests.evaluation.test_measures import case_of
 from tests.fake_model import FakeModel
 from tests.talk import chat

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from foldline_cli.parts import FOLDLINE
+from foldline_cli.stack.parts import FOLDLINE
 from tests.evaluation.fake_agent import fake_agent
 from tests.stack import PATIENCE_SECONDS, eventually
 from tests.talk import assistant, calls, chat, result, system, user

@@ -13,10 +13,10 @@ from foldline_cli.evaluation.actions import action_of, recorded, steps_for
 from foldline_cli.evaluation.agent import tools_of
 from foldline_cli.evaluation.baselines import MASK, Baselines
 from foldline_cli.evaluation.cases import GoldAction, read_cases, text_of
-from foldline_cli.json_files import JsonFile
-from foldline_core.messages import user_text
-from foldline_core.pairing import pair
-from foldline_core.tokens import counter
+from foldline_cli.files.json_files import JsonFile
+from foldline_core.language.tokens import counter
+from foldline_core.messages.pairing import pair
+from foldline_core.messages.view import user_text
 from tests.talk import assistant, calls, chat, result, rows, system, tool_steps, user
 
 

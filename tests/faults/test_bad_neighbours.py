@@ -10,9 +10,9 @@ import psycopg
 import pytest
 import redis
 
-from foldline_core.broker import ORDINARY, PRIORITY_MARK, open_broker, send_all
-from foldline_core.store.jobs import Wake
-from foldline_worker.sweep import UNHEARD
+from foldline_core.runtime.broker import ORDINARY, PRIORITY_MARK, open_broker, send_all
+from foldline_core.runtime.job_kinds import Wake
+from foldline_worker.scheduling.sweep import UNHEARD
 from tests.faults.traffic import POLICY, Traffic, assert_whole, job_of, sql, talk
 from tests.stack import children, eventually
 

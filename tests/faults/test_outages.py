@@ -8,9 +8,9 @@ from itertools import count
 import pytest
 import redis
 
-from foldline_cli.network import LOOPBACK
-from foldline_core.broker import open_broker, send_all
-from foldline_core.store.jobs import Wake
+from foldline_cli.stack.network import LOOPBACK
+from foldline_core.runtime.broker import open_broker, send_all
+from foldline_core.runtime.job_kinds import Wake
 from foldline_core.store.watchdog import SILENCE_SECONDS
 from tests.fake_model import FakeModel
 from tests.faults.traffic import POLICY, Traffic, assert_whole, job_of, sql, talk

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
 
 FRAMING = 3
 THINKING = ("thinking", "redacted_thinking")

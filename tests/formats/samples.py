@@ -1,7 +1,8 @@
 """Short ways to write messages, and the road from posted to served."""
 
-from foldline_core.formats import read, validate, write
-from foldline_core.pairing import pair
+from foldline_core.messages.conversion import read_message, write_messages
+from foldline_core.messages.pairing import pair
+from foldline_core.messages.validation import validate_message
 from tests.formats.provider_rules import faults
 from tests.formats.sdk_types import check_types
 
@@ -41,12 +42,12 @@ def tool_result(call_id, content="done"):
 
 def read_all(raws, format="openai"):
     for raw in raws:
-        validate(raw, format, "message")
-    return [read(raw, format) for raw in raws]
+        validate_message(raw, format, "message")
+    return [read_message(raw, format) for raw in raws]
 
 
 def accepted(messages, format, **options):
-    written = write(pair(messages).messages, format, **options)
+    written = write_messages(pair(messages).messages, format, **options)
     assert faults(format, written.messages, written.system) == []
     check_types(format, written.messages, written.system)
     return written

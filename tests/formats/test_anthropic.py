@@ -1,7 +1,7 @@
 from anthropic.types import Message
 
-from foldline_core.formats import edit
-from foldline_core.messages import Reasoning
+from foldline_core.messages.editing import edit_message
+from foldline_core.messages.view import Reasoning
 from tests.formats.samples import (
     accepted,
     assistant,
@@ -92,7 +92,7 @@ def test_signed_thinking_can_be_dropped_in_mid_loop():
     messages = read_all(history, "anthropic")
     assert messages[1].parts == (Reasoning("Hm.", signed=True),)
     assert accepted(messages, "anthropic").messages[1] == assistant([THINKING, THINKING, tool_use("a")])
-    messages[1:3] = [edit(message, {0: None}) for message in messages[1:3]]
+    messages[1:3] = [edit_message(message, {0: None}) for message in messages[1:3]]
     assert accepted(messages, "anthropic").messages == [history[0], assistant([tool_use("a")]), history[3]]
 
 

@@ -1,7 +1,8 @@
 import pytest
 
-from foldline_core.formats import read
-from foldline_core.tokens import counter, message_tokens
+from foldline_core.language.tokens import counter
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.costs import message_tokens
 from tests.formats import provider_rules
 from tests.formats.samples import assistant, calling, serve, text, tool, tool_result, user
 from tests.strategies import FORMATS, PDF, PNG
@@ -20,7 +21,7 @@ def test_images_and_pdfs_cross_and_come_back(format):
 @pytest.mark.parametrize("served_as", FORMATS)
 def test_a_blank_request_is_still_the_last_message(posted_as, served_as):
     served = serve([user("Hi."), assistant("Hello."), user("")], posted_as, served_as).messages
-    assert [read(raw, served_as).role for raw in served] == ["user", "assistant", "user"]
+    assert [read_message(raw, served_as).role for raw in served] == ["user", "assistant", "user"]
 
 
 def test_media_that_cannot_cross_is_named():
@@ -34,7 +35,7 @@ def test_media_that_cannot_cross_is_named():
 def test_an_image_has_one_cost_whatever_its_size_even_in_a_result(size):
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "A" * size}}
     for content in ([image], [tool_result("a", [image])]):
-        assert 1_600 < message_tokens(read(user(content), "anthropic"), counter()) < 1_610
+        assert 1_600 < message_tokens(read_message(user(content), "anthropic"), counter()) < 1_610
 
 
 def test_foreign_reasoning_is_dropped_and_a_speaker_is_kept():
@@ -55,4 +56,4 @@ def test_any_arguments_become_an_object_within_their_charge(arguments, expected)
     call = calling("a", arguments=arguments)
     served = serve([user("Go."), call, tool("a")], served_as="anthropic").messages[1]
     assert served["content"][0]["input"] == expected
-    assert provider_rules.tokens("anthropic", [served]) <= message_tokens(read(call, "openai"), counter())
+    assert provider_rules.tokens("anthropic", [served]) <= message_tokens(read_message(call, "openai"), counter())

@@ -7,8 +7,8 @@ from langchain_core.messages import (
     messages_to_dict,
 )
 
-from foldline_core.formats import edit
-from foldline_core.messages import Call, Reasoning
+from foldline_core.messages.editing import edit_message
+from foldline_core.messages.view import Call, Reasoning
 from tests.formats.samples import calling, read_all, serve, system, text, tool, tool_use, user
 
 CALL = {"name": "look_up", "args": {}, "id": "a"}
@@ -30,7 +30,7 @@ def test_a_call_that_is_spelled_three_times_is_read_once_and_edited_everywhere()
     )
     [message] = read_all(messages_to_dict([reply]), "langchain")
     assert message.parts[1:] == (Call("a", "look_up", "{}"),)
-    [edited] = messages_from_dict([edit(message, {1: '{"q":1}'}).raw])
+    [edited] = messages_from_dict([edit_message(message, {1: '{"q":1}'}).raw])
     assert (edited.content, edited.additional_kwargs, edited.tool_calls[0]["args"]) == ([text("On it.")], {}, {"q": 1})
 
 

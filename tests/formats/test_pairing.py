@@ -1,4 +1,4 @@
-from foldline_core.pairing import NO_RESULT, groups, pair
+from foldline_core.messages.pairing import NO_RESULT, groups, pair
 from tests.formats.samples import assistant, calling, read_all, serve, text, tool, tool_result, tool_use, user
 
 

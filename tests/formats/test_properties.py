@@ -6,10 +6,13 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from foldline_core.errors import InvalidError
-from foldline_core.formats import edit, read, validate, write
-from foldline_core.messages import Call, Reasoning, Result, Text
-from foldline_core.pairing import groups, pair
-from foldline_core.tokens import FRAMING_TOKENS, counter, message_tokens
+from foldline_core.language.tokens import FRAMING_TOKENS, counter
+from foldline_core.messages.conversion import read_message, write_messages
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.editing import edit_message
+from foldline_core.messages.pairing import groups, pair
+from foldline_core.messages.validation import validate_message
+from foldline_core.messages.view import Call, Reasoning, Result, Text
 from tests.formats import provider_rules
 from tests.formats.rarities import RARITIES
 from tests.formats.samples import read_all
@@ -30,7 +33,7 @@ def check_written(messages, marks=(), targets=FORMATS):
     count = counter()
     charged = sum(message_tokens(message, count) for message in messages)
     for target in targets:
-        written = write(messages, target, cache_marks=marks)
+        written = write_messages(messages, target, cache_marks=marks)
         assert provider_rules.faults(target, written.messages, written.system) == []
         check_types(target, written.messages, written.system)
         extra = sum(count(text) + FRAMING_TOKENS for text in written.added)
@@ -59,11 +62,11 @@ def test_any_history_is_accepted_whole_and_within_its_charge_in_every_format(for
 @given(data=st.data())
 def test_a_request_only_grows_at_its_end(format, data):
     messages = read_all(data.draw(histories(format, max_steps=6)), format)
-    wholes = {target: write(pair(messages).messages, target) for target in FORMATS}
+    wholes = {target: write_messages(pair(messages).messages, target) for target in FORMATS}
     for span in groups(messages):
         start = pair(messages[: span.stop])
         for target, whole in wholes.items() if not start.pending else ():
-            written = write(start.messages, target)
+            written = write_messages(start.messages, target)
             assert whole.messages[: len(written.messages)] == written.messages
             assert whole.system == written.system or not written.messages
 
@@ -114,10 +117,10 @@ def test_edits_show_in_the_raw_message_and_leave_it_acceptable(format, data, tex
                 )  # fmt: skip
             else:
                 expected.append(part)
-        result = edit(message, changes)
+        result = edit_message(message, changes)
         assert list(result.parts) == expected
-        validate(result.raw, format, "edited")
-        assert read(result.raw, format) == result
+        validate_message(result.raw, format, "edited")
+        assert read_message(result.raw, format) == result
         edited.append(result)
     check_written(pair(edited, closed=True).messages)
     assert raws == posted
@@ -145,18 +148,18 @@ def test_a_damaged_message_is_refused_by_name_or_else_works_everywhere(format):
     for index, raw in enumerate(raws):
         for bad in damaged(raw):
             try:
-                validate(bad, format, "messages[3]")
+                validate_message(bad, format, "messages[3]")
             except InvalidError as error:
                 refusals.append(error.detail)
                 continue
-            message = read(bad, format)
+            message = read_message(bad, format)
             worded = [i for i, part in enumerate(message.parts) if isinstance(part, Text | Call | Result)]
-            drops = [edit(message, {i: None}) for i in range(len(message.parts))]
-            for variant in (message, edit(message, dict.fromkeys(worded, "short")), *drops):
+            drops = [edit_message(message, {i: None}) for i in range(len(message.parts))]
+            for variant in (message, edit_message(message, dict.fromkeys(worded, "short")), *drops):
                 assert message_tokens(variant, len) > 0
                 paired = pair([*whole[max(0, index - 1) : index], variant, *whole[index + 1 : index + 2]], closed=True)
                 for target in FORMATS:
-                    write(paired.messages, target, cache_marks=[0, 1])
+                    write_messages(paired.messages, target, cache_marks=[0, 1])
             survivors += 1
     assert survivors > 100
     assert {detail[:11] for detail in refusals} == {"messages[3]"}
@@ -165,5 +168,5 @@ def test_a_damaged_message_is_refused_by_name_or_else_works_everywhere(format):
 @each_format
 def test_rare_messages_come_back_as_posted_and_cross_within_their_charge(format):
     messages = read_all(RARITIES[format], format)
-    assert json.dumps(write(pair(messages).messages, format).messages) == json.dumps(RARITIES[format])
+    assert json.dumps(write_messages(pair(messages).messages, format).messages) == json.dumps(RARITIES[format])
     check_written(messages, targets=[target for target in FORMATS if target != format])

@@ -2,8 +2,9 @@ import pytest
 from openai.types.responses import ResponseOutputItem
 from pydantic import TypeAdapter
 
-from foldline_core.formats import edit, write
-from foldline_core.pairing import NO_RESULT, pair
+from foldline_core.messages.conversion import write_messages
+from foldline_core.messages.editing import edit_message
+from foldline_core.messages.pairing import NO_RESULT, pair
 from tests.formats.provider_rules import texts
 from tests.formats.rarities import BUILT_IN_TOOLS, PATCH
 from tests.formats.samples import accepted, assistant, read_all, serve, user
@@ -24,7 +25,7 @@ each_tool = pytest.mark.parametrize(
 
 
 def served(messages):
-    items = write(pair(messages, closed=True).messages, "responses").messages
+    items = write_messages(pair(messages, closed=True).messages, "responses").messages
     check_types("responses", items)
     return items
 
@@ -67,7 +68,7 @@ def test_an_assistants_input_text_becomes_a_string():
 def test_items_lose_their_ids_with_their_reasoning():
     reasoning, *rest = read_all([REASONING, REPLY, CALL], "responses")
     assert not reasoning.parts[0].signed
-    items = accepted([edit(reasoning, {0: None}), *rest], "responses").messages
+    items = accepted([edit_message(reasoning, {0: None}), *rest], "responses").messages
     assert items == [assistant("On it."), {key: value for key, value in CALL.items() if key != "id"}]
 
 
@@ -88,9 +89,9 @@ def test_an_unanswered_built_in_call_gets_an_answer_of_its_own_type(call, answer
 @each_tool
 def test_a_built_in_call_and_its_answer_can_be_shortened(call, answer):
     asked, answered = read_all([call, answer], "responses")
-    short = edit(answered, {0: "[turn 2 shortened]"})
+    short = edit_message(answered, {0: "[turn 2 shortened]"})
     assert (short.results[0].text, short.results[0].media) == ("[turn 2 shortened]", ())
-    items = served([edit(asked, {0: '{"clipped":"turn 1"}'}), short])
+    items = served([edit_message(asked, {0: '{"clipped":"turn 1"}'}), short])
     assert [item["type"] for item in items[:2]] == [call["type"], answer["type"]]
     assert "[turn 2 shortened]" in str(items)
     assert "foldline_note" not in str(items)
@@ -98,4 +99,4 @@ def test_a_built_in_call_and_its_answer_can_be_shortened(call, answer):
 
 def test_arguments_of_another_shape_go_into_the_long_field():
     [patch] = read_all([PATCH], "responses")
-    assert edit(patch, {0: "{}"}).raw["operation"] == {"type": "create_file", "path": "a.py", "diff": "{}"}
+    assert edit_message(patch, {0: "{}"}).raw["operation"] == {"type": "create_file", "path": "a.py", "diff": "{}"}

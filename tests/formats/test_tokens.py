@@ -8,9 +8,10 @@ import pytest
 import tiktoken
 from tiktoken_ext import openai_public
 
-from foldline_core import tokens
-from foldline_core.formats import read
-from foldline_core.tokens import counter, message_tokens
+from foldline_core.language import tokens
+from foldline_core.language.tokens import counter
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.costs import message_tokens
 from tests.formats.samples import assistant, text, tool
 
 VOCABULARIES = ("o200k_base", "cl100k_base")
@@ -34,7 +35,7 @@ SAMPLES = {
 
 @pytest.mark.parametrize("name", VOCABULARIES)
 def test_the_shipped_vocabulary_and_pattern_are_tiktokens_own(name, monkeypatch):
-    shipped = files("foldline_core").joinpath("vocabularies", f"{name}.tiktoken").read_bytes()
+    shipped = files("foldline_core.language").joinpath("vocabularies", f"{name}.tiktoken").read_bytes()
     monkeypatch.setattr(openai_public, "load_tiktoken_bpe", lambda url, expected_hash: expected_hash)
     definition = getattr(openai_public, name)()
     assert hashlib.sha256(shipped).hexdigest() == definition["mergeable_ranks"]
@@ -69,10 +70,10 @@ def test_threads_share_one_load(monkeypatch):
 def test_sealed_reasoning_is_charged_by_its_length():
     def cost(signature):
         thinking = {"type": "thinking", "thinking": "", "signature": signature}
-        return message_tokens(read(assistant([thinking]), "anthropic"), counter())
+        return message_tokens(read_message(assistant([thinking]), "anthropic"), counter())
 
     assert cost("EqMB" * 2_500) - cost("") == 2_000
 
 
 def test_blocks_that_are_read_as_one_text_cost_what_they_do_apart():
-    assert message_tokens(read(tool("a", [text("\n")] * 40), "openai"), counter()) >= 3 + 40
+    assert message_tokens(read_message(tool("a", [text("\n")] * 40), "openai"), counter()) >= 3 + 40

@@ -3,7 +3,8 @@ from functools import reduce
 import pytest
 
 from foldline_core.errors import InvalidError
-from foldline_core.formats import read, read_system, validate
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.validation import read_system, validate_message
 from tests.formats.samples import assistant, calling, system, text, tool, tool_result, tool_use, user
 from tests.strategies import FORMATS
 
@@ -21,14 +22,14 @@ TELLING = {
 
 def refusal(raw, format):
     with pytest.raises(InvalidError) as caught:
-        validate(raw, format, "messages[3]")
+        validate_message(raw, format, "messages[3]")
     return caught.value
 
 
 @pytest.mark.parametrize(("right", "wrong"), [(a, b) for a in FORMATS for b in FORMATS if a != b])
 def test_the_wrong_format_names_the_right_one(right, wrong):
     for raw in TELLING[right]:
-        validate(raw, right, "messages[3]")
+        validate_message(raw, right, "messages[3]")
         error = refusal(raw, wrong)
         assert (error.code, error.extra) == ("wrong_format", {"format": right})
         assert f'Post it with "format": "{right}"' in error.detail
@@ -64,7 +65,7 @@ def test_an_error_names_the_field(format, raw, detail):
 @pytest.mark.parametrize("prompt", ["Be brief.", [text("Be brief.")]])
 def test_a_system_field_becomes_a_system_message(format, prompt):
     [raw] = read_system(prompt, format)
-    message = read(raw, format)
+    message = read_message(raw, format)
     assert (message.role, message.text) == ("system", "Be brief.")
     assert read_system([raw], format) == [raw]
     assert read_system("", format) == []

@@ -116,7 +116,7 @@ def test_a_held_version_is_reviewed_by_its_diff(page, foldline, session, verdict
     visit(page, foldline, session=session.id)
     page.get_by_role("link", name="Review it").click()
     expect(page.locator(".diff ins", has_text="50 mg").first).to_be_visible()
-    expect(page.locator(".diff del", has_text="5 mg").first).to_be_visible()
+    expect(page.locator("article")).to_contain_text("may change the dose 5 mg")
     page.get_by_role("button", name=verdict).click()
     expect(page.locator("article h2")).to_have_text(f"Version {held} {status}")
     assert session.get(f"/summaries/{held}")["status"] == status

@@ -7,15 +7,15 @@ import json
 
 from msgspec.structs import replace
 
-from foldline_core.intake import accept, opens_group
+from foldline_core.language.tokens import counter
 from foldline_core.memory.render import Renderer, whole_text
 from foldline_core.memory.snapshot import Memory
+from foldline_core.messages.intake import accept, opens_group
+from foldline_core.messages.turns import Turn
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
-from foldline_core.tokens import counter
-from foldline_core.turns import Turn
-from foldline_worker.brief import Brief
 from foldline_worker.summarizers.archives import bound
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.quoting import quote
 from tests.talk import assistant, calls, result, user
 from tests.topics.conversations import parse

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foldline_core.language.sentences import ELLIPSIS
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
 from foldline_worker.audit.quotations import check_quotations
 from tests.memory.talks import SMALL, TRIP, TRIP_ZH, fold, step, text, turns_of
 from tests.talk import assistant, user

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foldline_core.language.tokens import counter
 from foldline_core.memory.snapshot import Pin
-from foldline_core.tokens import counter
 from tests.memory.talks import SMALL, TRIP, TRIP_ZH, fold, pins, said, text, turns_of
 from tests.talk import assistant, user
 

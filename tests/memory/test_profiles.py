@@ -3,7 +3,7 @@ import pytest
 from foldline_core.errors import InvalidError
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile, load_profiles
-from foldline_worker.brief import Brief
+from foldline_worker.summarizers.brief import Brief
 from tests.memory.talks import fold
 
 

@@ -3,9 +3,9 @@
 import pytest
 
 from foldline_core.language.sentences import ELLIPSIS
+from foldline_core.language.tokens import counter
 from foldline_core.memory.render import Renderer
 from foldline_core.memory.snapshot import Memory
-from foldline_core.tokens import counter
 from foldline_worker.summarizers.archives import bound, close_topic
 from foldline_worker.summarizers.masking import READ_CHARS
 from foldline_worker.summarizers.quoting import dialogue, quote

@@ -2,7 +2,7 @@ import pytest
 
 from foldline_core.memory.diff import diff
 from foldline_core.memory.snapshot import Memory, Note
-from foldline_worker.review import sensitive_changes
+from foldline_worker.audit.review import sensitive_changes
 from foldline_worker.summarizers.archives import close_topic
 from tests.memory.talks import TRIP, fold, turns_of
 

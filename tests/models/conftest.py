@@ -1,6 +1,6 @@
 import pytest
 
-from foldline_worker.models import servers
+from foldline_worker.llm import servers
 from tests.fake_model import FakeModel
 from tests.models.live import Live
 

@@ -1,12 +1,13 @@
 """Small conversations, as turns or as messages to post."""
 
-from foldline_core.formats import read
+from foldline_core.language.tokens import counter
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.turns import Turn
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
-from foldline_core.settings import Settings
-from foldline_core.tokens import counter, message_tokens
-from foldline_core.turns import Turn
-from foldline_worker.brief import Brief
+from foldline_core.runtime.settings import Settings
+from foldline_worker.summarizers.brief import Brief
 
 KINDS = {"system": "system", "user": "request", "assistant": "reply", "tool": "output"}
 
@@ -25,7 +26,7 @@ def tool_use(name, arguments, result):
 
 
 def turns_of(messages, first=1):
-    views = [read(message, "openai") for message in messages]
+    views = [read_message(message, "openai") for message in messages]
     return [
         Turn(seq, KINDS[view.role], view, message_tokens(view, counter()), opens=view.role != "tool")
         for seq, view in enumerate(views, first)

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 import pytest
 
 from foldline_core.memory.snapshot import Memory
-from foldline_core.settings import Tier
-from foldline_worker.models import gateway
-from foldline_worker.models.completions import was_cut
-from foldline_worker.models.failures import TooLongError, UnavailableError
-from foldline_worker.models.ladder import Models
-from foldline_worker.models.probe import probe
-from foldline_worker.models.refusals import explain
+from foldline_core.runtime.settings import Tier
+from foldline_worker.llm import gateway
+from foldline_worker.llm.completions import was_cut
+from foldline_worker.llm.escalation import Models
+from foldline_worker.llm.failures import TooLongError, UnavailableError
+from foldline_worker.llm.probe import probe
+from foldline_worker.llm.refusals import explain
 from foldline_worker.summarizers.model.writing import write_notes
 from tests.models.talk import TRIP, brief_of, settings_of, turns_of, user
 
@@ -30,7 +30,7 @@ def pauses(monkeypatch):
 def test_the_servers_own_usage_is_what_is_spent(fake):
     written, models = summarize(fake)
     (request,), (spend,) = fake.requests, models.spent
-    assert (written.author, models.error) == ("fast", None)
+    assert (written.author, models.failure) == ("fast", None)
     assert (spend.input_tokens, spend.output_tokens, spend.failed) == (
         request.input_tokens,
         request.output_tokens,
@@ -95,8 +95,8 @@ def test_a_failing_server_is_named_left_alone_and_tried_again(fake, pauses, cloc
     for _ in range(3):
         written, models = summarize(fake, model_timeout_seconds=timeout)
         assert (written, models.available) == (None, False)
-        assert words in models.error
-        assert "sk-hush" not in models.error
+        assert words in models.failure.text
+        assert "sk-hush" not in models.failure.text
     assert len(fake.requests) == requests
     fake.set("fast")
     clock.now = 30

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from foldline_core.memory.snapshot import Fact, Memory, Note
-from foldline_worker.models.ladder import CAP_ERROR, Models
+from foldline_worker.llm.escalation import CAP_REACHED, Models
 from foldline_worker.summarizers.archives import bound
 from foldline_worker.summarizers.model.writing import write_notes
 from foldline_worker.summarizers.quoting import quote
@@ -65,15 +65,15 @@ def test_a_bad_answer_escalates_to_strong_and_then_changes_nothing(fake, mode):
     fake.set("*", mode)
     memory, models = read(fake)
     assert memory is None
-    assert models.error.startswith("The fast model fast ")
-    assert "The strong model strong " in models.error
-    assert not any(words in models.error for words in ("GARBAGE", "ZX99417Q", "Oslo"))
+    assert models.failure.text.startswith("The fast model fast ")
+    assert "The strong model strong " in models.failure.text
+    assert not any(words in models.failure.text for words in ("GARBAGE", "ZX99417Q", "Oslo"))
 
 
 def test_an_empty_answer_is_taken(fake):
     says(fake)
     memory, models = read(fake)
-    assert (noted(memory), models.error, len(fake.requests)) == ([], None, 1)
+    assert (noted(memory), models.failure, len(fake.requests)) == ([], None, 1)
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_an_empty_answer_is_taken(fake):
 def test_a_bad_item_is_dropped_alone(fake, bad):
     says(fake, bad, GOOD)
     memory, models = read(fake)
-    assert (noted(memory), models.error) == ([GOOD["text"]], None)
+    assert (noted(memory), models.failure) == ([GOOD["text"]], None)
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_a_model_closes_an_action_lifts_a_pin_pins_and_sets_the_goal(fake):
     pin = {"turn": 3, "words": "my mother must sit by a window".capitalize()}
     says(fake, retire=[{"entry": 1, "turn": 3}, {"entry": 2, "turn": 3}], pin=[pin], goal=5)
     memory, models = read(fake, later, memory)
-    assert (models.error, memory.facts) == (None, ())
+    assert (models.failure, memory.facts) == (None, ())
     assert [(held.text, held.speaker) for held in memory.pins] == [("My mother must sit by a window.", "user")]
     assert (memory.goal.text, [goal.seq for goal in memory.former_goals]) == (later[2]["content"], [1])
 
@@ -252,14 +252,14 @@ def test_turns_of_any_size_fit_the_smallest_window(fake):
     models = Models(settings_of(fake, fast_window=2_000))
     messages = [user("Please read this. " + "The orchard lies past the mill. " * 600), *tool_use("cat", "{}", log)]
     written = write_notes(models, quote(EMPTY, turns_of(messages), brief_of())[0], turns_of(messages), brief_of())
-    assert (written.author, models.error) == ("fast", None)
+    assert (written.author, models.failure) == ("fast", None)
     assert max(request.input_tokens + request.body["max_tokens"] for request in fake.requests) <= 2_000
 
 
-@pytest.mark.parametrize(("options", "error"), [({"allowed": False}, None), ({"allowance": 100}, CAP_ERROR)])
+@pytest.mark.parametrize(("options", "error"), [({"allowed": False}, None), ({"allowance": 100}, CAP_REACHED)])
 def test_nothing_is_sent_beyond_what_is_allowed(fake, options, error):
     memory, models = read(fake, **options)
-    assert (memory, models.error, fake.requests) == (None, error, [])
+    assert (memory, models.failure, fake.requests) == (None, error, [])
 
 
 ALLERGY = said("Help me plan meals.", "Remember that Theo is allergic to peanuts. We live at 12 Maple Street.")

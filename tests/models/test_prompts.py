@@ -13,9 +13,9 @@ from foldline_core.memory.snapshot import Fact, Goal, Memory, Note
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
 from foldline_worker.audit.by_model import Case, audit_notes
-from foldline_worker.brief import Brief
-from foldline_worker.models.answers import parse
-from foldline_worker.models.ladder import Models
+from foldline_worker.llm.answers import parse
+from foldline_worker.llm.escalation import Models
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.model.answer import Answer
 from foldline_worker.summarizers.model.writing import write_notes
 from foldline_worker.summarizers.quoting import quote
@@ -50,4 +50,4 @@ def test_each_profile_has_its_own_example_which_is_a_valid_answer(fake, profile)
     write_notes(Models(settings_of(fake)), MEMORY, TURNS, Brief(Policy(), find_profile(profile)))
     example = fake.requests[0].body["messages"][0]["content"].splitlines()[-1]
     assert parse(example, Answer).notes
-    assert example in (files("foldline_worker.prompts") / "examples" / f"{profile}.md").read_text()
+    assert example in (files("foldline_worker.llm.prompts") / "examples" / f"{profile}.md").read_text()

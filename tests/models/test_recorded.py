@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from foldline_core.memory.snapshot import Memory
 from foldline_worker.audit.by_model import Case, audit_notes, claims_in
 from foldline_worker.audit.repair import repair
-from foldline_worker.models.ladder import Models
+from foldline_worker.llm.escalation import Models
 from foldline_worker.summarizers.archives import bound
 from foldline_worker.summarizers.model import writing
 from foldline_worker.summarizers.quoting import quote
@@ -93,7 +93,7 @@ def test_faithful_notes_pass_and_stay_and_planted_drift_is_repaired(fake, monkey
         for edit in writing.write_notes(models, memory, span, BRIEF).edits:
             memory = bound(edit.applied_to(memory), BRIEF)
         assert [found.text for found in audited(models, memory, span, turns) if found.kind == "unsupported"] == []
-    assert (models.error, [fault for checker in checkers for fault in checker.dropped]) == (None, [])
+    assert (models.failure, [fault for checker in checkers for fault in checker.dropped]) == (None, [])
     notes = [note for note in memory.notes if note.author == "fast"]
     assert len(notes) > 10
     assert all(note.text in text(memory, 2_000) for note in notes if note.weight > 0.5)

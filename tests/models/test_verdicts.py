@@ -7,7 +7,7 @@ import pytest
 from foldline_core.memory.snapshot import Memory, Note
 from foldline_worker.audit.by_model import Case, audit_notes, claims_in
 from foldline_worker.audit.repair import repair
-from foldline_worker.models.ladder import Models
+from foldline_worker.llm.escalation import Models
 from foldline_worker.summarizers.model.forgetting import forget
 from tests.memory.talks import small_talk
 from tests.models.talk import TRIP, brief_of, settings_of, turns_of

@@ -2,11 +2,11 @@
 
 from datetime import datetime
 
-from foldline_core.messages import Message, Result, Text
-from foldline_core.recall.chunks import prepare_chunks
-from foldline_core.recall.index import index_chunks
-from foldline_core.recall.ranking import Filters, rank
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Message, Result, Text
+from foldline_core.search.chunks import prepare_chunks
+from foldline_core.search.index import index_chunks
+from foldline_core.search.ranking import Filters, rank
 
 SMALL_TALK = [
     "The printer on the third floor jams again.",

@@ -3,11 +3,11 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.messages import Call, Message, Reasoning, Text
-from foldline_core.recall.chunks import MAX_CHUNKS_PER_TURN, prepare_chunks
-from foldline_core.recall.index import join_indexes
-from foldline_core.recall.passages import PASSAGE_CHARS, best_passage, split
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Message, Reasoning, Text
+from foldline_core.search.chunks import MAX_CHUNKS_PER_TURN, prepare_chunks
+from foldline_core.search.index import join_indexes
+from foldline_core.search.passages import PASSAGE_CHARS, best_passage, split
 from tests.recall.talks import found, index_of, said, talk
 
 

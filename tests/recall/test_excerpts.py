@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldline_core.errors import InvalidError
-from foldline_core.recall.excerpts import read_excerpt
+from foldline_core.search.excerpts import read_excerpt
 
 LOG = "".join(f"line {n}\n" for n in range(1, 101))
 

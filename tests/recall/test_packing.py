@@ -3,11 +3,11 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.messages import Message, Result, Text
-from foldline_core.recall.chunks import prepare_chunks
-from foldline_core.recall.packing import HEADING, pack
-from foldline_core.tokens import counter
-from foldline_core.turns import Turn
+from foldline_core.language.tokens import counter
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Message, Result, Text
+from foldline_core.search.chunks import prepare_chunks
+from foldline_core.search.packing import HEADING, pack
 from tests.recall.talks import said
 
 count = counter()

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.recall.ranking import Filters, rank
+from foldline_core.search.ranking import Filters, rank
 from tests.recall.talks import found, index_of, said, talk
 
 

@@ -6,8 +6,8 @@ import uuid
 
 import pytest
 
-from foldline_core.recall.packing import HEADING
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
+from foldline_core.search.packing import HEADING
 from tests.formats.provider_rules import faults
 from tests.memory.talks import step
 from tests.recall.talks import messages, seqs_found

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldline_core.embedding import DIMENSIONS, embed
 from foldline_core.language.terms import MAX_TERM_CHARS, terms
+from foldline_core.search.embedding import DIMENSIONS, embed
 
 
 @pytest.mark.parametrize(

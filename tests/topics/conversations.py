@@ -3,8 +3,8 @@
 `O` is tool output in a user message. A star marks the first turn of a new topic.
 """
 
-from foldline_core.messages import Call, Message, Result, Text
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Message, Result, Text
 
 _SPEAKERS = {"U": ("request", "user"), "A": ("reply", "assistant"), "S": ("system", "system"), "O": ("output", "user")}
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from foldline_core.messages import Call, Message, Result, Text
-from foldline_core.pairing import groups
-from foldline_core.turns import Turn
+from foldline_core.messages.pairing import groups
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Message, Result, Text
 from foldline_worker.topics import utterances
 from foldline_worker.topics.candidates import Candidates
 from foldline_worker.topics.cues import EDGE_CHARS, Cue, cues_in

@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from foldline_cli.json_files import JsonFile, encode
-from foldline_cli.pairs import examples
-from foldline_core.settings import Settings
+from foldline_cli.files.json_files import JsonFile, encode
+from foldline_cli.files.training_pairs import examples
+from foldline_core.runtime.settings import Settings
 from tests import talk
 from tests.fake_model import FakeModel
 from tests.models.fake_answers import answer

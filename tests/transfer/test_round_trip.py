@@ -1,8 +1,8 @@
 from typing import get_args, get_type_hints
 
-from foldline_core.records import VersionRecord
 from foldline_core.store import exporting, versions
-from foldline_core.store.schema import metadata
+from foldline_core.store.tables import metadata
+from foldline_core.transfer.records import VersionRecord
 from tests import talk
 from tests.transfer.exports import V1, exported, fixture, send
 
@@ -14,6 +14,11 @@ def test_a_file_of_the_first_format_opens_and_comes_back_the_same(foldline, sess
     assert (state["held"], state["indexed_through"], state["last_error"]) == (3, 8, None)
     assert state["policy"]["user"] == "mina"
     header, *rest = fixture()
+    # What format 1 kept in a record of its own is now a field of the memory.
+    (stopgap,) = (record for record in rest if record["type"] == "stopgap")
+    rest = deepcopy([record for record in rest if record is not stopgap])
+    next(record for record in rest if record.get("status") == "held")["memory"]["unread_from"] = stopgap["first"]
+    rest[-1]["records"] -= 1
     assert exported(session) == [header | {"id": session.id, "foldline_export": 2}, *rest]
 
     assert [pin["text"] for pin in session.get("/pins")["pins"]] == ["Pay with the blue card."]
@@ -97,10 +102,10 @@ def test_a_failed_export_leaves_the_old_file(foldline, session, tmp_path):
 
 def test_whatever_hangs_from_a_session_is_exported_or_known_to_start_anew():
     anew = {"chunks", "digests", "folds", "imports", "jobs", "readings", "receipts", "session_spend"}
-    carried = {table.name for table in exporting.HOMES.values()} | {"turns", "facts"}
+    carried = {table.name for table in exporting.RECORD_TABLES.values()} | {"turns", "facts"}
     assert {name for name, table in metadata.tables.items() if "session" in table.c} == carried | anew
     worked_out = {"session", "serious"}
-    for shape, table in exporting.HOMES.items():
+    for shape, table in exporting.RECORD_TABLES.items():
         key = {column.name for column in table.primary_key}
         assert set(table.c.keys()) - key - worked_out <= set(shape.__struct_fields__), table.name
     assert get_args(get_type_hints(VersionRecord)["kind"]) == get_args(versions.VersionKind)

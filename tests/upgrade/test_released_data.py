@@ -15,7 +15,8 @@ The workers were then stopped, and three files were saved:
 - `database.sql.gz` is from `pg_dump --data-only --column-inserts --exclude-table=alembic_version` at schema revision
   0004, without the lines that only psql or a recent Postgres understands.
 
-The tests use only the HTTP API, so that they hold however the memory is made. Their stack has no model.
+The tests read the result through the HTTP API where they can, so that they hold however the memory is made.
+Their stack has no model.
 """
 
 import gzip
@@ -194,3 +195,32 @@ def test_the_export_imports_and_serves_a_context(working):
     context = session.context()
     assert context["version"] >= released[""]["version"]
     assert missing(pins("chat", "stressed", "caller"), context) == []
+
+
+@pytest.mark.parametrize(
+    ("error", "source"),
+    [
+        ("The fold job failed and will be tried again: KeyError; see the worker's log.", "fold"),
+        ("The fast model small cannot be reached. The strong model big cannot be reached.", "fast"),
+        ("The daily cap on model tokens is reached.", "cap"),
+    ],
+)
+def test_work_that_an_outage_left_is_still_owed(empty_database_url, error, source):
+    migrate(empty_database_url, "0004")
+    with psycopg.connect(empty_database_url) as connection:
+        connection.execute(unpacked("database.sql.gz"))
+        connection.execute("UPDATE public.sessions SET last_error = %s WHERE id = 'model'", [error])
+        connection.execute(
+            "INSERT INTO public.stopgaps"
+            " SELECT pk, through_seq, through_seq - 3 FROM public.sessions WHERE id = 'model'"
+        )
+    migrate(empty_database_url)
+    with psycopg.connect(empty_database_url) as connection:
+        found = connection.execute(
+            "SELECT id, error_source, memory FROM sessions JOIN versions ON (session, number) = (pk, version)"
+        ).fetchall()
+    for name, stored_source, memory in found:
+        released = RELEASED[name]["answers"]["/summaries/latest"]["memory"]
+        waiting = {"unread_from": released["through_seq"] - 3} if name == "model" else {}
+        assert (stored_source, json.loads(memory)) == (source if waiting else None, released | waiting)
+    assert len(found) == len(RELEASED)

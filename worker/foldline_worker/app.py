@@ -14,13 +14,14 @@ from typing import TYPE_CHECKING, Any
 
 from celery import signals
 
-from foldline_core.broker import QUEUES, URGENT, open_broker
-from foldline_core.logs import configure_logs
-from foldline_core.settings import Settings
+from foldline_core.runtime.broker import URGENT, open_broker
+from foldline_core.runtime.job_kinds import QUEUES
+from foldline_core.runtime.logs import configure_logs
+from foldline_core.runtime.settings import Settings
 
 if TYPE_CHECKING:
-    from foldline_core.store.jobs import JobKind
-    from foldline_worker.runner import Runner, Step
+    from foldline_core.runtime.job_kinds import JobKind
+    from foldline_worker.runtime.runner import Runner, Step
 
 # Long enough for clocks that disagree; short enough that workers who were away do not begin with a day of sweeps.
 SWEEP_EXPIRES_SECONDS = 120
@@ -57,7 +58,7 @@ _opening = threading.Lock()
 
 @cache
 def _open_runner() -> Runner:
-    from foldline_worker.runner import Runner
+    from foldline_worker.runtime.runner import Runner
 
     return Runner(settings, app)
 
@@ -69,14 +70,14 @@ def _runner() -> Runner:
 
 
 def _step(kind: JobKind) -> Step:
-    step: Step = import_module(f"foldline_worker.jobs.{kind}").step
+    step: Step = import_module(f"foldline_worker.jobs.{kind.name.lower()}").step
     return step
 
 
 def preload(queues: Collection[str]) -> None:
     """Done before the fork, it lets a pool's processes share the memory, and a new one start at once."""
-    from foldline_core.embedding import embed
-    from foldline_core.tokens import counter
+    from foldline_core.language.tokens import counter
+    from foldline_core.search.embedding import embed
 
     for kind, queue in QUEUES.items():
         if queue in queues:
@@ -101,7 +102,7 @@ for _kind in QUEUES:
 
 @app.task(name="foldline.sweep")
 def run_sweep() -> None:
-    from foldline_worker.sweep import sweep
+    from foldline_worker.scheduling.sweep import sweep
 
     sweep(_runner().engine, settings, app)
 

@@ -10,7 +10,7 @@ from foldline_api.gate.browsers import Headers, require_no_form
 from foldline_api.gate.callers import Caller, Callers
 from foldline_api.gate.rates import Rates
 from foldline_api.gate.uploads import Uploads
-from foldline_api.runtime import Runtime
+from foldline_api.runtime.resources import Runtime
 from foldline_core.errors import InvalidError, RefusedError
 from foldline_core.store.keys import DEFAULT_TENANT
 

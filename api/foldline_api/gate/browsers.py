@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from foldline_core.errors import RefusedError
-from foldline_core.hosts import is_loopback
+from foldline_core.runtime.hosts import is_loopback
 
 Headers = Mapping[bytes, bytes]
 

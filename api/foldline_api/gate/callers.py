@@ -7,10 +7,10 @@ from cachetools import TTLCache
 from sqlalchemy import Connection
 
 from foldline_api.gate.browsers import Headers, require_local
-from foldline_api.runtime import Runtime
+from foldline_api.runtime.resources import Runtime
 from foldline_core.errors import InvalidError, RefusedError
-from foldline_core.hosts import is_loopback
-from foldline_core.settings import Settings
+from foldline_core.runtime.hosts import is_loopback
+from foldline_core.runtime.settings import Settings
 from foldline_core.store import keys
 
 TRUST_SECONDS = 1
@@ -75,7 +75,7 @@ class Callers:
         return caller
 
     def _ask(self, hashed: bytes | None) -> asyncio.Task[Caller | None]:
-        answer = asyncio.create_task(self._runtime.quickly(_identify, hashed, self._on_loopback))
+        answer = asyncio.create_task(self._runtime.query(_identify, hashed, self._on_loopback))
         self._answers[hashed] = answer
         return answer
 

@@ -10,10 +10,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from structlog.contextvars import bind_contextvars
 
 from foldline_api.gate.admission import METRICS
-from foldline_api.metrics import observe_request
-from foldline_api.problems import problem_for, shutting_down
+from foldline_api.runtime.metrics import observe_request
+from foldline_api.web.problems import problem_for, shutting_down
 from foldline_core.limits import ID_CHARS
-from foldline_core.logs import log_request
+from foldline_core.runtime.logs import log_request
 
 _REQUEST_ID = re.compile(rb"[\w.:=-]{1,128}")
 _POLLED = ("/healthz", "/readyz", METRICS)

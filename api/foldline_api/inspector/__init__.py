@@ -5,7 +5,7 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException
 from fastapi.responses import FileResponse
 
-from foldline_api.routing import Running, Tenant
+from foldline_api.web.routing import RuntimeDep, TenantDep
 
 # Trusted types with no policy make the browser refuse to parse any string as markup.
 CONTENT_SECURITY_POLICY = (
@@ -31,7 +31,7 @@ async def page() -> FileResponse:
 
 
 @router.get("/v1/inspector/links")
-async def links(runtime: Running, _: Tenant) -> dict[str, str | None]:
+async def links(runtime: RuntimeDep, _: TenantDep) -> dict[str, str | None]:
     return {"flower": runtime.settings.flower_url}
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from foldline_api.routing import Addressed, Running, session_router
+from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
 from foldline_core.limits import SEQ
 from foldline_core.store import audits, sessions
-from foldline_core.store.audits import Recorded
+from foldline_core.store.audits import StoredAudit
 
 PAGE_AUDITS = 1_000
 
@@ -42,7 +42,7 @@ class AuditsOut(BaseModel):
     next: int | None = Field(description="The `after` of the next page, if there is one.")
 
 
-def _shown(recorded: Recorded) -> AuditOut:
+def _shown(recorded: StoredAudit) -> AuditOut:
     number, created_at, audit = recorded
     findings = [FindingOut.model_validate(finding, from_attributes=True) for finding in audit.findings]
     serious = sum(finding.serious for finding in findings)
@@ -52,8 +52,8 @@ def _shown(recorded: Recorded) -> AuditOut:
 
 @router.get("/audits")
 def list_audits(
-    runtime: Running,
-    address: Addressed,
+    runtime: RuntimeDep,
+    address: AddressDep,
     after: Annotated[int, Query(ge=0, le=SEQ)] = 0,
     limit: Annotated[int, Query(ge=1, le=PAGE_AUDITS)] = 500,
 ) -> AuditsOut:

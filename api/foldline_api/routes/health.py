@@ -7,9 +7,9 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from pydantic import BaseModel
 
-from foldline_api.metrics import exposition
-from foldline_api.problems import PROBLEMS
-from foldline_api.routing import Running
+from foldline_api.runtime.metrics import exposition
+from foldline_api.web.problems import PROBLEMS
+from foldline_api.web.routing import RuntimeDep
 from foldline_core.store.database import ping
 from foldline_core.store.metrics import workload
 
@@ -27,14 +27,14 @@ async def healthz() -> Health:
 
 
 @router.get("/readyz")
-async def readyz(runtime: Running) -> Health:
+async def readyz(runtime: RuntimeDep) -> Health:
     """Postgres answers. Requests need nothing else."""
-    await runtime.quickly(ping)
+    await runtime.query(ping)
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(runtime: Running) -> Response:
+def metrics(runtime: RuntimeDep) -> Response:
     """For Prometheus. They cover all tenants, so the key must be one of the tenant `default`."""
     with runtime.snapshot() as connection:
         stored = workload(connection)

@@ -5,16 +5,12 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from foldline_api.routing import Addressed, FromSeq, Running, session_router
-from foldline_core.memory.entities import Entities, entities
-from foldline_core.memory.render import whole_text
-from foldline_core.memory.snapshot import LOCAL, Memory, Topic
-from foldline_core.store import sessions, topics, versions
+from foldline_api.operations.entities import entities_of_session
+from foldline_api.operations.topics import topic_page
+from foldline_api.web.routing import AddressDep, FromSeq, RuntimeDep, session_router
+from foldline_core.memory.entities import Entities
 
 PAGE_TOPICS = 10_000
-RECORDED_VERSIONS = 2_000
-"""Entities are drawn from this many of the newest versions."""
-
 router = session_router("memory")
 
 
@@ -32,46 +28,19 @@ class TopicsOut(BaseModel):
     next: int | None = Field(description="The `from` of the next page, if there is one.")
 
 
-def _summary(archive: Topic) -> str:
-    """A model's notes if it wrote the archive, or else the topic's part of the log."""
-    if any(note.part for note in archive.notes) and archive.author == LOCAL:
-        return whole_text(Memory(working=archive.notes))
-    return "\n".join(note.text for note in archive.notes if not note.part)
-
-
 @router.get("/topics")
 def list_topics(
-    runtime: Running,
-    address: Addressed,
+    runtime: RuntimeDep,
+    address: AddressDep,
     first: FromSeq = 1,
     limit: Annotated[int, Query(ge=1, le=PAGE_TOPICS)] = PAGE_TOPICS,
 ) -> TopicsOut:
     """Oldest first, the open one last."""
-    with runtime.snapshot() as connection:
-        session = sessions.get(connection, address)
-        starts = [(start.first, start.title) for start in topics.since(connection, session.pk, first, limit=limit + 1)]
-        archived = {(t.first, t.last): t for t in versions.memory(connection, session.pk, session.version).topics}
-    if first == 1 and session.last_seq and not (starts and starts[0][0] == 1):
-        starts.insert(0, (1, ""))
-    shown = []
-    ends = [*(start - 1 for start, _ in starts[1:]), session.last_seq]
-    for (start, title), end in zip(starts[:limit], ends, strict=False):
-        archive = archived.get((start, end))
-        shown.append(
-            TopicOut(
-                first=start,
-                to=end,
-                title=archive.title if archive else title,
-                open=end == session.last_seq,
-                summary=_summary(archive) if archive else None,
-                author=archive.author if archive else None,
-            )
-        )
-    return TopicsOut(topics=shown, next=starts[limit][0] if len(starts) > limit else None)
+    page = topic_page(runtime, address, first, limit)
+    return TopicsOut(topics=[TopicOut(**topic._asdict()) for topic in page.topics], next=page.next)
 
 
 @router.get("/entities")
-def get_entities(runtime: Running, address: Addressed) -> Entities:
+def get_entities(runtime: RuntimeDep, address: AddressDep) -> Entities:
     """Intents, entities and pending actions in the folded turns, each with its source turn and its earlier values."""
-    with runtime.engine.connect() as connection:
-        return entities(versions.record(connection, sessions.get(connection, address).pk, newest=RECORDED_VERSIONS))
+    return entities_of_session(runtime, address)

@@ -4,15 +4,12 @@ from typing import Annotated, Literal
 
 from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection
 
-from foldline_api.routing import TEXT_PATTERN, Addressed, Running, session_router
+from foldline_api.operations import pins
+from foldline_api.web.routing import TEXT_PATTERN, AddressDep, RuntimeDep, session_router
 from foldline_core.context.plan import CallerPin
-from foldline_core.errors import NotFoundError
 from foldline_core.limits import ID_CHARS, PIN_CHARS
 from foldline_core.memory.snapshot import Pin
-from foldline_core.store import pins, sessions, versions
-from foldline_core.store.sessions import Session
 
 router = session_router("pins")
 
@@ -47,40 +44,17 @@ def _shown(pin: CallerPin | Pin) -> PinOut:
     return shown
 
 
-def _current(connection: Connection, session: Session) -> list[CallerPin | Pin]:
-    own = pins.current(connection, session.pk)
-    made = versions.memory(connection, session.pk, session.version).pins
-    return [*own.kept, *(pin for pin in made if pin.id not in own.dismissed)]
-
-
 @router.post("/pins", status_code=201)
-def add_pin(runtime: Running, address: Addressed, pin: PinIn) -> PinOut:
+def add_pin(runtime: RuntimeDep, address: AddressDep, pin: PinIn) -> PinOut:
     """Keep a text, word for word, in every context from now on."""
-    with runtime.engine.begin() as connection:
-        session = sessions.lock(connection, address, create=True)
-        # Setting it again changes nothing, so it must not cost the reader its cache.
-        for kept in pins.current(connection, session.pk).kept:
-            if (kept.text, kept.key, kept.seq) == (pin.text, pin.key, None):
-                return _shown(kept)
-        sessions.end_folds(connection, session.pk)
-        return _shown(pins.add(connection, session.pk, pin.text, key=pin.key, at_seq=session.last_seq))
+    return _shown(pins.add(runtime, address, pin.text, pin.key))
 
 
 @router.get("/pins")
-def list_pins(runtime: Running, address: Addressed) -> PinsOut:
-    with runtime.snapshot() as connection:
-        return PinsOut(pins=[_shown(pin) for pin in _current(connection, sessions.get(connection, address))])
+def list_pins(runtime: RuntimeDep, address: AddressDep) -> PinsOut:
+    return PinsOut(pins=[_shown(pin) for pin in pins.current(runtime, address)])
 
 
 @router.delete("/pins/{pin}", status_code=204)
-def delete_pin(runtime: Running, address: Addressed, pin: Annotated[str, Path(max_length=ID_CHARS)]) -> None:
-    with runtime.engine.begin() as connection:
-        session = sessions.lock(connection, address)
-        found = next((kept for kept in _current(connection, session) if kept.id == pin), None)
-        if found is None:
-            raise NotFoundError("pin_not_found", f"There is no pin {pin!r}. GET /pins lists their ids.")
-        if isinstance(found, Pin):
-            pins.dismiss(connection, session.pk, found.id, source_seq=found.seq)
-        else:
-            pins.remove(connection, session.pk, found)
-        sessions.end_folds(connection, session.pk)
+def delete_pin(runtime: RuntimeDep, address: AddressDep, pin: Annotated[str, Path(max_length=ID_CHARS)]) -> None:
+    pins.remove(runtime, address, pin)

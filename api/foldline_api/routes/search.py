@@ -7,14 +7,13 @@ from fastapi import Depends, Path, Query
 from msgspec.structs import asdict, replace
 from pydantic import AfterValidator, BaseModel, Field
 
-from foldline_api.routing import Addressed, FromSeq, Running, Tenant, ToSeq, User, session_router, v1_router
-from foldline_api.search.finder import Found, find
-from foldline_core import formats
-from foldline_core.errors import InvalidError, NotFoundError
+from foldline_api.operations.entities import entities_of_user
+from foldline_api.operations.search import MAX_USER_SESSIONS, Found, find, turn_text
+from foldline_api.web.routing import AddressDep, FromSeq, RuntimeDep, TenantDep, ToSeq, User, session_router, v1_router
+from foldline_core.errors import InvalidError
 from foldline_core.limits import SEQ
-from foldline_core.messages import Format, Role
-from foldline_core.recall.chunks import ROLE_OF_KIND, written_parts
-from foldline_core.recall.excerpts import (
+from foldline_core.messages.view import DEFAULT_FORMAT, Format, Role
+from foldline_core.search.excerpts import (
     DEFAULT_PAGE_CHARS,
     MAX_KEYWORD_CHARS,
     MAX_PAGE_CHARS,
@@ -22,17 +21,14 @@ from foldline_core.recall.excerpts import (
     count_lines,
     read_excerpt,
 )
-from foldline_core.recall.index import seconds
-from foldline_core.recall.ranking import Filters
-from foldline_core.recall.tools import MAX_HITS, tool_definitions
-from foldline_core.recall.user_entities import UserEntities, user_entities
-from foldline_core.store import search, sessions, turns, versions
+from foldline_core.search.index import seconds
+from foldline_core.search.ranking import Filters
+from foldline_core.search.tools import MAX_HITS, tool_definitions
+from foldline_core.search.user_entities import UserEntities
+from foldline_core.store import search, sessions
 
 QUERY_CHARS = 8_000
-MAX_SESSIONS = 200
 MAX_LINES_AROUND = 50
-# The versions that a user's entities are drawn from, shared out among the sessions.
-RECORDED_VERSIONS = 4_000
 
 router = session_router("search")
 across = v1_router("search")
@@ -78,7 +74,7 @@ class UserHitOut(HitOut):
 
 class UserHitsOut(BaseModel):
     hits: list[UserHitOut]
-    sessions: int = Field(description=f"How many were searched: the user's {MAX_SESSIONS} most recently active.")
+    sessions: int = Field(description=f"How many were searched: the user's {MAX_USER_SESSIONS} most recently active.")
     incomplete: list[str] = Field(description="Those of them that were not searched in full.")
 
 
@@ -119,15 +115,15 @@ async def _filters(
     return Filters(roles=role or (), since=start, until=end)
 
 
-Filtered = Annotated[Filters, Depends(_filters)]
+FiltersDep = Annotated[Filters, Depends(_filters)]
 
 
 @router.get("/search")
 async def search_session(
-    runtime: Running,
-    address: Addressed,
+    runtime: RuntimeDep,
+    address: AddressDep,
     q: Words,
-    filters: Filtered,
+    filters: FiltersDep,
     first: FromSeq = 1,
     last: ToSeq = SEQ,
     limit: Limit = 10,
@@ -135,7 +131,7 @@ async def search_session(
     """The turns that best match, by their words and their meaning, folded or not."""
     if last < first:
         raise InvalidError("bad_range", f"to: {last} is before `from`, {first}. Swap them.")
-    session = await runtime.quickly(sessions.get, address)
+    session = await runtime.query(sessions.get, address)
     found = await find(runtime, [session], q, replace(filters, first=first, last=last), limit)
     return HitsOut(
         hits=[HitOut(**hit) for hit in await _hits(found)],
@@ -147,10 +143,10 @@ async def search_session(
 
 @across.get("/search")
 async def search_user(
-    runtime: Running, tenant: Tenant, user: User, q: Words, filters: Filtered, limit: Limit = 10
+    runtime: RuntimeDep, tenant: TenantDep, user: User, q: Words, filters: FiltersDep, limit: Limit = 10
 ) -> UserHitsOut:
     """The same over the sessions whose policy names this user."""
-    theirs = await runtime.quickly(search.recent_sessions, tenant, user, MAX_SESSIONS)
+    theirs = await runtime.query(search.recent_sessions, tenant, user, MAX_USER_SESSIONS)
     found = await find(runtime, theirs, q, filters, limit)
     hits = [UserHitOut(**hit) for hit in await _hits(found)]
     return UserHitsOut(hits=hits, sessions=len(theirs), incomplete=list(found.unsearched))
@@ -165,8 +161,8 @@ async def _hits(found: Found) -> list[dict[str, Any]]:
 
 @router.get("/turns/{seq}/text")
 def read_turn(
-    runtime: Running,
-    address: Addressed,
+    runtime: RuntimeDep,
+    address: AddressDep,
     seq: Annotated[int, Path(ge=1, le=SEQ)],
     page: Annotated[int, Query(ge=1, le=SEQ)] = 1,
     page_chars: Annotated[int, Query(ge=MIN_PAGE_CHARS, le=MAX_PAGE_CHARS)] = DEFAULT_PAGE_CHARS,
@@ -176,18 +172,13 @@ def read_turn(
     around: Annotated[int, Query(ge=0, le=MAX_LINES_AROUND, description="Lines shown on each side of a match.")] = 1,
 ) -> TextOut:
     """One page of a turn's original text, of a range of its lines, or of the lines that hold a keyword."""
-    with runtime.engine.connect() as connection:
-        session = sessions.get(connection, address)
-        loaded = turns.originals(connection, session.pk, seq, seq)
-    if not loaded:
-        raise NotFoundError("turn_not_found", f"There is no turn {seq}: the session has {session.last_seq} turns.")
-    text = "\n".join(written_parts(formats.read(loaded[0].message, loaded[0].format).parts))
+    role, text = turn_text(runtime, address, seq)
     excerpt = read_excerpt(
         text, page=page, page_chars=page_chars, from_line=from_line, to_line=to_line, keyword=keyword, around=around
     )
     return TextOut(
         seq=seq,
-        role=ROLE_OF_KIND[loaded[0].kind],
+        role=role,
         text=excerpt.text,
         lines=count_lines(text),
         matches=excerpt.matches,
@@ -197,16 +188,12 @@ def read_turn(
 
 
 @across.get("/tools")
-async def list_tools(_: Tenant, format: Format = "openai") -> ToolsOut:
+async def list_tools(_: TenantDep, format: Format = DEFAULT_FORMAT) -> ToolsOut:
     """Definitions of `foldline_search`, `foldline_expand` and `foldline_pin`, ready for the provider's `tools`."""
     return ToolsOut(tools=tool_definitions(format))
 
 
 @across.get("/entities")
-def get_user_entities(runtime: Running, tenant: Tenant, user: User) -> UserEntities:
+def get_user_entities(runtime: RuntimeDep, tenant: TenantDep, user: User) -> UserEntities:
     """What the user's sessions have learned, as one record. A later session's value supersedes an earlier one's."""
-    with runtime.snapshot() as connection:
-        theirs = search.recent_sessions(connection, tenant, user, MAX_SESSIONS)[::-1]
-        newest = RECORDED_VERSIONS // max(1, len(theirs))
-        records = {session.id: versions.record(connection, session.pk, newest=newest) for session in theirs}
-    return user_entities(records)
+    return entities_of_user(runtime, tenant, user)

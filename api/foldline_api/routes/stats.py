@@ -2,11 +2,11 @@
 
 from pydantic import BaseModel, Field
 
-from foldline_api.routing import Addressed, Running, session_router
+from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
 from foldline_core.policy import Prices
-from foldline_core.savings import Comparison, Readings, TierSpend, compare, tier_cost
 from foldline_core.store import sessions, usage
 from foldline_core.store.sessions import Session
+from foldline_core.usage.savings import Comparison, Readings, TierSpend, compare, tier_cost
 
 router = session_router("stats")
 
@@ -62,7 +62,7 @@ def stats_of(session: Session, readings: Readings, spend: dict[str, TierSpend]) 
 
 
 @router.get("/stats")
-def get_stats(runtime: Running, address: Addressed) -> StatsOut:
+def get_stats(runtime: RuntimeDep, address: AddressDep) -> StatsOut:
     """The net saving after model spend, at the prices in the session's policy."""
     runtime.reads.flush()
     with runtime.engine.connect() as connection:

@@ -7,13 +7,15 @@ import msgspec
 from fastapi import Header, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from foldline_api.posting import Batch, post
-from foldline_api.routes.sessions import SessionOut, show_session
-from foldline_api.routing import TEXT_PATTERN, Addressed, FromSeq, Running, ToSeq, session_router
+from foldline_api.operations.post import post
+from foldline_api.operations.sessions import rewind_to_before
+from foldline_api.routes.sessions import SessionOut, session_out
+from foldline_api.web.batches import Batch, read_batch
+from foldline_api.web.routing import TEXT_PATTERN, AddressDep, FromSeq, RuntimeDep, ToSeq, session_router
 from foldline_core.limits import ID_CHARS, SEQ
-from foldline_core.messages import Format
-from foldline_core.store import rewind, sessions, turns
-from foldline_core.turns import Kind
+from foldline_core.messages.turns import Kind
+from foldline_core.messages.view import Format
+from foldline_core.store import sessions, turns
 
 PAGE_TURNS = 1_000
 PAGE_BYTES = 8 * 2**20
@@ -50,19 +52,19 @@ class TurnsOut(BaseModel):
 )
 async def post_turns(
     request: Request,
-    runtime: Running,
-    address: Addressed,
+    runtime: RuntimeDep,
+    address: AddressDep,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN)] = None,
 ) -> Response:
     """Store messages, all or none, and wake the workers. The first POST creates the session."""
-    receipt = await post(runtime, address, await request.body(), idempotency_key)
+    receipt = await post(runtime, address, await read_batch(await request.body(), idempotency_key))
     return Response(msgspec.json.encode(receipt._asdict()), 202, media_type="application/json")
 
 
 @router.get("/turns", response_model=TurnsOut)
 def get_turns(
-    runtime: Running,
-    address: Addressed,
+    runtime: RuntimeDep,
+    address: AddressDep,
     first: FromSeq = 1,
     last: ToSeq = SEQ,
     limit: Annotated[int, Query(ge=1, le=PAGE_TURNS)] = PAGE_TURNS,
@@ -78,10 +80,6 @@ def get_turns(
 
 
 @router.delete("/turns")
-def rewind_turns(runtime: Running, address: Addressed, first: FromSeq) -> SessionOut:
+def rewind_turns(runtime: RuntimeDep, address: AddressDep, first: FromSeq) -> SessionOut:
     """Rewind: the turns from `from` on, and all that was derived from them, are gone."""
-    with runtime.engine.begin() as connection:
-        wakes = rewind.rewind(connection, sessions.lock_out_workers(connection, address), first)
-        shown = show_session(connection, address)
-    runtime.waker.wake(wakes)
-    return shown
+    return session_out(rewind_to_before(runtime, address, first))

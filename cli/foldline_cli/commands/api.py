@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from foldline_cli.network import API_PORT, LOOPBACK, require_port
-from foldline_cli.settings import load_settings
+from foldline_cli.stack.network import API_PORT, LOOPBACK, require_port
+from foldline_cli.stack.settings import load_settings
 
 # Longer than clients and load balancers keep an idle connection, so that it is never closed under a request.
 KEEP_ALIVE_SECONDS = 75
@@ -25,7 +25,7 @@ def api(
     import uvicorn
 
     from foldline_api.gate.callers import prepare_keys
-    from foldline_cli.database import transaction
+    from foldline_cli.stack.database import transaction
 
     require_port(host, port, "--host or --port")
     # Each process checks this too, but could only say so in a traceback.

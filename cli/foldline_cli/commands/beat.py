@@ -1,5 +1,5 @@
-from foldline_cli.heartbeat import HeartbeatOption, touch_on
-from foldline_cli.settings import load_settings
+from foldline_cli.stack.heartbeat import HeartbeatOption, touch_on
+from foldline_cli.stack.settings import load_settings
 
 
 def beat(heartbeat_file: HeartbeatOption = None) -> None:

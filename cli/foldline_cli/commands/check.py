@@ -3,19 +3,19 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from foldline_cli import tiers
-from foldline_cli.data_dir import DataDirOption, use_running_servers
 from foldline_cli.errors import CommandError, one_line
-from foldline_cli.settings import load_settings
+from foldline_cli.stack import tiers
+from foldline_cli.stack.data_dir import DataDirOption, use_running_servers
+from foldline_cli.stack.settings import load_settings
 from foldline_core.errors import FoldlineError
 
 if TYPE_CHECKING:
-    from foldline_core.settings import Tier
+    from foldline_core.runtime.settings import Tier
 
 
 def check(data_dir: DataDirOption = None) -> None:
     """Try the database, the broker and each model, and say what is wrong."""
-    from foldline_cli import diagnosis
+    from foldline_cli.stack import diagnosis
 
     use_running_servers(data_dir)
     settings = load_settings()
@@ -44,7 +44,7 @@ def _report(subject: str, attempt: Callable[[], str]) -> bool:
 def _model(tier: "Tier | None") -> str:
     if tier is None:
         return "no model is set; the local tier does this work"
-    from foldline_worker.models.probe import probe
+    from foldline_worker.llm.probe import probe
 
     if problem := probe(tier):
         raise CommandError(f"{tiers.destination(tier)}: {problem}")

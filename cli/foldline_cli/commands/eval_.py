@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foldline_cli.display import harmless, print_json, print_table
 from foldline_cli.errors import CommandError
-from foldline_cli.json_files import open_json
-from foldline_core.messages import Format
+from foldline_cli.files.json_files import open_json
+from foldline_cli.terminal.display import harmless, print_json, print_table
+from foldline_core.messages.view import Format
 
 if TYPE_CHECKING:
     from foldline_core.policy import Policy
@@ -39,8 +39,8 @@ def eval_(
     from foldline_cli.evaluation.cases import read_cases
     from foldline_cli.evaluation.replay import Trial, replay_all, work_of
     from foldline_cli.evaluation.report import figures
-    from foldline_cli.progress import progress_bar
     from foldline_cli.remote import connect
+    from foldline_cli.terminal.progress import progress_bar
 
     chosen = _read_policy(policy)
     budgets = sorted(set(budget or ([chosen.budget] if "budget" in chosen.model_fields_set else BUDGETS)))
@@ -51,7 +51,7 @@ def eval_(
     agent = None
     if model:
         from foldline_cli.evaluation.agent import Agent
-        from foldline_cli.settings import load_settings
+        from foldline_cli.stack.settings import load_settings
 
         agent = Agent(model, load_settings())
     trial = Trial(chosen, budgets, recall, agent, samples)

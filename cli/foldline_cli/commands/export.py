@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated, BinaryIO, cast
 
 import typer
 
-from foldline_cli.display import harmless
 from foldline_cli.errors import CommandError
-from foldline_cli.json_files import JsonFile, encode
+from foldline_cli.files.json_files import JsonFile, encode
+from foldline_cli.terminal.display import harmless
 
 if TYPE_CHECKING:
     from foldline import Foldline
@@ -68,8 +68,8 @@ def _destination(path: Path | None) -> Iterator[BinaryIO]:
 
 def _write_pairs(client: "Foldline", ids: Sequence[str], author: str | None, file: BinaryIO) -> None:
     from foldline import NotFoundError
-    from foldline_cli.pairs import examples
-    from foldline_cli.settings import load_settings
+    from foldline_cli.files.training_pairs import examples
+    from foldline_cli.stack.settings import load_settings
 
     settings, written = load_settings(), Counter[str]()
     seen: set[bytes] = set()  # A fork or a copy has the same versions, and training would weigh them twice.

@@ -4,10 +4,10 @@ from typing import Annotated
 import typer
 
 from foldline_cli.errors import CommandError
-from foldline_cli.network import FLOWER_PORT, LOOPBACK, require_port
-from foldline_cli.settings import load_settings
-from foldline_cli.supervisor import until_stopped
-from foldline_core.hosts import is_loopback
+from foldline_cli.stack.network import FLOWER_PORT, LOOPBACK, require_port
+from foldline_cli.stack.settings import load_settings
+from foldline_cli.stack.supervisor import until_stopped
+from foldline_core.runtime.hosts import is_loopback
 
 
 def flower(
@@ -26,6 +26,6 @@ def flower(
     load_settings("redis_url")
     require_port(host, port, "--host or --port")
     with until_stopped():
-        from foldline_cli.monitor import serve
+        from foldline_cli.stack.flower import serve
 
         serve(host, port, login)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from foldline_cli import transcript
 from foldline_cli.errors import CommandError
-from foldline_cli.json_files import JsonFile, encode, open_json
-from foldline_core.messages import Format
+from foldline_cli.files import transcript
+from foldline_cli.files.json_files import JsonFile, encode, open_json
+from foldline_core.messages.view import Format
 
 if TYPE_CHECKING:
     from foldline import Foldline
@@ -29,7 +29,7 @@ def import_(
 ) -> None:
     """Post a conversation from a file, or restore an export. Running it again stores only what is new."""
     from foldline_cli.remote import connect
-    from foldline_core.records import is_header
+    from foldline_core.transfer.checks import is_header
 
     if example == (file is not None):
         raise CommandError("Give either a FILE or --example.")
@@ -48,8 +48,8 @@ def import_(
 
 
 def _post(client: "Foldline", conversation: transcript.Transcript, id: str, format: Format | None) -> str:
-    from foldline_cli.progress import progress_bar
     from foldline_cli.remote import told
+    from foldline_cli.terminal.progress import progress_bar
 
     session, total = client.session(id, format=format or conversation.format), len(conversation.messages)
     with progress_bar("Importing", total) as advance:
@@ -77,8 +77,8 @@ def _records(file: JsonFile) -> Iterator[tuple[int, Any]]:
 
 
 def _restore(client: "Foldline", file: JsonFile, id: str | None) -> str:
-    from foldline_cli.progress import progress_bar
     from foldline_cli.remote import session_path
+    from foldline_cli.terminal.progress import progress_bar
 
     own_id, total, fingerprint = _survey(file)
     session = client.session(own_id if id is None else id)
@@ -97,7 +97,8 @@ def _restore(client: "Foldline", file: JsonFile, id: str | None) -> str:
 def _survey(file: JsonFile) -> tuple[str, int, str]:
     """The session's id, the number of records and their hash. A file cut short fails here, with nothing stored."""
     from foldline_core.errors import FoldlineError
-    from foldline_core.records import End, Header, read_record
+    from foldline_core.transfer.checks import read_record
+    from foldline_core.transfer.records import End, Header
 
     id, number, record, digest = "", 0, None, hashlib.sha256()
     for number, (line, value) in enumerate(_records(file), 1):

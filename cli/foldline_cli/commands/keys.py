@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foldline_cli.data_dir import DataDirOption, use_running_servers
 from foldline_cli.errors import CommandError
-from foldline_cli.settings import load_settings
+from foldline_cli.stack.data_dir import DataDirOption, use_running_servers
+from foldline_cli.stack.settings import load_settings
 from foldline_core.limits import ID_CHARS
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ def _access(key: "Key") -> str:
 
 
 def _database(data_dir: Path | None) -> AbstractContextManager["Connection"]:
-    from foldline_cli.database import transaction
+    from foldline_cli.stack.database import transaction
 
     use_running_servers(data_dir)
     return transaction(load_settings().require("database_url"))

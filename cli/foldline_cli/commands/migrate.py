@@ -1,7 +1,7 @@
 import typer
 
 from foldline_cli.errors import CommandError
-from foldline_cli.settings import load_settings
+from foldline_cli.stack.settings import load_settings
 
 
 def migrate() -> None:
@@ -11,7 +11,7 @@ def migrate() -> None:
     from sqlalchemy.exc import DBAPIError
 
     import foldline_migrations
-    from foldline_cli import diagnosis
+    from foldline_cli.stack import diagnosis
 
     diagnosis.database(url)
     try:

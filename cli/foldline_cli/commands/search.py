@@ -2,8 +2,8 @@ from typing import Annotated
 
 import typer
 
-from foldline_cli.display import AsJson, print_json, print_table, span
-from foldline_core.messages import Role
+from foldline_cli.terminal.display import AsJson, print_json, print_table, span
+from foldline_core.messages.view import Role
 
 Day = Annotated[str | None, typer.Option(metavar="DATE", help="An ISO 8601 day or time, inclusive.")]
 

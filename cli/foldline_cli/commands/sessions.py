@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foldline_cli.display import AsJson, moment, print_json, print_table
+from foldline_cli.terminal.display import AsJson, moment, print_json, print_table
 
 if TYPE_CHECKING:
     from foldline.types import SessionInfo

@@ -2,10 +2,10 @@ from typing import Annotated
 
 import typer
 
-from foldline_cli.commands.context import message_text
 from foldline_cli.commands.sessions import work
-from foldline_cli.display import AsJson, harmless, moment, print_json, print_table, span
 from foldline_cli.errors import CommandError
+from foldline_cli.terminal.contexts import message_text
+from foldline_cli.terminal.display import AsJson, harmless, moment, print_json, print_table, span
 
 
 def show(

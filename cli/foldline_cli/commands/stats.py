@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from foldline_cli.display import AsJson, print_json, print_table
+from foldline_cli.terminal.display import AsJson, print_json, print_table
 
 
 def stats(

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from foldline_cli.data_dir import DataDir, DataDirOption
 from foldline_cli.errors import CommandError
-from foldline_cli.network import API_PORT, FLOWER_PORT, LOOPBACK, require_port
-from foldline_cli.parts import Parts
-from foldline_cli.process import Process
-from foldline_cli.settings import load_settings
-from foldline_cli.supervisor import running, supervise, until_stopped
-from foldline_cli.tiers import destination, warnings
+from foldline_cli.stack.data_dir import DataDir, DataDirOption
+from foldline_cli.stack.network import API_PORT, FLOWER_PORT, LOOPBACK, require_port
+from foldline_cli.stack.parts import Parts
+from foldline_cli.stack.process import Process
+from foldline_cli.stack.settings import load_settings
+from foldline_cli.stack.supervisor import running, supervise, until_stopped
+from foldline_cli.stack.tiers import destination, warnings
 
 if TYPE_CHECKING:
-    from foldline_core.settings import Settings
+    from foldline_core.runtime.settings import Settings
 
 # Each costs memory even when idle; more machines or cores are the business of `foldline worker`.
 POOL_PROCESSES = 2
@@ -68,10 +68,10 @@ def _start_servers(
     stack: ExitStack, settings: "Settings", folder: DataDir, inherited: list[int]
 ) -> tuple[list[Process], dict[str, str]]:
     """Tries the operator's servers and embeds the others; gives these, and the variables that point at them."""
-    from foldline_cli.embedded import servers
+    from foldline_cli.stack import servers
 
     if settings.database_url or settings.redis_url:
-        from foldline_cli import diagnosis
+        from foldline_cli.stack import diagnosis
 
         if settings.database_url:
             diagnosis.database(settings.require("database_url"))

@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from foldline_cli.errors import CommandError
-from foldline_cli.heartbeat import HeartbeatOption, touch_on
-from foldline_cli.parts import FOLDLINE
-from foldline_cli.process import Process
-from foldline_cli.settings import load_settings
-from foldline_cli.supervisor import running, supervise, until_stopped
+from foldline_cli.stack.heartbeat import HeartbeatOption, touch_on
+from foldline_cli.stack.parts import FOLDLINE
+from foldline_cli.stack.process import Process
+from foldline_cli.stack.settings import load_settings
+from foldline_cli.stack.supervisor import running, supervise, until_stopped
 
 QUEUES = ("index", "fast", "strong")
 MODEL_THREADS = 32
@@ -38,7 +38,7 @@ def worker(
     if unknown := sorted(asked.difference(QUEUES)):
         raise CommandError(f"There is no queue {unknown[0]!r}. Give --queues some of {','.join(QUEUES)}.")
     settings = load_settings("database_url", "redis_url")
-    from foldline_cli import diagnosis
+    from foldline_cli.stack import diagnosis
 
     diagnosis.schema(settings.require("database_url"))
     model_queues = [name for name in QUEUES if name in asked and name != "index"]

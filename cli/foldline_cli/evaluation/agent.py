@@ -8,14 +8,14 @@ from typing import Any
 from foldline_cli.errors import OptionError
 from foldline_cli.evaluation.actions import Action, action_of, recorded, tool_name
 from foldline_cli.evaluation.cases import Case, text_of
-from foldline_core import formats
-from foldline_core.messages import Message
-from foldline_core.pairing import pair
-from foldline_core.settings import Settings, Tier
-from foldline_core.tokens import counter
-from foldline_worker.models.completions import was_cut
-from foldline_worker.models.failures import ModelError, TooLongError
-from foldline_worker.models.gateway import converse
+from foldline_core.language.tokens import counter
+from foldline_core.messages.conversion import write_messages
+from foldline_core.messages.pairing import pair
+from foldline_core.messages.view import Message
+from foldline_core.runtime.settings import Settings, Tier
+from foldline_worker.llm.completions import was_cut
+from foldline_worker.llm.failures import ModelError, TooLongError
+from foldline_worker.llm.gateway import converse
 
 _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
@@ -34,7 +34,7 @@ class Agent:
 
     def act(self, case: Case, context: Sequence[Message], tools: Sequence[dict[str, Any]] = ()) -> Action | None:
         """None if there is no usable answer. A model that has never answered stops the run."""
-        messages = formats.write(pair(context, closed=True).messages, "openai").messages
+        messages = write_messages(pair(context, closed=True).messages, "openai").messages
         try:
             completion = converse(self._tier, messages, tools, self._timeout)
         except TooLongError:

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from foldline_cli.evaluation.cases import Case
-from foldline_core import formats
 from foldline_core.digests.fit import clip
-from foldline_core.intake import Posted
-from foldline_core.messages import Message, Result, Text
-from foldline_core.tokens import Count, message_tokens
+from foldline_core.language.tokens import Count
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.editing import edit_message
+from foldline_core.messages.intake import Posted
+from foldline_core.messages.view import Message, Result, Text
 
 MASK = "[old output removed]"
 
@@ -79,4 +80,4 @@ def _masked(turn: Posted) -> Message:
 
 def _rewritten(message: Message, kinds: tuple[type[Text | Result], ...], rewrite: Callable[[str], str]) -> Message:
     parts = enumerate(message.parts)
-    return formats.edit(message, {i: rewrite(part.text) for i, part in parts if isinstance(part, kinds) and part.text})
+    return edit_message(message, {i: rewrite(part.text) for i, part in parts if isinstance(part, kinds) and part.text})

@@ -9,12 +9,14 @@ import msgspec
 from msgspec import Struct
 
 from foldline_cli.errors import CommandError
-from foldline_cli.json_files import JsonFile, encode
-from foldline_cli.transcript import conversations, transcript_of
-from foldline_core import formats, intake
+from foldline_cli.files.json_files import JsonFile, encode
+from foldline_cli.files.transcript import conversations, transcript_of
 from foldline_core.errors import FoldlineError, InvalidError
-from foldline_core.intake import Ending, Posted
-from foldline_core.messages import Format, Message, Text
+from foldline_core.messages import intake
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.intake import Posted
+from foldline_core.messages.validation import read_system
+from foldline_core.messages.view import Format, GroupEnding, Message, Text
 
 
 class Question(Struct, frozen=True):
@@ -99,7 +101,7 @@ def _case(where: str, fields: dict[str, Any], asked_format: Format | None) -> Ca
     transcript = transcript_of(fields, where)
     format = asked_format or transcript.format or "openai"
     turns = intake.accept(transcript.messages, format)
-    system = [formats.read(raw, format) for raw in formats.read_system(transcript.system or "", format)]
+    system = [read_message(raw, format) for raw in read_system(transcript.system or "", format)]
     gold = msgspec.convert(fields, _Gold, strict=False)
     questions, actions = gold.qa or [], [_action(given, i) for i, given in enumerate(gold.actions or ())]
     indexes = [(f"qa[{i}].evidence", index) for i, qa in enumerate(questions) for index in qa.evidence or ()]
@@ -126,7 +128,7 @@ def _pin(text: str, turns: list[Posted]) -> Pin:
 
 def _groups(turns: list[Posted]) -> list[range]:
     starts = []
-    ending: Ending = ""
+    ending: GroupEnding = ""
     for i, turn in enumerate(turns):
         if intake.opens_group(ending, turn.message, turn.kind):
             starts.append(i)

@@ -7,7 +7,7 @@ from foldline_cli.evaluation.actions import Action, recorded, steps_for
 from foldline_cli.evaluation.agent import Agent, tools_of
 from foldline_cli.evaluation.cases import Case, Question
 from foldline_cli.evaluation.measures import FULL, Subject, Tally, answer_share
-from foldline_core.messages import Message, user_text
+from foldline_core.messages.view import Message, user_text
 
 T = TypeVar("T")
 Contexts = Mapping[Subject, Sequence[Message]]

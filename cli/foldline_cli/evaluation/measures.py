@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from foldline_cli.evaluation.actions import Action, words
 from foldline_cli.evaluation.cases import text_of
 from foldline_core.language.sentences import sentences
-from foldline_core.messages import Message
+from foldline_core.messages.view import Message
 
 Measure = Literal["identifiers", "evidence", "pins", "fidelity", "answers", "actions", "asks_again"]
 Method = Literal["full", "window", "masking", "foldline"]

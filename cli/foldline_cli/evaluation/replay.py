@@ -17,9 +17,9 @@ from foldline_cli.evaluation.cases import Case, Question
 from foldline_cli.evaluation.measures import FULL, Method, Subject, Tally
 from foldline_cli.evaluation.scratch import Scratch, StoppedError
 from foldline_cli.remote import told
-from foldline_core.messages import Message
+from foldline_core.language.tokens import counter
+from foldline_core.messages.view import Message
 from foldline_core.policy import Policy
-from foldline_core.tokens import counter
 
 if TYPE_CHECKING:
     from foldline_cli.evaluation.agent import Agent

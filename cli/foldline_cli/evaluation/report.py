@@ -9,7 +9,7 @@ import plotext  # type: ignore[import-untyped]
 from foldline_cli.evaluation.measures import FULL, Measure, Subject, Tally
 from foldline_cli.evaluation.replay import BUDGETED, Outcome, Trial
 from foldline_core.policy import Prices
-from foldline_core.savings import PRICED_TOKENS
+from foldline_core.usage.savings import PRICED_TOKENS
 
 Row = dict[str, Any]
 

@@ -9,8 +9,9 @@ from foldline import Foldline, FoldlineError
 from foldline.types import Policy
 from foldline_cli.errors import CommandError, OptionError
 from foldline_cli.evaluation.cases import Case
-from foldline_core import formats
-from foldline_core.messages import Message
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.validation import read_system
+from foldline_core.messages.view import Message
 
 WAIT_SECONDS = 1
 PATIENCE_SECONDS = 300
@@ -72,8 +73,8 @@ class Scratch:
             if error.code != "budget_too_small":
                 raise
             served = self._session.context(budget=error.extra["min_budget"])
-        system = formats.read_system(served.system or "", self._case.format)
-        return [formats.read(raw, self._case.format) for raw in [*system, *served.messages]]
+        system = read_system(served.system or "", self._case.format)
+        return [read_message(raw, self._case.format) for raw in [*system, *served.messages]]
 
     def model_cost(self) -> float:
         return sum(spend.cost for spend in self._session.stats().model_spend.values())

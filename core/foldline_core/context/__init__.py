@@ -1,0 +1,1 @@
+"""Assembling a context from a memory and turns. Nothing here does I/O."""

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from foldline_core.context.heading import memory_message
-from foldline_core.context.ladder import descend
+from foldline_core.context.drafts import DraftGroup, grouped, items_of, total
+from foldline_core.context.memory_message import Contents, memory_message
 from foldline_core.context.plan import Fold, Kept, Material
-from foldline_core.context.remembering import Remembering
 from foldline_core.context.serve import Style, coverage, serve
-from foldline_core.context.slots import Group, grouped, items_of, total
+from foldline_core.context.served_memory import ServedMemory
+from foldline_core.context.shrinking import shrink
+from foldline_core.language.tokens import FRAMING_TOKENS, Count
 from foldline_core.memory.render import Rendered
-from foldline_core.tokens import FRAMING_TOKENS, Count
 
 # Shares are of the free room: what the system prompt leaves.
 FILL_SHARE = 0.55
@@ -80,7 +80,7 @@ def _whole_history(material: Material, count: Count) -> Fold | None:
     first = material.prompt.turns + 1
     if len(material.recent) < material.last_seq - first + 1 or any(turn.clipped for turn in material.recent):
         return None
-    memory = memory_message(material.anchors, [pin for pin in material.pins.kept if pin.seq is None], "", [])
+    memory = memory_message(Contents(material.anchors, [pin for pin in material.pins.kept if pin.seq is None]))
     tokens = FRAMING_TOKENS + count(memory) if memory else 0
     return Fold(material.last_seq, (Kept(first, material.last_seq),), memory, tokens, whole=not memory)
 
@@ -109,14 +109,14 @@ class _Folder:
         self.material, self.count = material, count
         groups = grouped([*material.earlier, *material.recent], material.last_seq, count)
         self.newest = groups.pop()
-        asking = [group for group in (*groups, self.newest) if any(s.turn.kind == "request" for s in group.slots)]
+        asking = [group for group in (*groups, self.newest) if any(s.turn.kind == "request" for s in group.drafts)]
         self.request = asking[-1] if asking and asking[-1] is not self.newest else None
         self.exchange = [self.request, self.newest] if self.request else [self.newest]
         withheld = material.memory.withheld_through
         self.others = [
-            g for g in groups if g is not self.request and (g.last > withheld or g.slots[0].turn.kind == "system")
+            g for g in groups if g is not self.request and (g.last > withheld or g.drafts[0].turn.kind == "system")
         ]
-        self.remembering = Remembering(material, asking, count)
+        self.served_memory = ServedMemory(material, asking, count)
 
     def least(self) -> Fold:
         """The smallest fold there is: the caller's pins and a clipped newest exchange."""
@@ -128,7 +128,7 @@ class _Folder:
         line, start = self.material.memory.through_seq, self.material.recent[0].seq
         unfolded = [group for group in self.others if group.last > line and group.first >= start]
         # Before any version, the memory is the first request, which needs its room in case its turn is omitted.
-        log = self.remembering.beside([*self.exchange, *(unfolded if self.material.version else ())])
+        log = self.served_memory.beside([*self.exchange, *(unfolded if self.material.version else ())])
         by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
         wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unfolded])
         least, most = PAST_FLOOR_TOKENS
@@ -144,8 +144,8 @@ class _Folder:
 
         remembered = min(wanted, max(past - total(systems) - total(unfolded), int(past * MEMORY_SHARE)))
         taken = remembered + total(systems)
-        tail = descend(unfolded, self.exchange, past - taken, max(past, room.at(OMIT_ABOVE_SHARE)) - taken, self.count)
-        if sum(len(group.slots) for group in tail) == sum(len(g.slots) for g in unfolded):
+        tail = shrink(unfolded, self.exchange, past - taken, max(past, room.at(OMIT_ABOVE_SHARE)) - taken, self.count)
+        if sum(len(group.drafts) for group in tail) == sum(len(g.drafts) for g in unfolded):
             folded = [g for g in self.others if start <= g.first and g.last <= line and g not in systems]
             share = max(int(past * MEMORY_SHARE), min(vital, past - steps))
             tail += self._older_turns(folded, past - total(systems) - total(tail), by_turn, share)
@@ -154,7 +154,7 @@ class _Folder:
         beside = total(systems) + total(tail) + max(0, self._heading_tokens(served) - heading)
         allowance = min(max(remembered if len(tail) <= len(unfolded) else 0, past - beside), room.left - beside)
         limit = max(allowance, min(room.fullest, past + int(free * APPEND_SHARE)) - beside)
-        rendered = self.remembering.render(served, allowance, limit)
+        rendered = self.served_memory.render(served, allowance, limit)
         if room.at(LEAST_FILL_SHARE) > beside + rendered.tokens:
             served += self._filling(served, room.at(FILL_SHARE) - beside - rendered.tokens)
         return self._finish(served, rendered)
@@ -169,70 +169,72 @@ class _Folder:
             allowance -= min(int(free * (1 - FULL_SHARE)), allowance // 3)
         self.newest.cut_to(allowance)
 
-    def _later_systems(self, allowance: int) -> list[Group]:
-        kept: list[Group] = []
+    def _later_systems(self, allowance: int) -> list[DraftGroup]:
+        kept: list[DraftGroup] = []
         for group in reversed(self.others):
-            turn = group.slots[0].turn
+            turn = group.drafts[0].turn
             if turn.kind == "system" and not turn.clipped and group.tokens <= allowance:
                 allowance -= group.tokens
                 kept.append(group)
         return kept
 
-    def _older_turns(self, folded: Sequence[Group], room: int, by_turn: dict[int, int], share: int) -> list[Group]:
+    def _older_turns(
+        self, folded: Sequence[DraftGroup], room: int, by_turn: dict[int, int], share: int
+    ) -> list[DraftGroup]:
         """Turns that the memory covers, newest first, in the room that it does not need.
 
         The rounds that the policy keeps verbatim need only leave the memory its `share`.
         """
-        kept: list[Group] = []
+        kept: list[DraftGroup] = []
         wanted = sum(by_turn.values())
         for group in reversed(folded):
-            wanted -= sum(by_turn.get(slot.turn.seq, 0) for slot in group.slots)
+            wanted -= sum(by_turn.get(draft.turn.seq, 0) for draft in group.drafts)
             is_recent = group.first >= self.material.kept_from
             spare = room - (min(wanted, share) if is_recent else wanted)
             group.cut_outputs_to(spare)
-            if group.tokens > spare or any(slot.turn.clipped and not slot.edited for slot in group.slots):
+            if group.tokens > spare or any(draft.turn.clipped and not draft.edited for draft in group.drafts):
                 break
             kept.append(group)
             room -= group.tokens
         return kept
 
-    def _filling(self, served: Sequence[Group], room: int) -> list[Group]:
+    def _filling(self, served: Sequence[DraftGroup], room: int) -> list[DraftGroup]:
         """Spends room that is still free on more of what was shortened, and then on the turns before those served."""
-        for slot in (
-            slot for group in sorted(served, key=lambda g: -g.first) if not group.bridge for slot in group.slots
+        for draft in (
+            draft for group in sorted(served, key=lambda g: -g.first) if not group.bridge for draft in group.drafts
         ):
-            room -= slot.grow_by(room)
+            room -= draft.grow_by(room)
         first, added = min(group.first for group in served if group.first >= self._tail_start(served)), []
-        taken = {slot.turn.seq for group in served for slot in group.slots}
+        taken = {draft.turn.seq for group in served for draft in group.drafts}
         for group in reversed([g for g in self.others if g.first < first and g.first not in taken]):
             group.cut_to(room)
             if group.tokens > room:
                 break
             room -= group.tokens
-            room -= sum(slot.grow_by(room // len(group.slots)) for slot in group.slots)
+            room -= sum(draft.grow_by(room // len(group.drafts)) for draft in group.drafts)
             added.append(group)
         return added
 
-    def _tail_start(self, served: Sequence[Group]) -> int:
+    def _tail_start(self, served: Sequence[DraftGroup]) -> int:
         """The first turn of the unbroken run that ends the context."""
         start = self.newest.first
         for group in sorted(served, key=lambda group: -group.first):
             start = group.first if group.last == start - 1 else start
         return start
 
-    def _heading_tokens(self, served: Sequence[Group]) -> int:
+    def _heading_tokens(self, served: Sequence[DraftGroup]) -> int:
         """The memory message less what the workers remember, with every pin in it that a later step could fold."""
         material = self.material
         fold = Fold(material.last_seq, tuple(items_of(served)), through_seq=material.memory.through_seq)
         request = self.request.first if self.request and self.request.last < fold.through_seq else 0
-        message = memory_message(material.anchors, material.pins.kept, "-", self._omitted(fold), request)
+        message = memory_message(Contents(material.anchors, material.pins.kept, "-", self._omitted(fold), request))
         return FRAMING_TOKENS + self.count(message)
 
     def _omitted(self, fold: Fold) -> list[tuple[int, int]]:
         prompt = replace(self.material.prompt, stands_for_turns=True)
         return [(first, last) for first, last, fate in coverage(prompt, fold, fold.at_seq) if fate == "omitted"]
 
-    def _finish(self, served: Sequence[Group], remembered: Rendered) -> Fold:
+    def _finish(self, served: Sequence[DraftGroup], remembered: Rendered) -> Fold:
         material, line = self.material, self.material.memory.through_seq
         fold = Fold(material.last_seq, tuple(items_of(served)), marks=remembered.marks)
         if remembered.text:
@@ -241,7 +243,7 @@ class _Folder:
         pins = [pin for pin in material.pins.kept if pin.seq not in verbatim]
         is_overtaken = remembered.text and self.request and self.request.last < min(line, self._tail_start(served) - 1)
         request = self.request.first if self.request and is_overtaken else 0
-        memory = memory_message(material.anchors, pins, remembered.text, omitted, request)
+        memory = memory_message(Contents(material.anchors, pins, remembered.text, omitted, request))
         return replace(
             fold,
             memory=memory,

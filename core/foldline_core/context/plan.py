@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from foldline_core.memory.snapshot import Memory
-from foldline_core.messages import Format, Message, Raw
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Format, Message, Raw
 
 Fate = Literal["verbatim", "digested", "summarized", "omitted"]
 

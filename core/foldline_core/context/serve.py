@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from foldline_core import formats
 from foldline_core.context.plan import Bridge, Fate, Fold, Kept, Prompt, Shortened
-from foldline_core.messages import Call, Format, Message, Raw, user_text
-from foldline_core.pairing import pair
-from foldline_core.shorten import without_signed_thinking
-from foldline_core.tokens import FRAMING_TOKENS, Count, message_tokens
-from foldline_core.turns import Turn
+from foldline_core.language.tokens import FRAMING_TOKENS, Count
+from foldline_core.messages.conversion import read_message, write_messages
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.pairing import pair
+from foldline_core.messages.shortening import without_signed_thinking
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Format, Message, Raw, user_text
 
 
 class Span(NamedTuple):
@@ -55,7 +56,7 @@ def serve(
         messages.insert(stable, user_text(recalled))
 
     marks = _cache_marks(prompt, fold, stable) if style.cache_marks else []
-    written = formats.write(messages, style.format, cache_marks=marks)
+    written = write_messages(messages, style.format, cache_marks=marks)
     tokens = prompt.tokens + sum(FRAMING_TOKENS + style.count(text) for text in written.added)
     tokens += sum(known[id(m)] if id(m) in known else message_tokens(m, style.count) for m in messages)
     return Context(written.messages, written.system, tokens, coverage(prompt, fold, last_seq), paired.pending)
@@ -74,7 +75,7 @@ def _served(
                 turn = without_signed_thinking(turns[seq], count) if seq <= stale_through else turns[seq]
                 yield turn.message, turn.tokens
         elif isinstance(item, Shortened):
-            yield formats.read(item.raw, item.format), item.tokens
+            yield read_message(item.raw, item.format), item.tokens
         else:
             yield user_text(item.text), item.tokens
 

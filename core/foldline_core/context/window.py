@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from foldline_core.tokens import FRAMING_TOKENS
-from foldline_core.turns import Outline
+from foldline_core.language.tokens import FRAMING_TOKENS
+from foldline_core.messages.turns import Outline
 
 ROOMS_LOADED = 2
 """The ladder can halve what it is given, and tokenizers differ by less than that."""

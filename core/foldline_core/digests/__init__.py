@@ -1,0 +1,1 @@
+"""Short forms of tool results."""

@@ -1,6 +1,18 @@
 """A tool result, shortened once so that a read can cut it to any size without parsing it again."""
 
+from typing import Protocol
+
 from msgspec import Struct
+
+
+class ToolCall(Protocol):
+    """What a digest needs to know of the call that produced a result."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def arguments(self) -> str: ...
 
 
 class Piece(Struct, frozen=True, array_like=True):

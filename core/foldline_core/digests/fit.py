@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import Any
 
-from foldline_core.digests.digest import Digest, Piece
+from foldline_core.digests.digest import Digest, Piece, ToolCall
 from foldline_core.digests.values import leaves, parse_arguments, shorten
 from foldline_core.language.secrets import scrub
-from foldline_core.messages import Call
-from foldline_core.tokens import Count
+from foldline_core.language.tokens import Count
 
 WINDOW_CHARS_PER_TOKEN = 8
 """A clip reads this many characters for each token allowed: more than nearly any text needs."""
@@ -170,7 +169,7 @@ def _cut(value: Any, chars: int, depth: int) -> Any:
     return {key: _cut(item, chars, depth - 1) for key, item in islice(value.items(), most * 2)}
 
 
-def describe_calls(calls: Sequence[Call]) -> str:
+def describe_calls(calls: Sequence[ToolCall]) -> str:
     """One line of what a chain did, such as `get_order(A17), (B22); refund(A17, 30)`. A long one loses its middle."""
     runs = [(name, list(run)) for name, run in groupby(calls, key=lambda call: call.name)]
     if len(runs) <= DESCRIBED_RUNS:
@@ -182,13 +181,13 @@ def describe_calls(calls: Sequence[Call]) -> str:
     )
 
 
-def _describe_run(name: str, calls: list[Call]) -> str:
+def _describe_run(name: str, calls: list[ToolCall]) -> str:
     shown = dict.fromkeys(f"({key_arguments(call)})" for call in calls[:DESCRIBED_VALUES])
     times = f" ×{len(calls)}" if len(calls) > len(shown) else ""
     return f"{shorten(scrub(name), DESCRIBED_VALUE_CHARS)}{', '.join(shown)}{times}"
 
 
-def key_arguments(call: Call) -> str:
+def key_arguments(call: ToolCall) -> str:
     """The first few values of a call, on one short line."""
     fields = parse_arguments(call.arguments)
     values: list[str] = []

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, islice
 
+from foldline_core.digests.digest import ToolCall
 from foldline_core.digests.values import leaves, parse_arguments, shorten
 from foldline_core.language.terms import terms
 from foldline_core.language.values import find_identifiers
-from foldline_core.messages import Call
 
 REQUEST_CHARS = 8_000
 ARGUMENT_CHARS = 300
@@ -24,7 +24,7 @@ Focus = tuple[str, ...]
 """Lower-case stems, to be looked for inside words. The most telling come first."""
 
 
-def focus_of(request: str, call: Call | None) -> Focus:
+def focus_of(request: str, call: ToolCall | None) -> Focus:
     values = leaves(parse_arguments(call.arguments) or call.arguments) if call else ()
     asked = " ".join(value for _, value in values if isinstance(value, str))
     return tuple(dict.fromkeys(_stems(asked[:ARGUMENT_CHARS]) + _stems(request[:REQUEST_CHARS])))[:MOST_WORDS]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from foldline_core.digests.code import digest_code, has_definitions, is_code
 from foldline_core.digests.diffs import digest_diff, is_diff
-from foldline_core.digests.digest import Digest, Piece
+from foldline_core.digests.digest import Digest, Piece, ToolCall
 from foldline_core.digests.draft import HEADLINE_CHARS, Draft
 from foldline_core.digests.failures import digest_failures, has_failures
 from foldline_core.digests.focus import Focus, focus_of
@@ -16,10 +16,10 @@ from foldline_core.digests.logs import digest_log, is_repetitive, is_stamped
 from foldline_core.digests.outputs import unwrap
 from foldline_core.digests.prose import digest_prose, page_text
 from foldline_core.digests.structured import digest_data
-from foldline_core.digests.values import Data, leaves, parse_data, parse_table, shorten, storable
+from foldline_core.digests.values import Data, leaves, parse_data, parse_table, shorten
 from foldline_core.language.secrets import scrub
-from foldline_core.messages import Call
-from foldline_core.tokens import counter
+from foldline_core.language.tokens import counter
+from foldline_core.language.unicode import storable
 
 STORED_TOKENS = 4_000
 WHOLE_CHARS = 100
@@ -34,7 +34,7 @@ ENVELOPE_FIELDS = 4
 _PARTIAL_READ = re.compile(r"\d|tail|grep|sed|awk")
 
 
-def make_digest(text: str, *, request: str = "", call: Call | None = None) -> Digest:
+def make_digest(text: str, *, request: str = "", call: ToolCall | None = None) -> Digest:
     """The digest of any text, for any later allowance. `request` and `call` tell what to look for in it."""
     body, status = unwrap(storable(text))
     body = scrub(body)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from foldline_core.digests.draft import HEADLINE_CHARS, Cut, Draft, counted
 from foldline_core.digests.focus import Focus, excerpt, relevance
-from foldline_core.digests.records import Name, Record, Role, Row, Table, key_words, own_id, read_record, role, written
+from foldline_core.digests.rows import Name, Record, Role, Row, Table, key_words, own_id, read_record, role, written
 from foldline_core.digests.values import Data, shorten
 
 RANKS = {

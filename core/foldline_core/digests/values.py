@@ -19,7 +19,6 @@ DEEPEST = 12
 """Levels of nesting that are looked into."""
 
 _OPENING = re.compile(r"""\{\s*["'\d]|\[\s*[\[{("'\d-]""")
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _RULE = re.compile(r"[-+|=: ]+")
 _COLUMN_NAME = re.compile(r"[^\W\d][\w ()%$/.-]{0,39}")
 _NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]{1,15})?")
@@ -129,13 +128,6 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     elif len(path) < DEEPEST:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from leaves(item, (*path, key))
-
-
-def storable(text: str) -> str:
-    """JSON escapes can spell a NUL or half an emoji, so they reappear once it is parsed."""
-    if text.isascii():
-        return text.replace("\0", "")
-    return _UNSTORABLE.sub(lambda match: "" if match[0] == "\0" else "\ufffd", text)
 
 
 def shorten(text: str, chars: int) -> str:

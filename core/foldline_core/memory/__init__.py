@@ -1,0 +1,1 @@
+"""The memory that a version holds, and how it is selected and rendered."""

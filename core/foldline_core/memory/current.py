@@ -6,10 +6,10 @@ from functools import lru_cache
 from foldline_core.memory.snapshot import LOCAL, Fact
 
 _EXACT_KINDS = ("id", "path", "amount", "date")
-Slot = tuple[str, str]
+FactKey = tuple[str, str]
 
 
-def slot(fact: Fact) -> Slot:
+def fact_key(fact: Fact) -> FactKey:
     """Facts in one slot answer the same question. Each action is its own question."""
     if fact.kind == "action":
         return fact.owner.casefold(), f"\0{fact.value.casefold()}"
@@ -25,14 +25,14 @@ class CurrentFacts:
     """Applies facts in the order learned, and keeps what they displaced."""
 
     def __init__(self, held: Iterable[Fact] = ()) -> None:
-        self._slots: dict[Slot, dict[str, Fact]] = {}
+        self._by_key: dict[FactKey, dict[str, Fact]] = {}
         self.displaced: list[tuple[Fact, Fact]] = []
         """Each old fact with the one that superseded or finished it."""
         for fact in held:
-            self._slots.setdefault(slot(fact), {})[_identity(fact)] = fact
+            self._by_key.setdefault(fact_key(fact), {})[_identity(fact)] = fact
 
     def add(self, fact: Fact) -> None:
-        values = self._slots.setdefault(slot(fact), {})
+        values = self._by_key.setdefault(fact_key(fact), {})
         value = _identity(fact)
         if same := values.get(value):
             if _outranks(same, fact) or (fact.author != LOCAL and same.author == LOCAL and not fact.done):
@@ -50,7 +50,7 @@ class CurrentFacts:
 
     def facts(self) -> tuple[Fact, ...]:
         """In turn order."""
-        held = (fact for values in self._slots.values() for fact in values.values())
+        held = (fact for values in self._by_key.values() for fact in values.values())
         return tuple(sorted(held, key=lambda fact: fact.seq))
 
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from foldline_core.memory.current import slot
+from foldline_core.memory.current import fact_key
 from foldline_core.memory.lines import labelled
 from foldline_core.memory.render import whole_text
 from foldline_core.memory.snapshot import Memory
@@ -70,6 +70,6 @@ def _entries(memory: Memory) -> dict[Hashable, DiffEntry]:
     for note in memory.working:
         entries["note", note.seq, note.text] = DiffEntry(part="notes", text=note.text, seq=note.seq, place=note.section)
     for fact in memory.facts:
-        key = ("fact", slot(fact), fact.value if fact.many or ("fact", slot(fact), "") in entries else "")
+        key = ("fact", fact_key(fact), fact.value if fact.many or ("fact", fact_key(fact), "") in entries else "")
         entries[key] = DiffEntry(part="facts", text=labelled(fact), seq=fact.seq, place=fact.owner)
     return entries

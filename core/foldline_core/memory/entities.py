@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
-from foldline_core.memory.current import CurrentFacts, Slot, slot
+from foldline_core.memory.current import CurrentFacts, FactKey, fact_key
 from foldline_core.memory.snapshot import PLAN_LABEL, Fact, FactKind
 
 
@@ -48,14 +48,14 @@ def entities(record: Sequence[Fact]) -> Entities:
     for fact in record:
         current.add(fact)
     result = Entities()
-    history: dict[tuple[Slot, str], list[SourcedValue]] = {}
+    history: dict[tuple[FactKey, str], list[SourcedValue]] = {}
     for old, new in current.displaced:
         if new.done:
             result.finished_actions.append(_action(old, new.seq))
         else:
-            earlier = history.pop((slot(old), old.value.casefold()), [])
+            earlier = history.pop((fact_key(old), old.value.casefold()), [])
             earlier.append(SourcedValue(value=old.value, seq=old.seq, author=old.author))
-            history[slot(new), new.value.casefold()] = earlier
+            history[fact_key(new), new.value.casefold()] = earlier
 
     named: dict[str, Entity] = {}
     latest_plan = max((fact.seq for fact in record if fact.label == PLAN_LABEL), default=0)
@@ -65,7 +65,7 @@ def entities(record: Sequence[Fact]) -> Entities:
             if fact.label != PLAN_LABEL or fact.seq == latest_plan:
                 result.pending_actions.append(_action(fact))
             continue
-        earlier = history.get((slot(fact), fact.value.casefold()), [])
+        earlier = history.get((fact_key(fact), fact.value.casefold()), [])
         attribute = Attribute(
             label=fact.label,
             value=fact.value,

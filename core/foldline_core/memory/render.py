@@ -4,11 +4,11 @@ from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
+from foldline_core.language.tokens import Count
 from foldline_core.memory.layout import closing_lines, is_state, log_lines
 from foldline_core.memory.lines import Line, lines_of
 from foldline_core.memory.selection import Selector
 from foldline_core.memory.snapshot import Memory
-from foldline_core.tokens import Count
 
 VITAL_WORTH = 0.18
 """A line worth this much is a statement, a change or a failure, and not a passing question or a repeat."""

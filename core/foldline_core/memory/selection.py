@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from foldline_core.language.terms import key_terms
+from foldline_core.language.tokens import Count
 from foldline_core.memory.layout import body_of, label_of, needs_own_date
 from foldline_core.memory.lines import Claim, Line
 from foldline_core.memory.snapshot import DETAILS, QUOTATIONS, Key, Memory, Note, NoteKind
-from foldline_core.tokens import Count
 
 SHARES: dict[Claim, float] = {"plan": 0.2, "goal": 0.6, "pin": 0.4, "instructions": 0.4, "test": 0.1}
 """In this order, each kind of line takes up to this share of the room before the others compete by worth."""

@@ -22,15 +22,15 @@ from sqlalchemy import (
 )
 
 from foldline_core.errors import ConflictError
-from foldline_core.intake import Posted, measure, opens_group, same_message
-from foldline_core.messages import Format, Raw
+from foldline_core.language.tokens import Count, Tokenizer, counter
+from foldline_core.messages.intake import Posted, measure, opens_group, same_message
+from foldline_core.messages.view import Format, Raw
+from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.store import jobs, pins, prompts
-from foldline_core.store.jobs import Wake
 from foldline_core.store.prompts import Replacement
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import receipts, sessions, turns
 from foldline_core.store.turns import originals
-from foldline_core.tokens import Count, Tokenizer, counter
 
 
 class Receipt(NamedTuple):
@@ -73,7 +73,7 @@ _INSERT = insert(turns).from_select(
     [turns.c.session, *_GIVEN], select(_ADVANCE.c.pk, *_ROWS.c).join_from(_ADVANCE, _ROWS, true())
 )
 _OWED = jobs.OWE.from_select(
-    ["session", "kind"], select(_ADVANCE.c.pk, literal("index")).where(bindparam("owes", type_=Boolean))
+    ["session", "kind"], select(_ADVANCE.c.pk, literal(JobKind.INDEX)).where(bindparam("owes", type_=Boolean))
 ).cte("owed")
 _APPEND = select(_ADVANCE.c.pk, select(_OWED).scalar_subquery().label("wake")).add_cte(_INSERT.cte("inserted"))
 _RECEIPT = (bindparam(f"receipt_{kept.name}", type_=kept.type) for kept in list(receipts.c)[1:])
@@ -121,7 +121,7 @@ def align(
             detail = (
                 f"messages[{i}] differs from the stored turn {old.seq}. To replace it, DELETE /turns?from={old.seq}."
             )
-            raise ConflictError("turn_conflict", detail, seq=old.seq, last_seq=session.last_seq)
+            raise ConflictError("turn_conflict", detail, index=i, seq=old.seq, last_seq=session.last_seq)
     return Alignment(Receipt(first, last), rest[len(stored) :], prompt)
 
 
@@ -182,4 +182,4 @@ def append(
         grown = session._replace(last_seq=seq, prompt_turns=prompt_turns)
         # A reply in this batch was made under the old prompt. A session's first prompt stands for all its turns.
         prompts.replace(connection, grown, aligned.prompt, at_seq=seq if session.last_seq else min(seq, 1))
-    return [Wake(session.pk, "index")] if stored.wake else []
+    return [Wake(session.pk, JobKind.INDEX)] if stored.wake else []

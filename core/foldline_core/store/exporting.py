@@ -6,38 +6,35 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, Table, select
 
-from foldline_core.records import (
+from foldline_core.store import turns
+from foldline_core.store.sessions import Session
+from foldline_core.store.tables import audited_spans, audits, facts, pins, prompts, topics, versions
+from foldline_core.transfer.records import (
     FORMAT_VERSION,
+    AuditedSpanRecord,
     AuditRecord,
     Derived,
     End,
     Header,
-    PassageRecord,
     PinRecord,
     PromptRecord,
     Record,
-    StopgapRecord,
     TopicRecord,
     TurnRecord,
     VersionRecord,
 )
-from foldline_core.store import turns
-from foldline_core.store.audit_tables import audits, passages, stopgaps
-from foldline_core.store.sessions import Session
-from foldline_core.store.tables import facts, pins, prompts, topics, versions
 
 PAGE_TURNS = 1_000
 PAGE_BYTES = 8 * 2**20
 PAGE_ROWS = 50
 
-HOMES: dict[type[Derived], Table] = {
+RECORD_TABLES: dict[type[Derived], Table] = {
     PromptRecord: prompts,
     PinRecord: pins,
     TopicRecord: topics,
     VersionRecord: versions,
     AuditRecord: audits,
-    PassageRecord: passages,
-    StopgapRecord: stopgaps,
+    AuditedSpanRecord: audited_spans,
 }
 """In the order of a file. Today each field of these records has a column of the same name."""
 
@@ -57,7 +54,7 @@ def _body(connection: Connection, session: Session) -> Iterator[Record]:
     while page := turns.originals(connection, session.pk, first, first + PAGE_TURNS - 1, max_bytes=PAGE_BYTES):
         yield from (TurnRecord(turn.seq, turn.format, turn.posted_at, turn.message) for turn in page)
         first = page[-1].seq + 1
-    for shape, table in HOMES.items():
+    for shape, table in RECORD_TABLES.items():
         query: Select[Any] = select(table).where(table.c.session == session.pk).order_by(*table.primary_key)
         if table is versions:
             query = query.add_columns(facts.c.learned, facts.c.retracted).outerjoin_from(versions, facts)

@@ -14,31 +14,32 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from foldline_core import formats, intake
 from foldline_core.errors import ConflictError, FoldlineError
-from foldline_core.intake import Posted
 from foldline_core.limits import PINS_PER_SESSION
-from foldline_core.messages import Format
+from foldline_core.messages import intake
+from foldline_core.messages.intake import Posted
+from foldline_core.messages.validation import read_system
+from foldline_core.messages.view import Format
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
-from foldline_core.records import (
+from foldline_core.runtime.job_kinds import JobKind, Wake
+from foldline_core.store import append, jobs, pins, sessions, tables, versions
+from foldline_core.store.exporting import RECORD_TABLES
+from foldline_core.store.sessions import Address, Session
+from foldline_core.store.tables import imports
+from foldline_core.transfer.checks import damaged, last_turn_named
+from foldline_core.transfer.records import (
+    AuditedSpanRecord,
     AuditRecord,
     Derived,
     End,
     Header,
-    PassageRecord,
     PromptRecord,
     Record,
+    StopgapRecord,
     TurnRecord,
     VersionRecord,
-    damaged,
-    last_turn_named,
 )
-from foldline_core.store import append, jobs, pins, sessions, tables
-from foldline_core.store.exporting import HOMES
-from foldline_core.store.jobs import Wake
-from foldline_core.store.sessions import Address, Session
-from foldline_core.store.transfer_tables import imports
 
 Numbered = tuple[int, Record]
 
@@ -77,7 +78,7 @@ def store(
         connection.execute(delete(table).where(table.c.session == session.pk))
     state = _state(session)
     connection.execute(insert(imports).values(session=session.pk, file=file, state=state, **progress._asdict()))
-    return progress, jobs.owe(connection, session.pk, "index") if progress.done else []
+    return progress, jobs.owe(connection, session.pk, JobKind.INDEX) if progress.done else []
 
 
 def _state(session: Session) -> str:
@@ -114,9 +115,9 @@ def _append(connection: Connection, session: Session, run: Sequence[tuple[int, T
             raise damaged(number, f"it is turn {turn.seq}, where turn {seq} belongs")
         try:
             # A pinned message's pin has a record of its own, which knows whether it was removed since.
-            posted += (replace(accepted, pin=None) for accepted in intake.accept([turn.message], format))
+            posted.append(replace(intake.accept_one(turn.message, format, "message"), pin=None))
         except FoldlineError as error:
-            raise damaged(number, error.detail.replace("messages[0]", "message")) from None
+            raise damaged(number, error.detail) from None
     append.append(connection, session, append.align(connection, session, posted, format, None, None), format)
     own = (tables.turns.c.session == session.pk, tables.turns.c.seq == bindparam("turn"))
     times = [{"turn": turn.seq, "posted_at": turn.posted_at} for _, turn in run]
@@ -124,11 +125,16 @@ def _append(connection: Connection, session: Session, run: Sequence[tuple[int, T
     return sessions.get(connection, Address(session.tenant, session.id))
 
 
-def _apply(connection: Connection, session: Session, record: Header | Derived | End, profiles: Path | None) -> Session:
+def _apply(
+    connection: Connection, session: Session, record: Header | Derived | StopgapRecord | End, profiles: Path | None
+) -> Session:
     if (named := last_turn_named(record)) > session.last_seq:
         raise ValueError(f"it names turn {named}, and only {session.last_seq} turns come before it")
     if isinstance(record, Header):
         return sessions.change(connection, session.pk, **_opening(record, profiles))
+    if isinstance(record, StopgapRecord):
+        versions.mark_unread(connection, session, record.first)
+        return session
     if isinstance(record, End):
         if len(pins.current(connection, session.pk).kept) > PINS_PER_SESSION:
             raise ValueError(f"the file has more than the {PINS_PER_SESSION} pins that a session holds")
@@ -156,7 +162,7 @@ def _insert(connection: Connection, session: Session, record: Derived) -> Sessio
     found: dict[str, Any] = {}
     match record:
         case PromptRecord():
-            if formats.read_system(record.messages, record.format) != record.messages:
+            if read_system(record.messages, record.format) != record.messages:
                 raise ValueError("a prompt holds system messages only")
             row["number"] = changes["prompt"] = session.prompt + 1
         case VersionRecord():
@@ -164,9 +170,9 @@ def _insert(connection: Connection, session: Session, record: Derived) -> Sessio
             found = {name: row.pop(name) for name in ("learned", "retracted")}
         case AuditRecord():
             row["serious"] = sum(finding.serious for finding in record.findings)
-        case PassageRecord():
-            row["last"] = record.passage.last
-    connection.execute(insert(HOMES[type(record)]), row)
+        case AuditedSpanRecord():
+            row["last"] = record.span.last
+    connection.execute(insert(RECORD_TABLES[type(record)]), row)
     if any(found.values()):
         connection.execute(insert(tables.facts), {"session": session.pk, "version": row["number"], **found})
     return sessions.change(connection, session.pk, **changes) if changes else session

@@ -3,22 +3,16 @@
 import secrets
 from collections.abc import Collection
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Interval, bindparam, case, delete, func, or_, select, tuple_, update
 from sqlalchemy.dialects.postgresql import insert
 
+from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.store.tables import jobs
-
-JobKind = Literal["index", "fold", "archive", "audit"]
 
 MAX_BACKOFF_SECONDS = 30
 MAX_QUARANTINE_DOUBLINGS = 4
-
-
-class Wake(NamedTuple):
-    session: int
-    kind: JobKind
 
 
 class Claim(NamedTuple):
@@ -140,4 +134,4 @@ def overdue(connection: Connection, kinds: Collection[JobKind], cutoff: datetime
         .with_for_update(skip_locked=True)
     )
     marked = update(jobs).where(tuple_(jobs.c.session, jobs.c.kind).in_(lost)).values(woken_at=func.now())
-    return [Wake._make(row) for row in connection.execute(marked.returning(jobs.c.session, jobs.c.kind))]
+    return [Wake(pk, JobKind(kind)) for pk, kind in connection.execute(marked.returning(jobs.c.session, jobs.c.kind))]

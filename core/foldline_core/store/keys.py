@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from foldline_core.errors import NotFoundError
-from foldline_core.store.key_tables import api_keys
+from foldline_core.store.tables import api_keys
 
 DEFAULT_TENANT = "default"
 BOOTSTRAP_NAME = "FOLDLINE_BOOTSTRAP_KEY"

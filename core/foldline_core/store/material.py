@@ -7,11 +7,11 @@ from sqlalchemy import Connection
 
 from foldline_core.context.plan import Material, Prompt
 from foldline_core.context.window import ROOMS_LOADED, Window, choose_window, most_turns
-from foldline_core.shorten import BIG_TURN_TOKENS, STAND_IN_TOKENS, stand_in
+from foldline_core.language.tokens import counter
+from foldline_core.messages.shortening import BIG_TURN_TOKENS, STAND_IN_TOKENS, stand_in
+from foldline_core.messages.turns import Turn
 from foldline_core.store import pins, turns, versions
 from foldline_core.store.sessions import Session
-from foldline_core.tokens import counter
-from foldline_core.turns import Turn
 
 FIRST_REQUESTS = 4
 """The goal is among these, unless the user does nothing but greet."""

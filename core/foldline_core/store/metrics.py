@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, Float, case, func, select
 
-from foldline_core.savings import TierSpend
-from foldline_core.store.audit_tables import audits
-from foldline_core.store.tables import jobs, sessions, tenant_spend
+from foldline_core.runtime.job_kinds import JobKind
+from foldline_core.store.tables import audits, jobs, sessions, tenant_spend
+from foldline_core.usage.savings import TierSpend
 
 JOB_STATES = ("waiting", "running", "retrying", "deferred")
 
@@ -27,7 +27,7 @@ _STATE = case(
     else_="waiting",
 ).label("state")
 _JOBS = select(jobs.c.kind, _STATE, func.count()).group_by(jobs.c.kind, _STATE)
-_DONE = case((jobs.c.kind == "index", sessions.c.indexed_through), else_=sessions.c.through_seq)
+_DONE = case((jobs.c.kind == JobKind.INDEX, sessions.c.indexed_through), else_=sessions.c.through_seq)
 _OWED = (
     select(
         jobs.c.kind,

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, insert, select
 
-from foldline_core import formats
 from foldline_core.context.plan import Prompt
-from foldline_core.intake import same_message
-from foldline_core.messages import Format, Raw
+from foldline_core.language.tokens import counter
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.intake import same_message
+from foldline_core.messages.view import Format, Raw
 from foldline_core.store import sessions, turns
 from foldline_core.store.sessions import Session
 from foldline_core.store.tables import prompts
-from foldline_core.tokens import counter, message_tokens
 
 
 class Replacement(NamedTuple):
@@ -32,7 +33,7 @@ def current(connection: Connection, session: Session, at: int | None = None) -> 
     if row is None:
         leading = turns.load(connection, session, range(1, covered + 1), digested=False)
         return Prompt(tuple(turn.message for turn in leading), sum(turn.tokens for turn in leading), covered)
-    messages = tuple(formats.read(raw, row.format) for raw in row.messages)
+    messages = tuple(read_message(raw, row.format) for raw in row.messages)
     tokens = sum(message_tokens(message, counter(session.policy.tokenizer)) for message in messages)
     return Prompt(messages, tokens, covered, stands_for_turns=row.reposted, since=row.at_seq)
 

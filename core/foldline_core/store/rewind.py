@@ -3,13 +3,22 @@
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal, select, true, update
 
 from foldline_core.errors import ConflictError
-from foldline_core.intake import ending_of
+from foldline_core.messages.intake import ending_of
+from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.store import jobs, sessions, tables, turns
-from foldline_core.store.audit_tables import audits, passages, stopgaps
 from foldline_core.store.audits import sound_through
-from foldline_core.store.jobs import Wake
 from foldline_core.store.sessions import Address, Session
-from foldline_core.store.tables import facts, folds, pins, prompts, receipts, topics, versions
+from foldline_core.store.tables import (
+    audited_spans,
+    audits,
+    facts,
+    folds,
+    pins,
+    prompts,
+    receipts,
+    topics,
+    versions,
+)
 
 
 def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
@@ -70,7 +79,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         compact_through=0,
         active_at=connection.scalar(select(func.now())),
     )
-    return jobs.owe(connection, pk, "index")
+    return jobs.owe(connection, pk, JobKind.INDEX)
 
 
 def fork(connection: Connection, source: Session, target: Address, through: int) -> list[Wake]:
@@ -87,13 +96,12 @@ def fork(connection: Connection, source: Session, target: Address, through: int)
         (versions, versions.c.through_seq <= through),
         (facts, facts.c.version.in_(kept)),
         (audits, true()),
-        (passages, passages.c.last <= through),
-        (stopgaps, stopgaps.c.last <= through),
+        (audited_spans, audited_spans.c.last <= through),
     ):
         _copy(connection, table, within, source.pk, copy.pk)
-    own = ("pk", "tenant", "id", "indexed_through", "last_error", "created_at", "active_at")
+    own = ("pk", "tenant", "id", "indexed_through", "last_error", "error_source", "created_at", "active_at")
     copy = sessions.change(connection, copy.pk, **{k: v for k, v in source._asdict().items() if k not in own})
-    return rewind(connection, copy, through + 1) or jobs.owe(connection, copy.pk, "index")
+    return rewind(connection, copy, through + 1) or jobs.owe(connection, copy.pk, JobKind.INDEX)
 
 
 def _copy(connection: Connection, table: Table, within: ColumnElement[bool], source: int, target: int) -> None:

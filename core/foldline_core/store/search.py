@@ -10,13 +10,13 @@ from msgspec.structs import astuple, replace
 from sqlalchemy import BigInteger, Connection, Float, Integer, LargeBinary, bindparam, case, func, select, true
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from foldline_core.embedding import DIMENSIONS, EMBEDDER
-from foldline_core.recall.chunks import MAX_CHUNKS_PER_TURN, Chunk, Passage
-from foldline_core.recall.index import Entry
+from foldline_core.messages.turns import Turn
+from foldline_core.search.chunks import MAX_CHUNKS_PER_TURN, Chunk, Passage
+from foldline_core.search.embedding import DIMENSIONS, EMBEDDER
+from foldline_core.search.index import Entry
 from foldline_core.store import tables, turns
-from foldline_core.store.search_tables import chunks
 from foldline_core.store.sessions import Session
-from foldline_core.turns import Turn
+from foldline_core.store.tables import chunks
 
 PAGE_TURNS = 1_000
 PAGE_CHUNKS = 3 * MAX_CHUNKS_PER_TURN

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from foldline_core.errors import NotFoundError
-from foldline_core.intake import Ending
-from foldline_core.messages import Format
+from foldline_core.errors import Failure, NotFoundError
+from foldline_core.messages.view import Format, GroupEnding
 from foldline_core.policy import Policy
 from foldline_core.store.tables import sessions
 
@@ -37,7 +36,7 @@ class Session(NamedTuple):
     last_seq: int
     total_tokens: int
     rounds: int
-    ending: Ending
+    ending: GroupEnding
     prompt_turns: int
     prompt: int
     version: int
@@ -50,6 +49,7 @@ class Session(NamedTuple):
     audited_through: int
     compact_through: int
     last_error: str | None
+    error_source: str | None
     created_at: datetime
     active_at: datetime
 
@@ -124,9 +124,12 @@ def end_folds(connection: Connection, pk: int, **values: Any) -> Session:
     return Session._make(connection.execute(_END_FOLDS, {"changed": pk, **values}).one())
 
 
-def set_error(connection: Connection, pk: int, error: str | None) -> None:
-    differs = sessions.c.last_error.is_distinct_from(error)
-    connection.execute(update(sessions).where(sessions.c.pk == pk, differs).values(last_error=error))
+def set_failure(connection: Connection, pk: int, failure: Failure | None) -> None:
+    source, text = failure or (None, None)
+    differs = sessions.c.last_error.is_distinct_from(text)
+    connection.execute(
+        update(sessions).where(sessions.c.pk == pk, differs).values(last_error=text, error_source=source)
+    )
 
 
 def remove(connection: Connection, address: Address) -> None:

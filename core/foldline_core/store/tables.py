@@ -1,8 +1,6 @@
-"""The schema. Everything of a session hangs from its row, so deleting that row removes it all."""
+"""Every table. All of a session's rows refer to its row in `sessions`, so deleting that row removes them all."""
 
-from typing import Any
-
-import msgspec
+from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
     BigInteger,
     Boolean,
@@ -10,24 +8,25 @@ from sqlalchemy import (
     Column,
     Date,
     DateTime,
-    Dialect,
     Float,
-    ForeignKey,
     ForeignKeyConstraint,
     Identity,
     Index,
     Integer,
+    LargeBinary,
     MetaData,
     Table,
     Text,
-    TypeDecorator,
     UniqueConstraint,
-    func,
     text,
 )
 
 from foldline_core.digests.digest import Digest
+from foldline_core.memory.audited_spans import AuditedSpan
+from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import Fact, Memory
+from foldline_core.search.embedding import DIMENSIONS
+from foldline_core.store.columns import JsonText, counter_column, session_key, time_column
 
 metadata = MetaData(
     naming_convention={
@@ -39,36 +38,6 @@ metadata = MetaData(
 )
 
 
-class Packed(TypeDecorator[Any]):
-    """A typed value kept as JSON text. `jsonb` would reorder keys and refuse NUL."""
-
-    impl = Text
-    cache_ok = True
-
-    def __init__(self, shape: Any = Any) -> None:
-        super().__init__()
-        self.shape = shape
-        self._decoder = msgspec.json.Decoder(shape)
-
-    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
-        return None if value is None else msgspec.json.encode(value).decode()
-
-    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
-        return None if value is None else self._decoder.decode(value)
-
-
-def session_key() -> Column[int]:
-    return Column("session", BigInteger, ForeignKey("sessions.pk", ondelete="CASCADE"), primary_key=True)
-
-
-def tally(name: str, comment: str | None = None, kind: type[Integer] = Integer) -> Column[int]:
-    return Column(name, kind, nullable=False, server_default="0", comment=comment)
-
-
-def moment(name: str) -> Column[Any]:
-    return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())
-
-
 sessions = Table(
     "sessions",
     metadata,
@@ -78,26 +47,27 @@ sessions = Table(
     Column("user_id", Text),
     Column("format", Text, comment="Of the first POST"),
     Column("policy_json", Text, nullable=False, server_default="{}", comment="Only the fields that the caller set"),
-    tally("epoch", "Advances when turns or versions are taken back; work begun before is void"),
-    tally("revision", "Advances when every standing fold must end"),
-    tally("last_seq"),
-    tally("total_tokens", kind=BigInteger),
-    tally("rounds"),
+    counter_column("epoch", "Advances when turns or versions are taken back; work begun before is void"),
+    counter_column("revision", "Advances when every stored fold must be replaced"),
+    counter_column("last_seq"),
+    counter_column("total_tokens", kind=BigInteger),
+    counter_column("rounds"),
     Column("ending", Text, nullable=False, server_default="", comment="How the last turn ends its group"),
-    tally("prompt_turns", "How many leading turns are the system prompt"),
-    tally("prompt", "The current row of prompts; 0 while the leading turns stand"),
-    tally("version", "The latest active version"),
-    tally("versions_made"),
-    tally("held", "The version that waits for review"),
-    tally("through_seq", "The fold line"),
-    tally("folds_made"),
-    tally("indexed_through"),
-    tally("topics_through"),
-    tally("audited_through"),
-    tally("compact_through", "Work on turns up to here is due, whatever the triggers and costs say"),
+    counter_column("prompt_turns", "How many leading turns are the system prompt"),
+    counter_column("prompt", "The current row of prompts; 0 while the leading turns stand"),
+    counter_column("version", "The latest active version"),
+    counter_column("versions_made"),
+    counter_column("held", "The version that waits for review"),
+    counter_column("through_seq", "The last turn that the latest active version summarizes"),
+    counter_column("folds_made"),
+    counter_column("indexed_through"),
+    counter_column("topics_through"),
+    counter_column("audited_through"),
+    counter_column("compact_through", "Work on turns up to here is due, whatever the triggers and costs say"),
     Column("last_error", Text),
-    moment("created_at"),
-    moment("active_at"),
+    Column("error_source", Text, comment="The job, tier or cap whose next success clears last_error"),
+    time_column("created_at"),
+    time_column("active_at"),
     UniqueConstraint("tenant", "id"),
     Index(None, "tenant", "user_id", postgresql_where=text("user_id IS NOT NULL")),
     CheckConstraint("through_seq <= last_seq AND indexed_through <= last_seq", name="work_stays_behind_the_turns"),
@@ -117,7 +87,7 @@ turns = Table(
     Column("tokens", Integer, nullable=False),
     Column("total_tokens", BigInteger, nullable=False, comment="Of this turn and all before it"),
     Column("created_at", DateTime(timezone=True), comment="As the caller gave it: the clock time there, labelled UTC"),
-    moment("posted_at"),
+    time_column("posted_at"),
     Column("body", Text, nullable=False, comment="The message as posted, as JSON"),
     Column("clip", Text, comment="A bounded stand-in for a big message"),
     Index("turns_system_ix", "session", "seq", postgresql_where=text("kind = 'system'")),
@@ -130,7 +100,7 @@ digests = Table(
     metadata,
     Column("session", BigInteger, primary_key=True),
     Column("seq", Integer, primary_key=True),
-    Column("by_part", Packed(dict[int, Digest]), nullable=False),
+    Column("by_part", JsonText(dict[int, Digest]), nullable=False),
     ForeignKeyConstraint(["session", "seq"], ["turns.session", "turns.seq"], ondelete="CASCADE"),
 )
 
@@ -142,7 +112,7 @@ prompts = Table(
     Column("at_seq", Integer, nullable=False, comment="Served from this turn on"),
     Column("format", Text, nullable=False),
     Column("reposted", Boolean, nullable=False, comment="It came as leading turns, not as a system field"),
-    Column("messages", Packed(), nullable=False),
+    Column("messages", JsonText(), nullable=False),
 )
 
 receipts = Table(
@@ -161,7 +131,7 @@ pins = Table(
     session_key(),
     Column("number", Integer, primary_key=True),
     Column("key", Text),
-    Column("text", Packed(str), nullable=False),
+    Column("text", JsonText(str), nullable=False),
     Column("seq", Integer, comment="The pinned turn, if it came as a message"),
     Column("at_seq", Integer, nullable=False, comment="The newest turn when it was set"),
     Column("dismisses", Text, comment="Not a pin, but the removal of this pin of the workers"),
@@ -181,12 +151,12 @@ versions = Table(
     Column("through_seq", Integer, nullable=False),
     Column("at_seq", Integer, nullable=False, comment="The newest turn when it was published"),
     Column("author", Text, nullable=False),
-    tally("input_tokens"),
-    tally("output_tokens"),
-    Column("reasons", Packed(tuple[str, ...]), nullable=False, comment="Why it was held"),
-    moment("created_at"),
-    Column("text", Packed(str), nullable=False),
-    Column("memory", Packed(Memory), nullable=False),
+    counter_column("input_tokens"),
+    counter_column("output_tokens"),
+    Column("reasons", JsonText(tuple[str, ...]), nullable=False, comment="Why it was held"),
+    time_column("created_at"),
+    Column("text", JsonText(str), nullable=False),
+    Column("memory", JsonText(Memory), nullable=False),
     Index(
         "versions_form_one_line",
         "session",
@@ -203,8 +173,8 @@ facts = Table(
     metadata,
     Column("session", BigInteger, primary_key=True),
     Column("version", Integer, primary_key=True),
-    Column("learned", Packed(tuple[Fact, ...]), nullable=False),
-    Column("retracted", Packed(tuple[Fact, ...]), nullable=False, comment="Found false by an audit"),
+    Column("learned", JsonText(tuple[Fact, ...]), nullable=False),
+    Column("retracted", JsonText(tuple[Fact, ...]), nullable=False, comment="Found false by an audit"),
     ForeignKeyConstraint(["session", "version"], ["versions.session", "versions.number"], ondelete="CASCADE"),
 )
 
@@ -236,12 +206,14 @@ jobs = Table(
     metadata,
     session_key(),
     Column("kind", Text, primary_key=True),
-    tally("asked", "Advances with each new reason to run, so that one arriving mid-run is not lost", BigInteger),
+    counter_column(
+        "asked", "Advances with each new reason to run, so that one arriving mid-run is not lost", BigInteger
+    ),
     Column("deferred", Boolean, nullable=False, server_default="false"),
-    tally("attempts", "Runs begun since the last one that ended well"),
-    moment("owed_at"),
-    moment("due_at"),
-    moment("woken_at"),
+    counter_column("attempts", "Runs begun since the last one that ended well"),
+    time_column("owed_at"),
+    time_column("due_at"),
+    time_column("woken_at"),
     Column("lease", Text),
     Column("lease_until", DateTime(timezone=True)),
 )
@@ -253,7 +225,7 @@ session_spend = Table(
     metadata,
     session_key(),
     Column("tier", Text, primary_key=True),
-    *(tally(name, kind=BigInteger) for name in _SPEND),
+    *(counter_column(name, kind=BigInteger) for name in _SPEND),
 )
 
 tenant_spend = Table(
@@ -262,13 +234,82 @@ tenant_spend = Table(
     Column("tenant", Text, primary_key=True),
     Column("day", Date, primary_key=True),
     Column("tier", Text, primary_key=True),
-    *(tally(name, kind=BigInteger) for name in _SPEND),
+    *(counter_column(name, kind=BigInteger) for name in _SPEND),
 )
 
 readings = Table(
     "readings",
     metadata,
     session_key(),
-    *(tally(name, kind=BigInteger) for name in ("reads", "served", "served_cached", "full", "full_cached")),
-    Column("latest", Packed(), comment="The last read, whose prefix the next one may share"),
+    *(counter_column(name, kind=BigInteger) for name in ("reads", "served", "served_cached", "full", "full_cached")),
+    Column("latest", JsonText(), comment="The last read, whose prefix the next one may share"),
+)
+
+
+chunks = Table(
+    "chunks",
+    metadata,
+    Column("session", BigInteger, primary_key=True),
+    Column("seq", Integer, primary_key=True),
+    Column("number", Integer, primary_key=True, comment="Its place in the turn, from 0"),
+    Column("last", Boolean, nullable=False, comment="The turn ends here"),
+    Column("role", Text, nullable=False),
+    Column("speaker", Text, nullable=False),
+    Column("said_at", DateTime(timezone=True), nullable=False, comment="The turn's created_at, or else its posted_at"),
+    Column("text", Text, nullable=False, comment="With secrets masked"),
+    Column("terms", LargeBinary, nullable=False, comment="The CRC-32 of each term"),
+    Column("embedder", Text, nullable=False),
+    Column("embedding", HALFVEC(DIMENSIONS), nullable=False),
+    ForeignKeyConstraint(["session", "seq"], ["turns.session", "turns.seq"], ondelete="CASCADE"),
+)
+
+
+audits = Table(
+    "audits",
+    metadata,
+    session_key(),
+    Column("number", Integer, primary_key=True),
+    Column("from_seq", Integer, nullable=False),
+    Column("through_seq", Integer, nullable=False),
+    counter_column("version", "The version that was audited"),
+    counter_column("repair", "The version that put it right, if one was needed"),
+    Column("author", Text, nullable=False, server_default="local"),
+    counter_column("compared_through", "How far the strong tier had audited once this audit was done"),
+    counter_column("serious", "How many of its findings are serious"),
+    counter_column("input_tokens"),
+    counter_column("output_tokens"),
+    time_column("created_at"),
+    Column("findings", JsonText(tuple[Finding, ...]), nullable=False, server_default="[]"),
+)
+
+audited_spans = Table(
+    "audited_spans",
+    metadata,
+    Column("session", BigInteger, primary_key=True),
+    Column("last", Integer, primary_key=True),
+    Column("span", JsonText(AuditedSpan), nullable=False),
+    ForeignKeyConstraint(["session", "last"], ["turns.session", "turns.seq"], ondelete="CASCADE"),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("id", Text, primary_key=True, comment="Names the key in lists and logs; no part of the secret"),
+    Column("hash", LargeBinary, nullable=False, unique=True, comment="SHA-256 of the secret"),
+    Column("tenant", Text, nullable=False),
+    Column("read_only", Boolean, nullable=False),
+    Column("name", Text, nullable=False),
+    time_column("created_at"),
+    Column("revoked_at", DateTime(timezone=True), comment="The row stays, so that the server stays closed"),
+)
+
+
+imports = Table(
+    "imports",
+    metadata,
+    session_key(),
+    Column("file", Text, nullable=False, comment="What tells this export from another"),
+    Column("records", Integer, nullable=False, comment="How many are stored"),
+    Column("done", Boolean, nullable=False),
+    Column("state", Text, nullable=False, comment="Of the session as the import left it, so that other writers show"),
 )

@@ -9,13 +9,14 @@ import msgspec
 from sqlalchemy import Connection, Integer, Select, any_, bindparam, case, func, insert, select
 from sqlalchemy.dialects.postgresql import ARRAY
 
-from foldline_core import formats
 from foldline_core.digests.digest import Digest
-from foldline_core.messages import Format, Raw
+from foldline_core.language.tokens import counter
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.turns import Kind, Outline, Turn
+from foldline_core.messages.view import Format, Raw
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import digests, sessions, turns
-from foldline_core.tokens import counter, message_tokens
-from foldline_core.turns import Kind, Outline, Turn
 
 
 class Original(NamedTuple):
@@ -90,7 +91,7 @@ def load_since(connection: Connection, session: Session, seq: int) -> list[Turn]
 
 def _turn(row: Sequence[Any], session: Session) -> Turn:
     seq, format, kind, opens, tokenizer, tokens, created_at, body, clipped, *stored = row
-    message = formats.read(msgspec.json.decode(body), format)
+    message = read_message(msgspec.json.decode(body), format)
     if tokenizer != session.policy.tokenizer and not clipped:
         tokens = message_tokens(message, counter(session.policy.tokenizer))
     return Turn(seq, kind, message, tokens, created_at, (stored and stored[0]) or {}, clipped, opens)

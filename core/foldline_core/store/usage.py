@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import BigInteger, Connection, Select, Table, Text, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import Insert, insert
 
-from foldline_core.savings import Read, Readings, TierSpend
-from foldline_core.spend import Spend
 from foldline_core.store.sessions import Session
 from foldline_core.store.tables import folds, readings, session_spend, sessions, tenant_spend
+from foldline_core.usage.savings import Read, Readings, TierSpend
+from foldline_core.usage.spend import Spend
 
 
 def _alive(connection: Connection, pks: Collection[int]) -> Sequence[int]:

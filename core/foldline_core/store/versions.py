@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from foldline_core.errors import ConflictError, NotFoundError
@@ -96,7 +97,7 @@ def last_rejected(connection: Connection, pk: int, kind: VersionKind) -> Memory:
     return connection.scalar(query.order_by(versions.c.number.desc()).limit(1), {"pk": pk}) or Memory()
 
 
-def record(connection: Connection, pk: int, *, newest: int) -> list[Fact]:
+def fact_history(connection: Connection, pk: int, *, newest: int) -> list[Fact]:
     """Every fact that the `newest` active versions learned and no audit took back, in turn order."""
     active = select(facts.c.learned, facts.c.retracted).join(versions).where(_OWN, versions.c.status == "active")
     rows = connection.execute(active.order_by(facts.c.version.desc()).limit(newest), {"pk": pk}).all()
@@ -159,6 +160,14 @@ def _set(connection: Connection, pk: int, number: int, **values: object) -> None
     connection.execute(update(versions).where(versions.c.session == pk, versions.c.number == number).values(values))
 
 
+def mark_unread(connection: Connection, session: Session, first: int) -> None:
+    """Notes in an imported session's newest versions that no model has read the turns from `first` on."""
+    for number in filter(None, (session.version, session.held)):
+        stored = memory(connection, session.pk, number)
+        if first <= stored.read_through:
+            _set(connection, session.pk, number, memory=replace(stored, unread_from=first))
+
+
 def decide(connection: Connection, session: Session, number: int, *, approve: bool) -> None:
     """The caller holds the session's lock."""
     version = get(connection, session.pk, number)
@@ -168,7 +177,6 @@ def decide(connection: Connection, session: Session, number: int, *, approve: bo
     if approve:
         _advance(connection, session, number, version.kind, version.through_seq)
     else:
-        audits.drop_stopgaps(connection, session.pk, after=session.through_seq)
         sessions.change(connection, session.pk, held=0)
 
 
@@ -183,9 +191,8 @@ def roll_back(connection: Connection, session: Session, number: int) -> Session:
         through_seq = version.through_seq
     later = (versions.c.session == session.pk, versions.c.number > number, versions.c.status.in_(("active", "held")))
     connection.execute(update(versions).where(*later).values(status="superseded"))
-    audits.drop_stopgaps(connection, session.pk, after=through_seq)
     if not number:
-        audits.forget_passages(connection, session.pk)
+        audits.remove_spans(connection, session.pk)
     return sessions.change(
         connection,
         session.pk,

@@ -10,14 +10,14 @@ from msgspec import Struct
 from foldline_core.language.terms import key_terms, overlap
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note, Pin, Section
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
 from foldline_worker.audit.evidence import evidence_for
 from foldline_worker.audit.quotations import in_quotes
-from foldline_worker.brief import Brief
-from foldline_worker.models.answers import item_of, parse, schema_of
-from foldline_worker.models.failures import TooLongError
-from foldline_worker.models.ladder import STRONG_ONLY, Models
-from foldline_worker.prompts import build, from_data, instructions
+from foldline_worker.llm.answers import item_of, parse, schema_of
+from foldline_worker.llm.escalation import STRONG_ONLY, Models
+from foldline_worker.llm.failures import TooLongError
+from foldline_worker.llm.prompts import build, from_data, instructions
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.masking import masked
 from foldline_worker.summarizers.model import entries
 from foldline_worker.summarizers.model.entries import Entry, turns_of, wording

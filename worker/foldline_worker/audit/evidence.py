@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from foldline_core.language.sentences import ELLIPSIS, sentences
 from foldline_core.language.terms import key_terms, terms
-from foldline_core.turns import Turn
-from foldline_worker.prompts import LINE_BREAK
+from foldline_core.messages.turns import Turn
+from foldline_worker.llm.prompts import LINE_BREAK
 from foldline_worker.summarizers.model.entries import Entry, turns_of, wording
 from foldline_worker.summarizers.model.transcript import Line, Sizes, lines_of
 from foldline_worker.summarizers.quoting.weights import is_question

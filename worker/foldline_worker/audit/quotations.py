@@ -10,10 +10,10 @@ from foldline_core.language.secrets import MASK
 from foldline_core.language.sentences import ELLIPSIS, start_of
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import LOCAL, QUOTATIONS, Memory, Note, Pin
-from foldline_core.messages import Text
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Text
 from foldline_worker.audit.repair import repair
-from foldline_worker.brief import Brief
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.quoting import quote
 from foldline_worker.summarizers.quoting.pins import is_restated
 from foldline_worker.summarizers.releases import is_released

@@ -1,1 +1,1 @@
-"""One module for each kind of job. Each has a `step`, as `foldline_worker.runner.Step` describes it."""
+"""One module for each kind of job. Each has a `step`, as `runtime.runner.Step` describes it."""

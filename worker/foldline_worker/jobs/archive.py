@@ -4,16 +4,16 @@ from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from foldline_core.language.echoes import mask_echoes
+from foldline_core.memory.audited_spans import AuditedSpan
 from foldline_core.memory.snapshot import LOCAL, Memory, Topic
-from foldline_core.passages import Passage
 from foldline_core.store import audits, versions
 from foldline_core.store.sessions import Session
 from foldline_core.store.topics import Start
-from foldline_worker.jobs.endings import finished_topics, open_starts
-from foldline_worker.jobs.publishing import Change, publish
-from foldline_worker.models.ladder import Models
-from foldline_worker.runner import DONE, Next, Work
+from foldline_worker.llm.escalation import Models
+from foldline_worker.runtime.publishing import Change, publish
+from foldline_worker.runtime.runner import DONE, Next, Work
 from foldline_worker.summarizers.archives import close_topic
+from foldline_worker.topics.endings import finished_topics, open_starts
 
 
 def step(work: Work) -> Next:
@@ -38,11 +38,11 @@ class _Archiver:
         refused = versions.last_rejected(connection, session.pk, "archive") if session.policy.review else Memory()
         self._audited = range(
             max((topic.last for topic in refused.topics if topic.author != LOCAL), default=0) + 1,
-            audits.passages_through(connection, session.pk) + 1,
+            audits.compared_through(connection, session) + 1,
         )
         waiting = [topic for topic in self._closed(self.seen).topics if self._is_waiting(topic)]
-        passages = audits.passages_over(connection, session.pk, waiting[0].first, waiting[-1].last) if waiting else []
-        self._titled = [passage for passage in passages if passage.title and passage.author != LOCAL]
+        spans = audits.spans_over(connection, session.pk, waiting[0].first, waiting[-1].last) if waiting else []
+        self._titled = [span for span in spans if span.title and span.author != LOCAL]
 
     def change(self, memory: Memory) -> Change | None:
         closed = self._closed(memory)
@@ -59,7 +59,7 @@ class _Archiver:
         return topic.author == LOCAL and topic.count == 1 and topic.last in self._audited
 
     def _archive(self, topic: Topic, memory: Memory) -> Topic:
-        own: Passage | None = next((each for each in self._titled if topic.first <= each.first <= topic.last), None)
+        own: AuditedSpan | None = next((each for each in self._titled if topic.first <= each.first <= topic.last), None)
         if own is None or not self._is_waiting(topic):
             return topic
         return replace(topic, title=mask_echoes(own.title, memory.masks), author=own.author)

@@ -5,24 +5,25 @@ from itertools import pairwise
 
 from sqlalchemy import Connection
 
+from foldline_core.memory.audited_spans import AuditedSpan
 from foldline_core.memory.snapshot import Memory
-from foldline_core.passages import Passage
+from foldline_core.messages.turns import Turn
+from foldline_core.runtime.job_kinds import JobKind
 from foldline_core.store import audits, sessions, topics, turns, versions
 from foldline_core.store.audits import Audit
 from foldline_core.store.sessions import OvertakenError, Session
-from foldline_core.turns import Turn
-from foldline_worker import schedule
 from foldline_worker.audit.by_model import Case, Verdict, audit_notes, claims_in
 from foldline_worker.audit.quotations import check_quotations
 from foldline_worker.audit.repair import repair
 from foldline_worker.jobs import archive
-from foldline_worker.jobs.endings import open_from, open_starts
-from foldline_worker.jobs.publishing import Change, publish
-from foldline_worker.jobs.spans import LOCAL_STEP_TOKENS, LOCAL_STEP_TURNS, next_span
-from foldline_worker.jobs.spending import open_models, settle_spend
-from foldline_worker.models.ladder import STRONG_ONLY, Models
-from foldline_worker.runner import DONE, MORE, Next, Work
+from foldline_worker.llm.escalation import STRONG_ONLY, Models
+from foldline_worker.runtime.publishing import Change, publish
+from foldline_worker.runtime.runner import DONE, MORE, Next, Work
+from foldline_worker.runtime.spending import open_models, settle_spend
+from foldline_worker.scheduling import triggers
+from foldline_worker.scheduling.spans import LOCAL_STEP_TOKENS, LOCAL_STEP_TURNS, next_span
 from foldline_worker.summarizers.model.entries import turns_of
+from foldline_worker.topics.endings import open_from, open_starts
 
 
 def step(work: Work) -> Next:
@@ -33,7 +34,7 @@ def step(work: Work) -> Next:
     with work.connect() as connection:
         models = open_models(connection, work)
         compared = audits.compared_through(connection, session) if models.offered else 0
-        by_code = schedule.audit_is_due(connection, session, session.audited_through)
+        by_code = triggers.audit_is_due(connection, session, session.audited_through)
         memory = versions.memory(connection, session.pk, session.version) if models.offered or by_code else Memory()
     by_model = models.offered and compared < memory.read_through
 
@@ -45,9 +46,9 @@ def step(work: Work) -> Next:
         if raw[-1].seq < session.through_seq:
             return MORE
     if by_model:
-        return Next(again_in=schedule.retry_pause(session))
+        return Next(again_in=triggers.retry_pause(session))
     is_behind = not by_code and session.audited_through < session.through_seq
-    return Next(again_in=schedule.QUIET - schedule.idle(session)) if is_behind else DONE
+    return Next(again_in=triggers.QUIET - triggers.idle(session)) if is_behind else DONE
 
 
 def _load(work: Work, first: int, last: int) -> list[Turn]:
@@ -89,31 +90,30 @@ def _conclude(work: Work, models: Models, seen: Memory, raw: Sequence[Turn], ver
         retracted = [finding.remove_fact for finding in findings if finding.remove_fact]
         return Change("repair", repair(memory, findings), verdict.author, retracted=retracted) if findings else None
 
-    def record(connection: Connection, now: Session, version: int) -> None:
+    def store_audit(connection: Connection, now: Session, version: int) -> None:
         if now.audited_through != session.audited_through:
             raise OvertakenError
         spent = models.input_tokens, models.output_tokens
         audit = Audit(first, last, session.version, version, verdict.author, compared, *spent, findings)
         audits.add(connection, now.pk, audit)
-        sessions.change(connection, now.pk, audited_through=max(now.audited_through, last))
+        now = sessions.change(connection, now.pk, audited_through=max(now.audited_through, last))
         if compared == last:
-            _record_topics(connection, now, range(first, last + 1), verdict)
+            _settle_topics(connection, now, range(first, last + 1), verdict)
             if archive.has_work(connection, now):
-                work.owe(connection, "archive")
+                work.owe(connection, JobKind.ARCHIVE)
 
-    publish(work, models, change, record)
+    publish(work, models, change, store_audit)
 
 
-def _record_topics(connection: Connection, now: Session, span: range, verdict: Verdict) -> None:
+def _settle_topics(connection: Connection, now: Session, span: range, verdict: Verdict) -> None:
     """Settles the doubtful shifts and keeps the titles. Where the model said nothing, the detector's view stands."""
     head = versions.memory(connection, now.pk, now.held or now.version)
     for start in open_starts(connection, now.pk, head):
         if start.doubtful and open_from(head) < start.first < span.stop:
             topics.settle(connection, now.pk, start.first, starts=verdict.is_new.get(start.first, start.starts))
-    first = audits.passages_through(connection, now.pk) + 1
-    edges = sorted({first, *(seq for seq in verdict.titles if seq > first), span.stop})
-    if first < span.stop:
-        passages = [
-            Passage(at, end - 1, verdict.titles.get(at, ""), author=verdict.author) for at, end in pairwise(edges)
-        ]
-        audits.add_passages(connection, now.pk, passages)
+    edges = sorted({span.start, *(seq for seq in verdict.titles if seq in span), span.stop})
+    titled = [
+        AuditedSpan(first, end - 1, verdict.titles.get(first, ""), author=verdict.author)
+        for first, end in pairwise(edges)
+    ]
+    audits.put_spans(connection, now.pk, titled)

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 
 from foldline_core.digests.digest import Digest
 from foldline_core.digests.make import make_digest
-from foldline_core.messages import Call, Result, Text
-from foldline_core.recall.chunks import prepare_chunks
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Call, Result, Text
+from foldline_core.runtime.job_kinds import JobKind
+from foldline_core.search.chunks import prepare_chunks
 from foldline_core.store import search, sessions, topics, turns
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
-from foldline_core.turns import Turn
-from foldline_worker import schedule
-from foldline_worker.jobs.spans import next_span
-from foldline_worker.runner import DONE, MORE, Next, Work
+from foldline_worker.runtime.runner import DONE, MORE, Next, Work
+from foldline_worker.scheduling import triggers
+from foldline_worker.scheduling.spans import next_span
 from foldline_worker.topics.shifts import LOOKAHEAD, LOOKBACK, find_shifts
 from foldline_worker.topics.titles import title
 
@@ -52,8 +53,8 @@ def step(work: Work) -> Next:
             connection, session.pk, indexed_through=last, topics_through=max(judged.stop - 1, now.topics_through)
         )
         compacting = now.compact_through == now.last_seq == last
-        if compacting or schedule.fold_is_owed(connection, now, work.brief):
-            work.owe(connection, "fold")
+        if compacting or triggers.summary_is_owed(connection, now, work.brief):
+            work.owe(connection, JobKind.SUMMARIZE)
     return MORE if last < session.last_seq else DONE
 
 

@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from foldline_core.language.echoes import mask_echoes
 from foldline_core.language.secrets import scrub
 from foldline_core.language.sentences import start_of
+from foldline_core.language.tokens import counter
 from foldline_core.memory.lines import is_quoted_in, lines_of
 from foldline_core.memory.rollup import roll_up
 from foldline_core.memory.selection import Selector
 from foldline_core.memory.snapshot import LASTING_SECTIONS, Memory, Note, Topic
-from foldline_core.tokens import counter
-from foldline_worker.brief import Brief
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.quoting.goals import promoted
 from foldline_worker.summarizers.releases import release
 

@@ -9,8 +9,8 @@ from foldline_core.language.echoes import Fingerprint, fingerprint, fingerprints
 from foldline_core.language.secrets import scrub, secrets_answering
 from foldline_core.language.sentences import ends_of
 from foldline_core.memory.snapshot import Memory
-from foldline_core.messages import Call, Part, Result, Text
-from foldline_core.turns import Kind, Turn
+from foldline_core.messages.turns import Kind, Turn
+from foldline_core.messages.view import Call, Part, Result, Text
 
 READ_CHARS: dict[Kind, int] = {"request": 60_000, "system": 24_000, "reply": 24_000, "output": 400_000}
 """Of a longer text only the ends are read, so that the work on any turn is bounded. Search finds the rest."""

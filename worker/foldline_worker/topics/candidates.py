@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec import Struct
 
 from foldline_core.language.cues import is_courtesy
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
 from foldline_worker.topics.cues import Cue
 from foldline_worker.topics.signals import signals
 from foldline_worker.topics.utterances import Utterance, spoken, utterance

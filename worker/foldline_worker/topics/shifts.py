@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
 from foldline_worker.topics.candidates import LOOKAHEAD, LOOKBACK, Candidates
 from foldline_worker.topics.odds import probability, shipped_weights
 

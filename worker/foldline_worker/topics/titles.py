@@ -10,7 +10,7 @@ from foldline_core.language.cues import is_courtesy
 from foldline_core.language.secrets import mask
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, terms, word_count
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
 from foldline_worker.topics.cues import Cue, cues_in
 from foldline_worker.topics.phrases import Phrase, phrases_of
 from foldline_worker.topics.utterances import spoken

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from foldline_core.embedding import embed
 from foldline_core.language.terms import terms
-from foldline_core.messages import Text
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Text
+from foldline_core.search.embedding import embed
 from foldline_worker.topics.cues import EDGE_CHARS, Cue, cues_in
 
 READ_CHARS = 400

@@ -11,9 +11,9 @@ from foldline_core.language.echoes import SECRET_CHARS
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, word_count
 from foldline_core.memory.snapshot import Fact, Memory, Note, Pin
-from foldline_core.turns import Turn
-from foldline_worker.models.answers import item_of
-from foldline_worker.prompts import from_data
+from foldline_core.messages.turns import Turn
+from foldline_worker.llm.answers import item_of
+from foldline_worker.llm.prompts import from_data
 from foldline_worker.summarizers.model.edits import Edit
 from foldline_worker.summarizers.model.entries import Entry, tokens_of, turns_of
 from foldline_worker.summarizers.model.notes import ItemError, ProposedNote, checked_note, may_overrule

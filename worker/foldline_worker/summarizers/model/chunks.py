@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from foldline_core.settings import TierName
-from foldline_worker.models.failures import TooLongError
-from foldline_worker.models.ladder import Models
+from foldline_core.runtime.settings import TierName
+from foldline_worker.llm.escalation import Models
+from foldline_worker.llm.failures import TooLongError
 from foldline_worker.summarizers.model.transcript import Line, head
 
 TURNS_SHARE = 0.4
@@ -37,7 +37,7 @@ def read_in_chunks(
         try:
             while lines:
                 chunk = lines[: head(lines, tokens)]
-                error, calls = models.error, len(models.spent)
+                failure, calls = models.failure, len(models.spent)
                 try:
                     if not read(chunk, names):
                         return
@@ -45,7 +45,7 @@ def read_in_chunks(
                     if len(chunk) == 1:
                         raise
                     if len(models.spent) == calls:  # It was measured and never sent, so nothing has failed.
-                        models.error = error
+                        models.failure = failure
                     tokens = sum(line.tokens for line in chunk) // 2
                 else:
                     lines = lines[len(chunk) :]

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
+from foldline_core.language.tokens import counter
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note, Pin
-from foldline_core.tokens import counter
-from foldline_worker.prompts import as_data
+from foldline_worker.llm.prompts import as_data
 
 Entry = Note | Fact | Pin
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from foldline_core.language.tokens import counter
 from foldline_core.memory.snapshot import COPY_WEIGHT, Note, Pin, Section
-from foldline_core.tokens import counter
-from foldline_worker.prompts import from_data
+from foldline_worker.llm.prompts import from_data
 from foldline_worker.summarizers.model.entries import Entry, turns_of, wording
 from foldline_worker.summarizers.model.sources import Sources
 

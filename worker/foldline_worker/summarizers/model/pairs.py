@@ -7,9 +7,9 @@ import msgspec
 
 from foldline_core.language.terms import key_terms, overlap
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory, Note, Pin
-from foldline_core.turns import Turn
-from foldline_worker.brief import Brief
-from foldline_worker.prompts import Prompt, as_data
+from foldline_core.messages.turns import Turn
+from foldline_worker.llm.prompts import Prompt, as_data
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.masking import masked
 from foldline_worker.summarizers.model.answer import Answer, ProposedFact, ProposedPin, Retirement
 from foldline_worker.summarizers.model.chunks import chunk_tokens

@@ -13,7 +13,7 @@ from foldline_core.language.numbers import follows_from, numbers_meant, unknown_
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, terms, word_count
 from foldline_core.language.values import Value, find_values
-from foldline_worker.prompts import from_data
+from foldline_worker.llm.prompts import from_data
 from foldline_worker.summarizers.model.transcript import Line
 
 # Shares of an item's terms.

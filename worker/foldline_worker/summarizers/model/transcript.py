@@ -8,12 +8,12 @@ from typing import NamedTuple
 from foldline_core.digests.fit import clip, clip_arguments, fit_digest
 from foldline_core.digests.make import make_digest
 from foldline_core.language.terms import terms
+from foldline_core.language.tokens import counter
 from foldline_core.memory.layout import with_weekday
-from foldline_core.messages import Call, Media, Result, Text
-from foldline_core.tokens import counter
-from foldline_core.turns import Kind, Turn
-from foldline_worker.brief import Brief
-from foldline_worker.prompts import as_data
+from foldline_core.messages.turns import Kind, Turn
+from foldline_core.messages.view import Call, Media, Result, Text
+from foldline_worker.llm.prompts import as_data
+from foldline_worker.summarizers.brief import Brief
 
 SPEECH_TOKENS = 12_000
 """Of a longer text, a model reads the head and the tail."""

@@ -7,15 +7,15 @@ from typing import NamedTuple
 import structlog
 
 from foldline_core.digests.fit import clip
+from foldline_core.language.tokens import counter
 from foldline_core.memory.snapshot import Memory
-from foldline_core.settings import TierName
-from foldline_core.tokens import counter
-from foldline_core.turns import Turn
-from foldline_worker.brief import Brief
-from foldline_worker.models.answers import parse, schema_of
-from foldline_worker.models.failures import RejectedError
-from foldline_worker.models.ladder import FAST_FIRST, Models
-from foldline_worker.prompts import Prompt, as_data, build, instructions
+from foldline_core.messages.turns import Turn
+from foldline_core.runtime.settings import TierName
+from foldline_worker.llm.answers import parse, schema_of
+from foldline_worker.llm.escalation import FAST_FIRST, Models
+from foldline_worker.llm.failures import RejectedError
+from foldline_worker.llm.prompts import Prompt, as_data, build, instructions
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.masking import masked
 from foldline_worker.summarizers.model.answer import Answer, Checker, Items
 from foldline_worker.summarizers.model.chunks import read_in_chunks
@@ -71,7 +71,7 @@ class Task:
 
 
 def write_notes(models: Models, memory: Memory, turns: Sequence[Turn], brief: Brief) -> Written | None:
-    """`memory` already quotes the turns. None means that no model gave an answer; `models.error` says why."""
+    """`memory` already quotes the turns. None means that no model gave an answer; `models.failure` says why."""
     turns, edits, author = masked(turns, memory)[0], list[Edit](), ""
     waits_from = 0
 

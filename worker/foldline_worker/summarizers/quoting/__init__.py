@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from foldline_core.language.sentences import sentences, start_of
 from foldline_core.language.values import find_values
 from foldline_core.memory.snapshot import AT_WORK, Ending, Fact, FactKind, Memory, Note
-from foldline_core.messages import Result
-from foldline_core.turns import Turn
-from foldline_worker.brief import Brief
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Result
+from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.masking import masked
 from foldline_worker.summarizers.quoting import goals, weights
 from foldline_worker.summarizers.quoting.actions import ends_with_command, native_action, typed_actions

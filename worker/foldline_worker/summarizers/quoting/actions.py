@@ -6,12 +6,13 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from foldline_core.digests.records import is_id, is_id_key, key_words, written
-from foldline_core.digests.values import DEEPEST, leaves, parse_arguments, storable
+from foldline_core.digests.rows import is_id, is_id_key, key_words, written
+from foldline_core.digests.values import DEEPEST, leaves, parse_arguments
 from foldline_core.language.cues import cues_in
 from foldline_core.language.secrets import scrub
+from foldline_core.language.unicode import storable
 from foldline_core.language.values import identifier_kind
-from foldline_core.messages import Call
+from foldline_core.messages.view import Call
 from foldline_worker.summarizers.quoting.shell import Script, read_script
 
 MOST_LEAVES = 200

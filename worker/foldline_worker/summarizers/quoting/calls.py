@@ -11,8 +11,8 @@ from foldline_core.digests.digest import Digest
 from foldline_core.digests.make import make_digest
 from foldline_core.language.values import identifier_kind
 from foldline_core.memory.snapshot import DETAILS, PLAN_LABEL, Fact, Key, Note
-from foldline_core.messages import Result
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Result
 from foldline_worker.summarizers.quoting import steps
 from foldline_worker.summarizers.quoting.actions import Action
 from foldline_worker.summarizers.quoting.dialogue import date_of

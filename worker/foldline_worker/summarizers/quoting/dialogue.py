@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from foldline_core.formats.crossing import KIND_FIELD
 from foldline_core.language.cues import cues_in, has_question_mark
 from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, word_count
 from foldline_core.memory.snapshot import Note, NoteKind
-from foldline_core.messages import Media, Text
-from foldline_core.turns import Turn
+from foldline_core.messages.turns import Turn
+from foldline_core.messages.view import Media, Text
+from foldline_core.messages.wire.writing import KIND_FIELD
 from foldline_worker.summarizers.quoting import weights
 from foldline_worker.summarizers.quoting.excerpts import Excerpt, attachment_excerpts, excerpts_of
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
-from foldline_core.digests.records import SHORT_CHARS, Name, Role, Row, Table, written
+from foldline_core.digests.rows import SHORT_CHARS, Name, Role, Row, Table, written
 from foldline_core.digests.values import shorten
 from foldline_core.language.values import identifier_kind
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from foldline_core.digests.records import (
+from foldline_core.digests.rows import (
     Name,
     Record,
     Role,
@@ -15,7 +15,7 @@ from foldline_core.digests.records import (
     role,
     written,
 )
-from foldline_core.digests.values import storable
+from foldline_core.language.unicode import storable
 from foldline_core.language.values import identifier_kind
 from foldline_core.memory.snapshot import Fact, FactKind
 from foldline_worker.summarizers.quoting.actions import Action

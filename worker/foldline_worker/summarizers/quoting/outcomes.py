@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from foldline_core.digests.failures import CAUSE_LINE, FAILED_TEST_LINE, VERDICT_LINE
 from foldline_core.digests.outputs import unwrap
-from foldline_core.digests.records import key_words, written
-from foldline_core.digests.values import DEEPEST, leaves, parse_data, storable
+from foldline_core.digests.rows import key_words, written
+from foldline_core.digests.values import DEEPEST, leaves, parse_data
 from foldline_core.language.secrets import scrub
 from foldline_core.language.sentences import ELLIPSIS, ends_of, start_of
-from foldline_core.messages import Result
+from foldline_core.language.unicode import storable
+from foldline_core.messages.view import Result
 from foldline_worker.summarizers.quoting.actions import Action
 
 NO_RESULT = "no result followed, so it may never have run"

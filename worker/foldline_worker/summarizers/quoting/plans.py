@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from foldline_core.digests.records import key_words, written
+from foldline_core.digests.rows import key_words, written
 from foldline_core.language.sentences import start_of
 from foldline_worker.summarizers.quoting.actions import Action
 

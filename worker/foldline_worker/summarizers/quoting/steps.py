@@ -8,11 +8,11 @@ from zlib import crc32
 
 from foldline_core.digests.digest import Digest
 from foldline_core.digests.fit import digest_parts
-from foldline_core.digests.records import key_words
+from foldline_core.digests.rows import key_words
 from foldline_core.language.sentences import ELLIPSIS, ends_of, start_of
+from foldline_core.language.tokens import counter
 from foldline_core.language.values import find_values, identifier_kind
 from foldline_core.memory.snapshot import Fact, NoteKind
-from foldline_core.tokens import counter
 from foldline_worker.summarizers.quoting.actions import Action
 from foldline_worker.summarizers.quoting.code_lines import LINE_BREAK, telling_passages
 from foldline_worker.summarizers.quoting.outcomes import Outcome, compact

@@ -1,1 +1,0 @@
-"""Reading a context: the I/O around the pure assembly in `foldline_core.context`."""

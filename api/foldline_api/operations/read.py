@@ -1,0 +1,149 @@
+"""Reading a context: from this process's cache if that is still valid, and otherwise from a stored or a new fold."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from starlette.concurrency import run_in_threadpool
+
+from foldline_api.operations.folding import Preview, load_or_make_fold
+from foldline_api.operations.recall import fold_room, recall_into
+from foldline_api.runtime.context_cache import LoadedFold
+from foldline_api.runtime.resources import Runtime
+from foldline_core.context.folding import NoRoomError
+from foldline_core.context.serve import Context, Style
+from foldline_core.errors import ConflictError, InvalidError
+from foldline_core.language.tokens import counter
+from foldline_core.messages.formats import CODECS
+from foldline_core.messages.view import DEFAULT_FORMAT, Format
+from foldline_core.policy import Policy
+from foldline_core.store import status, turns, versions
+from foldline_core.store.sessions import Address, OvertakenError, Session
+from foldline_core.store.status import SessionStatus
+from foldline_core.usage.savings import Read
+
+ATTEMPTS = 20
+"""A read starts again when a rewind or another reader's fold overtakes it. This only bounds that loop."""
+ON_LOOP_TOKENS = 32_000
+"""A bigger context is put together in a thread, so that it holds up no other request."""
+
+
+@dataclass(frozen=True)
+class ContextRequest:
+    """What a reader asks for. A field that is None takes the session's own value."""
+
+    budget: int | None = None
+    format: Format | None = None
+    query: str = ""
+    version: int | Literal["latest"] | None = None
+    at: int | None = None
+
+
+@dataclass(frozen=True)
+class Served:
+    context: Context
+    loaded: LoadedFold
+    """The fold that the context was made from."""
+    status: SessionStatus
+    budget: int
+
+
+async def read_context(runtime: Runtime, address: Address, request: ContextRequest) -> Served:
+    """Gives the session's history within a budget, without waiting for a model, a worker or the broker."""
+    for _ in range(ATTEMPTS):
+        now = await runtime.query(status.get, address)
+        try:
+            return await _serve(runtime, now, request)
+        except OvertakenError:
+            continue
+        except NoRoomError as error:
+            raise _budget_too_small(error.least, request.budget, now.session.policy) from None
+    raise ConflictError("session_changing", "The session kept changing while its context was read. Try again.")
+
+
+async def _serve(runtime: Runtime, now: SessionStatus, request: ContextRequest) -> Served:
+    session, policy = now.session, now.session.policy
+    format = request.format or session.format or DEFAULT_FORMAT
+    cache_marks = policy.cache_control and CODECS[format].takes_cache_marks
+    style = Style(format, counter(policy.tokenizer), cache_marks)
+    room = policy.room(request.budget)
+    preview = await _preview_for(runtime, session, request)
+
+    # With a query, the fold gets a smaller room, and recall fills the rest.
+    narrow = await run_in_threadpool(fold_room, runtime.engine, session, room, request.at) if request.query else room
+    try:
+        loaded = await _fold_for(runtime, session, narrow, style, preview)
+    except NoRoomError:
+        if narrow == room:
+            raise
+        loaded = await _fold_for(runtime, session, room, style, preview)
+    context = await recall_into(runtime, loaded, request.query, room) if request.query else loaded.context
+
+    if preview is None:
+        _count_read(runtime, loaded, context)
+    return Served(context, loaded, now, request.budget or policy.budget)
+
+
+async def _preview_for(runtime: Runtime, session: Session, request: ContextRequest) -> Preview | None:
+    if request.version is None and request.at is None:
+        return None
+    if request.at and request.at > session.last_seq:
+        raise InvalidError("beyond_last_turn", f"at: the session has only {session.last_seq} turns.")
+    version = session.version if request.version == "latest" else request.version
+    if version:
+        through = (await runtime.query(versions.get, session.pk, version)).through_seq
+        if request.at and through >= request.at:
+            raise InvalidError("version_too_new", f"version: it covers turns up to {through}. Give a later `at`.")
+    return Preview(version, request.at)
+
+
+async def _fold_for(runtime: Runtime, session: Session, room: int, style: Style, preview: Preview | None) -> LoadedFold:
+    if preview is None and (cached := await _from_cache(runtime, session, room, style)):
+        return cached
+
+    def load() -> LoadedFold:
+        loaded = load_or_make_fold(runtime.engine, session, room, style, preview)
+        if preview is None:
+            runtime.contexts.put(loaded)
+        return loaded
+
+    return await run_in_threadpool(load)
+
+
+async def _from_cache(runtime: Runtime, session: Session, room: int, style: Style) -> LoadedFold | None:
+    """Gives the cached fold with the turns posted since, or None if there is none or those turns do not fit."""
+    cached = runtime.contexts.get(session, room, style)
+    if cached is None or cached.last_seq == session.last_seq:
+        return cached
+    new_tokens = session.total_tokens - cached.session.total_tokens
+    if cached.context.tokens + new_tokens > min(room, ON_LOOP_TOKENS):
+        return None
+    grown = cached.grown(session, await runtime.query(turns.load_since, session, cached.last_seq))
+    if not grown.fits():
+        return None
+    runtime.contexts.put(grown)
+    return grown
+
+
+def _count_read(runtime: Runtime, loaded: LoadedFold, context: Context) -> None:
+    read = Read(
+        fold=loaded.stored.number,
+        prompt=loaded.session.prompt,
+        prompt_tokens=loaded.prompt.tokens,
+        stable=loaded.context.tokens,
+        served=context.tokens,
+        full=loaded.full_tokens,
+    )
+    runtime.reads.add(loaded.session.pk, read)
+
+
+def _budget_too_small(least_room: int, budget: int | None, policy: Policy) -> InvalidError:
+    least = max(1, math.ceil(least_room * (1 + policy.margin)) + policy.reserve)
+    # Floating-point rounding can leave that budget one token short.
+    if policy.room(least) < least_room:
+        least += 1
+    detail = (
+        f"budget: {budget or policy.budget} tokens cannot hold the system prompt, the pins, the reserve and the newest"
+        f" exchange. Give at least {least}."
+    )
+    return InvalidError("budget_too_small", detail, min_budget=least)

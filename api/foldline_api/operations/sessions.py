@@ -1,0 +1,81 @@
+"""Changing a session as a whole: its policy, compaction, forks, rewinds and deletion."""
+
+import asyncio
+import json
+import time
+
+from foldline_api.runtime.resources import Runtime
+from foldline_core.errors import InvalidError
+from foldline_core.policy import Policy
+from foldline_core.profiles import find_profile
+from foldline_core.runtime.job_kinds import JobKind
+from foldline_core.store import jobs, rewind, sessions, status
+from foldline_core.store.sessions import Address
+from foldline_core.store.status import SessionStatus
+
+# Most waits end within a job or two, so polling starts fast, and slows down for the few that take long.
+FIRST_POLL_SECONDS = 0.01
+LONGEST_POLL_SECONDS = 0.25
+POLL_GROWTH = 1.3
+
+
+async def wait_until_idle(runtime: Runtime, address: Address, seconds: float) -> SessionStatus:
+    """Gives the session's status once no work is pending, or when the time is up."""
+    deadline, pause = time.monotonic() + seconds, FIRST_POLL_SECONDS
+    while True:
+        now = await runtime.query(status.get, address)
+        left = deadline - time.monotonic()
+        if not now.pending or left <= 0:
+            return now
+        await asyncio.sleep(min(pause, left))
+        pause = min(pause * POLL_GROWTH, LONGEST_POLL_SECONDS)
+
+
+def change_policy(runtime: Runtime, address: Address, changes: Policy) -> SessionStatus:
+    """Applies the fields that were set in `changes`, and creates the session if there is none."""
+    with runtime.transaction() as (connection, wakes):
+        session = sessions.lock(connection, address, create=True)
+        policy = session.policy.updated_with(changes)
+        find_profile(policy.profile, runtime.settings.profiles_dir)
+        if policy.reserve >= policy.budget:
+            detail = f"reserve: {policy.reserve} leaves nothing of a budget of {policy.budget}."
+            raise InvalidError("invalid_request", detail)
+        chosen = json.dumps(policy.model_dump(exclude_unset=True))
+        sessions.change(connection, session.pk, policy_json=chosen, user_id=policy.user)
+        if policy != session.policy:
+            sessions.end_folds(connection, session.pk)
+            if session.last_seq:
+                wakes += jobs.owe(connection, session.pk, JobKind.INDEX)
+        return status.get(connection, address)
+
+
+def compact(runtime: Runtime, address: Address) -> SessionStatus:
+    """Makes all work on the turns so far due at once, and has the next read make a new fold."""
+    with runtime.transaction() as (connection, wakes):
+        session = sessions.lock(connection, address)
+        sessions.end_folds(connection, session.pk, compact_through=session.last_seq)
+        wakes += jobs.owe(connection, session.pk, JobKind.INDEX)
+        return status.get(connection, address)
+
+
+def fork(runtime: Runtime, address: Address, new_id: str, through: int | None) -> SessionStatus:
+    """Copies the session up to the turn `through`, or all of it, and gives the status of the copy."""
+    target = Address(address.tenant, new_id)
+    with runtime.transaction() as (connection, wakes):
+        source = sessions.lock(connection, address)
+        if through is not None and through > source.last_seq:
+            raise InvalidError("beyond_last_turn", f"through: the session has only {source.last_seq} turns.")
+        wakes += rewind.fork(connection, source, target, source.last_seq if through is None else through)
+        return status.get(connection, target)
+
+
+def rewind_to_before(runtime: Runtime, address: Address, first: int) -> SessionStatus:
+    """Removes the turns from `first` on, with everything that was made from them."""
+    with runtime.transaction() as (connection, wakes):
+        wakes += rewind.rewind(connection, sessions.lock_out_workers(connection, address), first)
+        return status.get(connection, address)
+
+
+def delete(runtime: Runtime, address: Address) -> None:
+    with runtime.engine.begin() as connection:
+        sessions.remove(connection, address)

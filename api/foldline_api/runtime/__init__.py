@@ -1,0 +1,1 @@
+"""What one API process holds open: connections, caches and background threads."""

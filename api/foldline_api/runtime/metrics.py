@@ -1,0 +1,83 @@
+"""Prometheus metrics. No label holds a tenant, a session or anything else that a caller chose."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Histogram, Metric, disable_created_metrics, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from foldline_core.runtime.job_kinds import JobKind
+from foldline_core.runtime.settings import TierName
+from foldline_core.store.metrics import JOB_STATES, Workload
+from foldline_core.usage.savings import TierSpend
+
+_METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
+_REQUESTS = Histogram(
+    "foldline_request_duration_seconds",
+    "Time to answer a request.",
+    ("method", "route", "status"),
+    registry=None,
+    buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
+)
+_series = cache(_REQUESTS.labels)
+# Several processes have no such series, and one process should give the same.
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+
+def observe_request(method: str, route: str, status: int, seconds: float) -> None:
+    _series(method if method in _METHODS else "other", route, status).observe(seconds)
+
+
+def exposition(workload: Workload) -> bytes:
+    registry = CollectorRegistry()
+    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    else:
+        registry.register(_REQUESTS)
+    registry.register(_Stored(workload))
+    return generate_latest(registry)
+
+
+class _Stored(Collector):
+    """Every series is there from the start, at 0, so that an alert on it is never silent for want of data."""
+
+    def __init__(self, workload: Workload) -> None:
+        self._workload = workload
+
+    def collect(self) -> Iterator[Metric]:
+        yield from _backlog(self._workload)
+        yield from _spend(self._workload)
+        # A gauge, since deleting a session takes its audits with it.
+        yield GaugeMetricFamily("foldline_drift_findings", "Serious audit findings.", self._workload.serious_findings)
+
+
+def _backlog(workload: Workload) -> Iterator[Metric]:
+    jobs = GaugeMetricFamily("foldline_jobs", "Jobs that are owed.", labels=("kind", "state"))
+    oldest = GaugeMetricFamily("foldline_oldest_job_age_seconds", "Age of the oldest job that is due.", labels=["kind"])
+    turns = GaugeMetricFamily("foldline_backlog_turns", "Turns that due jobs have yet to reach.", labels=["kind"])
+    for kind in JobKind:
+        for state in JOB_STATES:
+            jobs.add_metric((kind, state), workload.jobs.get((kind, state), 0))
+        oldest.add_metric([kind], workload.oldest_seconds.get(kind, 0))
+    for kind in (JobKind.INDEX, JobKind.SUMMARIZE):
+        turns.add_metric([kind], workload.backlog_turns.get(kind, 0))
+    yield from (jobs, oldest, turns)
+
+
+def _spend(workload: Workload) -> Iterator[Metric]:
+    calls = CounterMetricFamily("foldline_model_calls", "Calls to a model.", labels=["tier"])
+    failures = CounterMetricFamily(
+        "foldline_model_failures", "Calls with no answer or a rejected one.", labels=["tier"]
+    )
+    tokens = CounterMetricFamily("foldline_model_tokens", "Tokens paid for.", labels=("tier", "direction"))
+    for tier in get_args(TierName):
+        spent = workload.spend.get(tier, TierSpend(0, 0, 0, 0))
+        calls.add_metric([tier], spent.calls)
+        failures.add_metric([tier], spent.failures)
+        tokens.add_metric((tier, "input"), spent.input_tokens)
+        tokens.add_metric((tier, "output"), spent.output_tokens)
+    yield from (calls, failures, tokens)

@@ -1,0 +1,1 @@
+"""What the routes share about HTTP: parameters, JSON bodies and error responses."""

@@ -1,0 +1,58 @@
+"""The body of a POST of turns."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from starlette.concurrency import run_in_threadpool
+
+from foldline_api.operations.post import Post
+from foldline_api.web.bodies import ON_LOOP_BYTES, parse
+from foldline_api.web.problems import describe
+from foldline_core.errors import InvalidError, TooLargeError
+from foldline_core.limits import MESSAGES_PER_POST, SEQ
+from foldline_core.messages import intake
+from foldline_core.messages.validation import read_system
+from foldline_core.messages.view import DEFAULT_FORMAT, Format
+from foldline_core.store.append import Key
+
+
+class Batch(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    messages: list[Any] = Field(
+        json_schema_extra={"maxItems": MESSAGES_PER_POST, "items": {"type": "object"}},
+        examples=[[{"role": "user", "content": "Book me the evening flight to Lisbon."}]],
+    )
+    format: Format = DEFAULT_FORMAT
+    start: int | None = Field(None, ge=1, le=SEQ, description="The number that the first message must get.")
+    system: str | list[Any] | None = Field(None, description="Replaces the system prompt. It is no turn.")
+
+
+async def read_batch(body: bytes, key: str | None) -> Post:
+    """Parses and checks the body. `key` is the request's Idempotency-Key."""
+    if len(body) <= ON_LOOP_BYTES:
+        return _check(body, key)
+    return await run_in_threadpool(_check, body, key)
+
+
+def _check(body: bytes, key: str | None) -> Post:
+    try:
+        batch = Batch.model_validate(parse(body))
+    except ValidationError as error:
+        raise InvalidError("invalid_request", describe(error.errors(include_input=False))) from None
+    if len(batch.messages) > MESSAGES_PER_POST:
+        detail = f"messages: there are {len(batch.messages):,}; post at most {MESSAGES_PER_POST:,} at once."
+        raise TooLargeError("too_many_messages", detail)
+    if not batch.messages and batch.system is None:
+        raise InvalidError("invalid_request", "messages: give at least one, or a `system` prompt.")
+    fingerprint = hashlib.sha256(msgspec.json.encode(dict(batch), order="sorted")).hexdigest() if key else ""
+    return Post(
+        messages=intake.accept(batch.messages, batch.format),
+        format=batch.format,
+        start=batch.start,
+        system=None if batch.system is None else read_system(batch.system, batch.format),
+        key=Key(key, fingerprint) if key else None,
+        is_big=len(body) > ON_LOOP_BYTES,
+    )

@@ -1,1 +1,0 @@
-"""Postgres and Redis, installed and run for whoever has neither."""

@@ -1,0 +1,1 @@
+"""Starting, watching and checking the processes that make up a running Foldline."""

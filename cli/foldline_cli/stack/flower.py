@@ -1,0 +1,46 @@
+"""Flower, set up so that it can only look, and so that no web page can look through it."""
+
+import os
+from typing import Any
+
+from flower.app import Flower
+from flower.options import options
+from flower.urls import settings
+from tornado.httputil import HTTPServerRequest
+from tornado.web import ErrorHandler
+
+from foldline_core.runtime.hosts import is_loopback
+from foldline_worker.app import app
+
+TASKS_KEPT = 10_000
+
+
+class _Monitor(Flower):  # type: ignore[misc]
+    def find_handler(self, request: HTTPServerRequest, **kwargs: Any) -> Any:
+        if options.basic_auth or _is_local(request):
+            return super().find_handler(request, **kwargs)
+        return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
+
+    def log_request(self, handler: object) -> None:
+        """Its pages poll every second, which is not worth a log."""
+
+
+def _is_local(request: HTTPServerRequest) -> bool:
+    """A page elsewhere shows in Origin, or in Host when it has pointed its own name at loopback."""
+    own_origin = f"http://{request.host}"
+    return is_loopback(request.host_name) and request.headers.get("Origin", own_origin) == own_origin
+
+
+def serve(host: str, port: int, login: str | None) -> None:
+    # Flower reads this on each request, and would open its API to every origin.
+    os.environ.pop("FLOWER_UNAUTHENTICATED_API", None)
+    options.address, options.port = host, port
+    options.basic_auth = [login] if login else []
+    options.read_only = True
+    options.max_tasks = TASKS_KEPT
+    monitor = _Monitor(capp=app, options=options, **settings)
+    monitor.start_http_server()
+    try:
+        monitor.start()
+    finally:
+        monitor.stop()

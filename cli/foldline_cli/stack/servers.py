@@ -1,0 +1,149 @@
+"""The two embedded servers, as processes that listen on loopback and ask for a password."""
+
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from foldline_cli.errors import CommandError
+from foldline_cli.stack.binaries import POSTGRES_MAJOR, install
+from foldline_cli.stack.network import LOOPBACK, free_port, is_listening
+from foldline_cli.stack.process import Process, stop
+
+MAX_CONNECTIONS = 300
+REDIS_DATABASES = 1024
+
+
+@dataclass(frozen=True)
+class Server:
+    process: Process
+    url: str
+
+
+def _launch_options(inherited: Sequence[int]) -> dict[str, Any]:
+    """Postgres refuses to run as root, and Redis has no need to."""
+    options: dict[str, Any] = {"cwd": "/", "pass_fds": inherited}
+    if os.geteuid() == 0:
+        nobody = pwd.getpwnam("nobody")
+        options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+    return options
+
+
+@contextmanager
+def _serving(process: Process, url: str) -> Iterator[Server]:
+    try:
+        try:
+            process.start()
+        except PermissionError as error:
+            raise _unreachable(process) from error
+        process.wait_until_ready()
+        yield Server(process, url)
+    finally:
+        stop([process])
+
+
+def _unreachable(process: Process) -> CommandError:
+    return CommandError(
+        f"The servers' user may not run {process.command[0]}. Set FOLDLINE_CACHE_DIR to a folder open to all users."
+    )
+
+
+@contextmanager
+def redis(log: Path, inherited: Sequence[int] = ()) -> Iterator[Server]:
+    """It keeps nothing on disk: all that it holds is wake-up calls, which the sweep sends again."""
+    port, password = free_port(), secrets.token_hex(16)
+    settings = (
+        f"bind {LOOPBACK}\nport {port}\nrequirepass {password}\ndatabases {REDIS_DATABASES}\n"
+        'save ""\nappendonly no\nmaxmemory-policy noeviction\n'
+    )
+    process = Process(
+        "redis",
+        [install() / "redis-server", "-"],  # On standard input, the password stays out of the process list.
+        log,
+        env={},
+        input=settings.encode(),
+        is_ready=lambda: is_listening(port),
+        options=_launch_options(inherited),
+    )
+    with _serving(process, f"redis://:{password}@{LOOPBACK}:{port}/0") as server:
+        yield server
+
+
+@contextmanager
+def postgres(folder: Path, log: Path, inherited: Sequence[int] = (), *, fsync: bool = True) -> Iterator[Server]:
+    """Serves the cluster in `folder`, made on first use. The caller ensures that no other server is using it."""
+    programs, port = install(), free_port()
+    folder.mkdir(mode=0o700, exist_ok=True)
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        options = _launch_options([*inherited, handle])
+        # Through the open handle, the servers' user reaches its folder even inside one that only root may enter.
+        seen_as = Path(f"/proc/self/fd/{handle}") if "user" in options and sys.platform == "linux" else folder
+        cluster = str(POSTGRES_MAJOR)
+        if not (folder / cluster).exists():
+            _create_cluster(programs, folder, seen_as, log, options)
+        password = (folder / "password").read_text()
+        pid_file = folder / cluster / "postmaster.pid"
+        settings = {
+            "listen_addresses": LOOPBACK,
+            "port": port,
+            "unix_socket_directories": "",
+            "max_connections": MAX_CONNECTIONS,
+            "fsync": "on" if fsync else "off",
+            # The values in a failed statement, and the rows that an error's details quote, are users' text.
+            "log_min_error_statement": "panic",
+            "log_error_verbosity": "terse",
+        }
+        process = Process(
+            "postgres",
+            [programs / "postgres", "-D", seen_as / cluster, *(f"--{key}={value}" for key, value in settings.items())],
+            log,
+            env={},
+            is_ready=lambda: _is_accepting(pid_file, process.pid),
+            stop_signal=signal.SIGINT,
+            orphan_signal=signal.SIGINT,
+            options=options,
+        )
+        # After a crash, the process id in it may be that of a zombie or a stranger, and Postgres would not start.
+        pid_file.unlink(missing_ok=True)
+        with _serving(process, f"postgresql://foldline:{password}@{LOOPBACK}:{port}/postgres") as server:
+            yield server
+    finally:
+        os.close(handle)
+
+
+def _create_cluster(programs: Path, folder: Path, seen_as: Path, log: Path, options: dict[str, Any]) -> None:
+    """Builds it aside and then renames it, so that an interruption leaves no half-made cluster."""
+    shutil.rmtree(folder / "new", ignore_errors=True)
+    password = folder / "password"
+    with password.open("w") as file:
+        file.write(secrets.token_hex(16))
+        file.flush()
+        os.fsync(file)
+    if "user" in options:
+        for path in (folder, password):
+            os.chown(path, options["user"], options["group"])
+    arguments = ["--username=foldline", "--auth=scram-sha-256", f"--pwfile={seen_as / 'password'}"]
+    locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
+    initdb = Process("initdb", [programs / "initdb", *arguments, *locale, seen_as / "new"], log, {}, options=options)
+    try:
+        initdb.run()
+    except PermissionError as error:
+        raise _unreachable(initdb) from error
+    (folder / "new").rename(folder / str(POSTGRES_MAJOR))
+
+
+def _is_accepting(pid_file: Path, pid: int) -> bool:
+    """Reads the status that Postgres writes for pg_ctl."""
+    try:
+        words = pid_file.read_text().split()
+    except FileNotFoundError:
+        return False
+    return words[:1] == [str(pid)] and words[-1] == "ready"

@@ -1,0 +1,69 @@
+"""Call ids that a provider accepts. An id depends only on the messages before it, so it lasts as the list grows."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from copy import deepcopy
+
+from msgspec.structs import replace
+
+from foldline_core.messages.codec import Codec
+from foldline_core.messages.view import Call, Format, Message, Part, Raw, Result
+from foldline_core.messages.wire.blocks import LocatedPart, at
+from foldline_core.messages.wire.writing import native, safe_name
+
+# Chat Completions takes 40 characters, the least of the providers; the rest is room for a suffix.
+MAX_ID_CHARS = 40
+STEM_CHARS = 32
+
+_ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "approval_request_id", "id")
+
+
+def with_valid_ids(messages: Sequence[Message], format: Format, codec: Codec) -> list[Message]:
+    """Anthropic wants each id once in a request. The others refuse a repeat only among the calls of one group."""
+    taken: set[str] = set()
+    repeats: Counter[str] = Counter()
+    waiting: defaultdict[str, deque[str]] = defaultdict(deque)
+    in_group: set[str] = set()
+    renamed = []
+    for message in messages:
+        if message.role != "assistant":
+            in_group.clear()
+        raw = native(message, format)
+        parts: list[Part] = []
+        for part in message.parts:
+            if isinstance(part, Call):
+                new = _acceptable(part.id, codec, posted_here=raw is not None)
+                stem = new[:STEM_CHARS]
+                in_use = new in (in_group if raw is not None and not codec.has_strict_call_ids else taken)
+                while in_use:
+                    repeats[stem] += 1
+                    new = f"{stem}_{repeats[stem] + 1}"
+                    in_use = new in taken
+                taken.add(new)
+                waiting[part.id].append(new)
+                in_group.add(new)
+                part = part if new == part.id else replace(part, id=new)
+            elif isinstance(part, Result) and waiting.get(part.call_id):
+                new = waiting[part.call_id].popleft()
+                part = part if new == part.call_id else replace(part, call_id=new)
+            parts.append(part)
+        if tuple(parts) != message.parts:
+            message = replace(message, parts=tuple(parts), raw=raw and _renamed(raw, codec.locate_parts(raw), parts))
+        renamed.append(message)
+    return renamed
+
+
+def _acceptable(call_id: str, codec: Codec, *, posted_here: bool) -> str:
+    if not posted_here:
+        return safe_name(call_id[:MAX_ID_CHARS]) or "call"
+    return (safe_name(call_id) if codec.has_strict_call_ids else call_id) or "call"
+
+
+def _renamed(raw: Raw, located_parts: list[LocatedPart], parts: list[Part]) -> Raw:
+    raw = deepcopy(raw)
+    for located, part in zip(located_parts, parts, strict=True):
+        if isinstance(part, Call | Result) and part != located.part:
+            block = at(raw, located.path)
+            key = next((key for key in _ID_KEYS if key in block), "id")
+            block[key] = part.id if isinstance(part, Call) else part.call_id
+    return raw

@@ -1,0 +1,81 @@
+"""Changing a message's parts and its raw form together."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
+
+from msgspec.structs import replace
+
+from foldline_core.messages.conversion import read_message, role_of
+from foldline_core.messages.formats import CODECS
+from foldline_core.messages.view import DEFAULT_FORMAT, Call, Message, Part, Raw, Result, Text
+from foldline_core.messages.wire.blocks import Path, at, with_text
+
+
+def edit_message(message: Message, changes: Mapping[int, str | None]) -> Message:
+    """By part index: new text for a Text or a Result (which loses its media), new arguments for a Call.
+
+    None drops a part of any kind, with the others that were read from the same block. The message given is untouched.
+    """
+    if not changes:
+        return message
+    parts = [_changed(part, changes[i]) if i in changes else part for i, part in enumerate(message.parts)]
+    kept = tuple(part for part in parts if part is not None)
+    if message.raw is None or message.format is None:
+        return replace(message, role=role_of(kept, message.role), parts=kept)
+    codec = CODECS[message.format]
+    located_parts = codec.locate_parts(message.raw)
+    dropped = {located_parts[index].path for index, text in changes.items() if text is None}
+    if all(path in dropped or path[:-1] in dropped for _, path in located_parts):
+        return read_message(codec.new_message(role_of((), message.role), []), message.format)
+
+    raw = deepcopy(message.raw)
+    for index, text in changes.items():
+        part, path = located_parts[index]
+        if text is None:
+            continue
+        if isinstance(part, Text):
+            raw = _put(raw, path, with_text(_found(raw, path), text))
+        else:
+            revise = codec.with_arguments if isinstance(part, Call) else codec.with_output
+            raw = _put(raw, path, revise(at(raw, path), text))
+    # From the back, so that the indexes still to come stay true.
+    for path in sorted(dropped, reverse=True):
+        if path[-1] == "content":
+            _put(raw, path, "")
+        else:
+            del at(raw, path[:-1])[path[-1]]
+    calls = [part for index in changes if isinstance(part := message.parts[index], Call)]
+    return read_message(codec.tidy_edited(raw, calls), message.format)
+
+
+def _changed(part: Part, text: str | None) -> Part | None:
+    if text is None:
+        return None
+    match part:
+        case Text():
+            return Text(text)
+        case Call():
+            return replace(part, arguments=text)
+        case Result():
+            return replace(part, text=text, media=())
+    raise ValueError(f"{type(part).__name__} has no text to change; it can only be dropped")
+
+
+def _found(raw: Raw, path: Path) -> Any:
+    """A message that says nothing may have no `content` key at all."""
+    parent = at(raw, path[:-1])
+    return parent.get(path[-1]) if isinstance(parent, dict) else parent[path[-1]]
+
+
+def _put(raw: Raw, path: Path, value: Any) -> Raw:
+    if not path:
+        return dict(value)
+    at(raw, path[:-1])[path[-1]] = value
+    return raw
+
+
+def with_notice(reply: Message, text: str) -> Message:
+    """Gives a text to a reply that has only tool calls."""
+    format = reply.format or DEFAULT_FORMAT
+    return read_message(CODECS[format].with_leading_text(reply.raw or {}, text), format)

@@ -1,0 +1,118 @@
+"""Posted messages, checked and measured. This is all the work on a turn that a POST waits for."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from foldline_core.digests.outputs import looks_like_output
+from foldline_core.errors import FoldlineError, InvalidError, TooLargeError
+from foldline_core.language.tokens import Count
+from foldline_core.limits import MESSAGE_BYTES, PIN_CHARS
+from foldline_core.messages.conversion import read_message
+from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.formats import CODECS
+from foldline_core.messages.shortening import stand_in
+from foldline_core.messages.turns import Kind
+from foldline_core.messages.validation import validate_message
+from foldline_core.messages.view import Format, GroupEnding, Message, Raw, Text
+from foldline_core.messages.wire.writing import KIND_FIELD
+
+# Where `cache_control` is a mark for the provider. Deeper down, in a tool's input say, it is the user's data.
+_BLOCK_KEYS = ("content", "data")
+
+
+class Posted(Struct, frozen=True):
+    message: Message
+    body: str
+    kind: Kind
+    created_at: datetime | None
+    pin: str | None
+
+    @property
+    def ending(self) -> GroupEnding:
+        return ending_of(self.message, self.kind)
+
+
+class Measured(Struct, frozen=True):
+    tokens: int
+    clip: str | None
+
+
+def accept(raws: Sequence[Any], format: Format) -> list[Posted]:
+    """Raises on the first message that is not valid. The error has that message's place in the list as `index`."""
+    accepted = []
+    for index, raw in enumerate(raws):
+        try:
+            accepted.append(accept_one(raw, format, f"messages[{index}]"))
+        except FoldlineError as error:
+            error.extra["index"] = index
+            raise
+    return accepted
+
+
+def accept_one(raw: Any, format: Format, where: str) -> Posted:
+    body = msgspec.json.encode(raw)
+    if len(body) > MESSAGE_BYTES:
+        raise TooLargeError("message_too_large", f"{where} is {len(body):,} bytes; the limit is {MESSAGE_BYTES:,}.")
+    validate_message(raw, format, where)
+    message = read_message(raw, format)
+    pin = None
+    if raw.get("pin"):
+        pin = "\n".join(filter(None, [message.text, *(result.text for result in message.results)]))
+        if not 0 < len(pin) <= PIN_CHARS:
+            raise InvalidError("bad_pin", f"{where}.pin: a pinned message needs 1 to {PIN_CHARS:,} characters of text.")
+    # The speaker's own clock is kept: "yesterday" in a turn is relative to their date, not to Greenwich's.
+    said = datetime.fromisoformat(raw["created_at"]).replace(tzinfo=UTC) if raw.get("created_at") else None
+    return Posted(message, body.decode(), kind_of(message), said, pin)
+
+
+def measure(message: Message, seq: int, count: Count) -> Measured:
+    tokens = message_tokens(message, count)
+    short = stand_in(message, seq, tokens, count)
+    return Measured(tokens, msgspec.json.encode(short.raw).decode() if short else None)
+
+
+def kind_of(message: Message) -> Kind:
+    if message.role == "user":
+        marked: Kind | None = (message.raw or {}).get(KIND_FIELD)
+        if marked in ("request", "output"):
+            return marked
+        return "output" if looks_like_output(message.text) else "request"
+    return "system" if message.role == "system" else "reply" if message.role == "assistant" else "output"
+
+
+def ending_of(message: Message, kind: Kind) -> GroupEnding:
+    if kind == "reply":
+        return "text" if all(isinstance(part, Text) for part in message.parts) else "items"
+    return "output" if kind == "output" or message.results else ""
+
+
+def opens_group(before: GroupEnding, message: Message, kind: Kind) -> bool:
+    """Whether the message starts a new group, so that a context may be cut just before it."""
+    if message.format and CODECS[message.format].joins_group(before, message):
+        return False
+    if message.results or message.role == "tool":
+        return before not in ("items", "output")
+    if kind == "output":
+        return before not in ("text", "items")
+    return True
+
+
+def same_message(one: Raw, other: Raw) -> bool:
+    """Equal as JSON, but for nulls, cache marks and `created_at`."""
+    return one == other or _essence(one, True) == _essence(other, True)
+
+
+def _essence(value: Any, top: bool = False, marks: bool = True) -> Any:
+    if isinstance(value, list):
+        return [_essence(item, marks=marks) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: _essence(item, marks=marks and key in _BLOCK_KEYS)
+        for key, item in value.items()
+        if item is not None and not (marks and key == "cache_control") and not (top and key == "created_at")
+    }

@@ -1,0 +1,90 @@
+"""The one typed view of a message, whichever provider's format it came in."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Format = Literal["openai", "responses", "anthropic", "langchain"]
+"""The registry of formats. Each name here has a module of that name in `formats/`."""
+DEFAULT_FORMAT: Format = "openai"
+Role = Literal["system", "user", "assistant", "tool"]
+Raw = dict[str, Any]
+GroupEnding = Literal["", "text", "items", "output"]
+"""What a turn leaves for the next to continue: nothing, a plain reply, a reply with calls or reasoning, a result."""
+
+
+class Text(Struct, frozen=True):
+    text: str
+    attached: bool = False
+    """It is a document or a search result that came with the message, and not the speaker's own words."""
+
+
+class Media(Struct, frozen=True):
+    """An image, a sound or a file. It costs `tokens` whatever its size in bytes, and no summarizer sees it."""
+
+    kind: Literal["image", "audio", "file"]
+    tokens: int
+    url: str = ""
+    """A web address or a `data:` URL; empty when only the provider can resolve the reference."""
+    filename: str = ""
+
+
+class Call(Struct, frozen=True):
+    """A tool call that the caller has to answer. `arguments` is text, usually JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class Result(Struct, frozen=True):
+    call_id: str
+    text: str
+    is_error: bool = False
+    media: tuple[Media, ...] = ()
+
+
+class Reasoning(Struct, frozen=True):
+    """A model's thinking. Signed thinking is valid only under the prefix that it was made with."""
+
+    text: str
+    signed: bool = False
+
+
+class Opaque(Struct, frozen=True):
+    """A block that only its own provider understands. `text` is what it is charged for."""
+
+    text: str
+
+
+Part = Text | Media | Call | Result | Reasoning | Opaque
+
+
+class Message(Struct, frozen=True):
+    """`raw` is the message in `format` and always agrees with `parts`; both are None on one that Foldline made.
+
+    The role is `system` for developer messages too, and `tool` for any message that holds results and no text.
+    """
+
+    role: Role
+    parts: tuple[Part, ...]
+    name: str = ""
+    format: Format | None = None
+    raw: Raw | None = None
+
+    @property
+    def text(self) -> str:
+        """What the speaker said, without calls, results or reasoning."""
+        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[Call]:
+        return [part for part in self.parts if isinstance(part, Call)]
+
+    @property
+    def results(self) -> list[Result]:
+        return [part for part in self.parts if isinstance(part, Result)]
+
+
+def user_text(text: str) -> Message:
+    return Message("user", (Text(text),))

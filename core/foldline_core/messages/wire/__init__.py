@@ -1,0 +1,1 @@
+"""Pieces of JSON handling that several formats share."""

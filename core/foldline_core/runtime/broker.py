@@ -1,0 +1,69 @@
+"""The Celery set-up that the API and the workers share. Tasks go by name and carry only session keys."""
+
+import time
+from collections.abc import Iterable
+from datetime import timedelta
+
+import msgspec
+import structlog
+from celery import Celery
+from redis import Redis
+
+from foldline_core.runtime.job_kinds import QUEUES, JobKind, Wake
+
+SOCKET_SECONDS = 1
+URGENT, ORDINARY = 0, 1
+PRIORITY_MARK = ":"
+# A small index job costs little more than its message. Jobs that wait for a model must each have a thread.
+SESSIONS_PER_TASK: dict[JobKind, int] = {JobKind.INDEX: 16}
+
+log = structlog.get_logger("foldline.broker")
+
+
+def open_broker(redis_url: str | None) -> Celery:
+    app = Celery("foldline", broker=redis_url)
+    app.conf.update(
+        task_ignore_result=True,
+        task_default_queue="index",
+        # A wake-up that cannot be sent at once is dropped: the sweep finds its job in Postgres.
+        task_publish_retry=False,
+        broker_transport_options={
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
+            "max_retries": 0,
+            # For the same reason Redis need not remember which worker took which.
+            "ack_emulation": False,
+            "priority_steps": [URGENT, ORDINARY],
+            "sep": PRIORITY_MARK,
+        },
+    )
+    return app
+
+
+def send_all(app: Celery, wakes: Iterable[Wake]) -> None:
+    """Gives up on the rest at the first failure, since each further try would wait for the same dead broker."""
+    by_kind: dict[JobKind, list[int]] = {}
+    for wake in dict.fromkeys(wakes):
+        by_kind.setdefault(wake.kind, []).append(wake.session)
+    try:
+        for kind, keys in by_kind.items():
+            size = SESSIONS_PER_TASK.get(kind, 1)
+            for start in range(0, len(keys), size):
+                app.send_task(
+                    f"foldline.{kind}",
+                    args=tuple(keys[start : start + size]),
+                    queue=QUEUES[kind],
+                    priority=ORDINARY,
+                    headers={"sent": time.time()},
+                    ignore_result=True,
+                )
+    except Exception as error:  # Those of Celery, kombu, amqp and redis have no common base.
+        log.warning("wake-up not sent; the sweep will find the job", error=type(error).__name__)
+
+
+def longest_wait(redis: Redis, queue: str) -> timedelta:
+    """How long the next wake-up in this queue has waited."""
+    message = redis.lindex(f"{queue}{PRIORITY_MARK}{ORDINARY}", -1)
+    if not isinstance(message, bytes):
+        return timedelta()
+    return timedelta(seconds=max(0, time.time() - msgspec.json.decode(message)["headers"]["sent"]))

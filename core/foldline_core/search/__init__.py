@@ -1,0 +1,1 @@
+"""Search and recall over the stored turns."""

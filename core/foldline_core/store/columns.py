@@ -1,0 +1,36 @@
+"""Kinds of column that many tables share."""
+
+from typing import Any
+
+import msgspec
+from sqlalchemy import BigInteger, Column, DateTime, Dialect, ForeignKey, Integer, Text, TypeDecorator, func
+
+
+class JsonText(TypeDecorator[Any]):
+    """A typed value kept as JSON text. `jsonb` would reorder keys and refuse NUL."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, shape: Any = Any) -> None:
+        super().__init__()
+        self.shape = shape
+        self._decoder = msgspec.json.Decoder(shape)
+
+    def process_bind_param(self, value: Any, dialect: Dialect) -> str | None:
+        return None if value is None else msgspec.json.encode(value).decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
+        return None if value is None else self._decoder.decode(value)
+
+
+def session_key() -> Column[int]:
+    return Column("session", BigInteger, ForeignKey("sessions.pk", ondelete="CASCADE"), primary_key=True)
+
+
+def counter_column(name: str, comment: str | None = None, kind: type[Integer] = Integer) -> Column[int]:
+    return Column(name, kind, nullable=False, server_default="0", comment=comment)
+
+
+def time_column(name: str) -> Column[Any]:
+    return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())

@@ -1,0 +1,1 @@
+"""What was served, what the models cost, and what that saved."""

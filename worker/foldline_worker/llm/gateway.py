@@ -1,0 +1,184 @@
+"""One prompt to one OpenAI-compatible server. This is the only layer that retries, and the only importer of the SDK."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import httpx2
+import msgspec
+import openai
+
+from foldline_core.language.tokens import counter
+from foldline_core.runtime.settings import OPENAI_URL, Tier
+from foldline_core.usage.spend import Spend
+from foldline_worker.llm.completions import Completion, was_cut
+from foldline_worker.llm.failures import ModelError, RejectedError, TooLongError, UnavailableError
+from foldline_worker.llm.prompts import Prompt
+from foldline_worker.llm.refusals import SETUP_REST_SECONDS, adapt, explain
+from foldline_worker.llm.servers import Dialect, Server, server_of
+
+CONNECT_SECONDS = 5
+RETRY_PAUSE_SECONDS = 0.25
+# A longer Retry-After is honoured by resting the model, which holds up no worker.
+LONGEST_PAUSE_SECONDS = 5
+# A model that hangs rests this many timeouts, or a backlog would spend most of its time waiting for it.
+HUNG_REST_TIMEOUTS = 2
+REASONING_TOKENS = 8_000
+TEMPERATURE = 0.1
+LARGEST_BODY_BYTES = 2_000_000
+# A refusal does not say how much would fit.
+WINDOW_SHRINK = 0.75
+CONVERSE_RETRIES = 4
+
+
+class _StatusError(Exception):
+    def __init__(self, response: httpx2.Response) -> None:
+        self.status, self.body, self.headers = response.status_code, response.text, response.headers
+
+
+def complete(tier: Tier, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:
+    """The text of a finished answer, else a ModelError. Every request made is added to `spent`."""
+    server = server_of(tier)
+    if prompt.tokens + prompt.answer_tokens > server.window(tier.window):
+        raise TooLongError(f"has too small a window. Check FOLDLINE_{tier.name.upper()}_WINDOW")
+    trouble = server.trouble
+    if not server.admit(timeout):
+        raise UnavailableError(str(server.trouble or trouble))
+    try:
+        try:
+            text = _negotiate(tier, server, prompt, timeout, spent)
+        except UnavailableError as error:
+            if trouble or not error.passing or error.wait_seconds > LONGEST_PAUSE_SECONDS:
+                raise
+            time.sleep(error.wait_seconds or RETRY_PAUSE_SECONDS)
+            text = _negotiate(tier, server, prompt, timeout, spent)
+    except UnavailableError as error:
+        server.failed(error, on_trial=trouble is not None)
+        raise
+    except ModelError:
+        server.answered()
+        raise
+    server.answered()
+    return text
+
+
+def converse(
+    tier: Tier, messages: Sequence[dict[str, Any]], tools: Sequence[dict[str, Any]], timeout: float
+) -> Completion:
+    """An agent's own request, for `foldline eval`. No other tier can take it over, so it waits as it is told."""
+    server, retries = server_of(tier), 0
+    while True:
+        request: dict[str, Any] = {"model": tier.model, "messages": messages, **({"tools": tools} if tools else {})}
+        dialect = server.dialect
+        try:
+            return _post(tier, request | {"temperature": 0} if dialect.temperature else request, timeout)
+        except _StatusError as refusal:
+            plainer = adapt(dialect, refusal.status, refusal.body)
+            if plainer and plainer.temperature != dialect.temperature:
+                server.dialect = plainer
+                continue
+            error = explain(refusal.status, refusal.body, refusal.headers, tier)
+        except UnavailableError as trouble:
+            error = trouble
+        except TimeoutError:
+            error = UnavailableError(f"gave no answer in {timeout:g} s. Raise FOLDLINE_MODEL_TIMEOUT_SECONDS")
+        if retries == CONVERSE_RETRIES or not (isinstance(error, UnavailableError) and error.passing):
+            raise error
+        time.sleep(min(timeout, error.wait_seconds or RETRY_PAUSE_SECONDS * 2**retries))
+        retries += 1
+
+
+def _negotiate(tier: Tier, server: Server, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:
+    """Asks in ever plainer dialects. Only one that was taken is remembered, so one odd refusal teaches nothing."""
+    dialect = server.dialect
+    while True:
+        spent.append(Spend(tier.name, tier.model, 0, 0, failed=True))
+        try:
+            completion = _post(tier, _request(tier, dialect, prompt, server.window(tier.window)), timeout)
+        except _StatusError as refusal:
+            if plainer := adapt(dialect, refusal.status, refusal.body):
+                dialect = plainer
+                continue
+            error = explain(refusal.status, refusal.body, refusal.headers, tier)
+            if isinstance(error, TooLongError):
+                server.holds_at_most(int((prompt.tokens + prompt.answer_tokens) * WINDOW_SHRINK))
+            raise error from None
+        except TimeoutError:
+            spent[-1] = Spend(tier.name, tier.model, prompt.tokens, 0, failed=True)
+            raise UnavailableError(
+                f"gave no answer in {timeout:g} s. If it is only slow, raise FOLDLINE_MODEL_TIMEOUT_SECONDS",
+                wait_seconds=timeout * HUNG_REST_TIMEOUTS,
+            ) from None
+
+        server.dialect = dialect
+        read = completion.input_tokens or prompt.tokens
+        written = completion.output_tokens or counter()(completion.text)
+        spent[-1] = Spend(tier.name, tier.model, read, written, failed=True)
+        if was_cut(read, prompt.text_tokens):
+            server.holds_at_most(read)
+            raise TooLongError(f"read only {read} tokens of the prompt. Set FOLDLINE_{tier.name.upper()}_WINDOW")
+        if completion.ran_out_reasoning and not dialect.reasons:
+            dialect = replace(dialect, reasons=True)
+            continue
+        if completion.fault:
+            raise RejectedError(completion.fault)
+        spent[-1] = Spend(tier.name, tier.model, read, written)
+        return completion.text
+
+
+def _request(tier: Tier, dialect: Dialect, prompt: Prompt, window: int) -> dict[str, Any]:
+    messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
+    if not dialect.system_role:
+        messages = [{"role": "user", "content": f"{prompt.system}\n\n{prompt.user}"}]
+    reasons = dialect.reasons or tier.reasoning_effort not in (None, "none")
+    cap = min(prompt.answer_tokens + (REASONING_TOKENS if reasons else 0), window - prompt.tokens)
+    request: dict[str, Any] = {"model": tier.model, "messages": messages, dialect.cap: cap}
+    if dialect.temperature:
+        request["temperature"] = TEMPERATURE
+    if tier.reasoning_effort:
+        request["reasoning_effort"] = tier.reasoning_effort
+    if dialect.json == "json_schema":
+        schema = {"name": prompt.name, "strict": True, "schema": prompt.schema}
+        request["response_format"] = {"type": "json_schema", "json_schema": schema}
+    elif dialect.json == "json_object":
+        request["response_format"] = {"type": "json_object"}
+    return request
+
+
+def _post(tier: Tier, request: dict[str, Any], timeout: float) -> Completion:
+    url_setting = f"FOLDLINE_{tier.name.upper()}_BASE_URL or OPENAI_BASE_URL"
+    if not (tier.api_key or tier.base_url):
+        raise UnavailableError(
+            f"has no key and no server. Set OPENAI_API_KEY, or {url_setting}", wait_seconds=SETUP_REST_SECONDS
+        )
+    deadline, body = time.monotonic() + timeout, bytearray()
+    try:
+        with _client(tier.base_url, tier.api_key).chat.completions.with_streaming_response.create(
+            **request,
+            timeout=openai.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
+            extra_headers=None if tier.api_key else {"Authorization": openai.omit},
+        ) as response:
+            # The SDK's timeout is per read, and a busy server may send blank lines for as long as it likes.
+            for piece in response.iter_bytes():
+                body += piece
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                if len(body) > LARGEST_BODY_BYTES:
+                    raise RejectedError("it is far too long")
+        return msgspec.json.decode(body, type=Completion)
+    except openai.APIStatusError as error:
+        raise _StatusError(error.response) from None
+    except (openai.APIConnectionError, httpx2.RequestError, httpx2.InvalidURL, UnicodeEncodeError) as error:
+        if isinstance(error, httpx2.ReadTimeout) or isinstance(error.__cause__, httpx2.ReadTimeout):
+            raise TimeoutError from None
+        raise UnavailableError(f"cannot be reached. Check its server, and {url_setting}", passing=True) from None
+    except (ValueError, RecursionError):
+        raise UnavailableError(f"answered with no chat completion. Check {url_setting}") from None
+
+
+@cache
+def _client(base_url: str | None, api_key: str | None) -> openai.OpenAI:
+    # The SDK insists on a key even for a server that wants none; `_post` then leaves the header out.
+    return openai.OpenAI(base_url=base_url or OPENAI_URL, api_key=api_key or "none", max_retries=0)

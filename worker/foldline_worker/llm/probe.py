@@ -1,0 +1,33 @@
+"""The trial call of `foldline check`."""
+
+from msgspec import Struct
+
+from foldline_core.runtime.settings import Tier
+from foldline_worker.llm.answers import parse, schema_of
+from foldline_worker.llm.failures import ModelError
+from foldline_worker.llm.gateway import complete
+from foldline_worker.llm.prompts import build, instructions
+
+PROBE_SECONDS = 30
+ANSWER_TOKENS = 50
+
+
+class _Answer(Struct):
+    ok: bool
+
+
+def probe(tier: Tier, timeout: float = PROBE_SECONDS) -> str | None:
+    """None if the model answers in JSON as asked; else a sentence on what is wrong and what to do."""
+    try:
+        parse(
+            complete(
+                tier,
+                build("probe", instructions("probe"), schema_of(_Answer), ANSWER_TOKENS, check=["ping"]),
+                timeout,
+                [],
+            ),
+            _Answer,
+        )
+    except ModelError as error:
+        return f"The {tier.name} model {tier.model} {error}."
+    return None

@@ -1,0 +1,1 @@
+"""Running a job: its lease, its step, and publishing what it made."""

@@ -1,0 +1,28 @@
+"""The models that a step may use, and the account of what it spent on them."""
+
+from sqlalchemy import Connection
+
+from foldline_core.store import sessions, usage
+from foldline_worker.llm.escalation import CAP_REACHED, Models
+from foldline_worker.runtime.runner import Work
+
+
+def open_models(connection: Connection, work: Work) -> Models:
+    settings, session = work.settings, work.session
+    if settings.tier("strong") is None:
+        return Models(settings, allowed=False)
+    cap = settings.daily_token_cap
+    return Models(settings, allowance=None if cap is None else cap - usage.tokens_today(connection, session.tenant))
+
+
+def settle_spend(work: Work, models: Models) -> None:
+    """Once a step, and by itself: the calls were paid for even if their version is never published."""
+    if not (models.spent or models.failure):
+        return
+    # One tier's success says nothing about the other's trouble.
+    mended = {CAP_REACHED.source, *(spend.tier for spend in models.spent)}
+    with work.connect() as connection:
+        now = sessions.by_pk(connection, work.session.pk)
+        if now and (models.failure or now.error_source in mended):
+            sessions.set_failure(connection, now.pk, models.failure)
+        usage.add_spend(connection, work.session, models.spent)

@@ -1,0 +1,1 @@
+"""Deciding when each job is due, and how much one step takes on."""

@@ -1,0 +1,57 @@
+"""Whether a model is worth calling now. Quotations cost nothing and keep up, so a model can wait for a large span."""
+
+from sqlalchemy import Connection
+
+from foldline_core.language.tokens import counter
+from foldline_core.memory.snapshot import Memory
+from foldline_core.policy import Policy
+from foldline_core.store import usage
+from foldline_core.store.sessions import Session
+from foldline_worker.scheduling.triggers import extent, prompt_tokens
+from foldline_worker.summarizers.model.entries import entries_of, tokens_of
+
+DEADLINE_SHARES = {"interactive": 0.6, "normal": 0.8, "critical": 0.9}
+"""Of the budget: how full a context may get before the work that was put off is done."""
+MEMORY_SHARE = 0.33
+"""Of the free room: about what the memory takes in a new fold."""
+
+# What a reading and its audit send besides the turns and the memory: instructions and schemas.
+FAST_OVERHEAD_TOKENS = 1_000
+STRONG_OVERHEAD_TOKENS = 550
+READ_PER_TURN_TOKEN = 1.55
+"""The fast tier reads all of a span, with the turns' numbers. The strong tier reads a part of it, and the notes."""
+LARGEST_BATCH_TOKENS = 6_000
+INPUT_PER_POSTED_TOKEN = 2.45
+"""The most that both tiers together may read. The estimate of a call is not exact, and 2.5 is what is promised."""
+
+
+def reading_pays(connection: Connection, session: Session, memory: Memory, unread: range) -> bool:
+    """Whether a model should read these folded turns now."""
+    policy = session.policy
+    if not policy.economize or session.compact_through >= unread.start:
+        return True
+    if not (policy.prices.fast_input or policy.prices.fast_output):
+        return True
+    room = min(policy.room(), usage.smallest_room(connection, session.pk) or policy.room())
+    prompt, deadline = prompt_tokens(connection, session), DEADLINE_SHARES[policy.urgency]
+    # While the whole history fits, no memory is served.
+    if prompt + extent(connection, session, session.prompt_turns, session.last_seq).tokens < deadline * room:
+        return False
+    tokens = extent(connection, session, max(unread.start - 1, session.prompt_turns), unread.stop - 1).tokens
+    is_pressing = tokens >= (deadline - MEMORY_SHARE) * (room - prompt)
+    return (is_pressing or _batch_pays(tokens, policy)) and _is_affordable(connection, session, memory, tokens)
+
+
+def _batch_pays(tokens: int, policy: Policy) -> bool:
+    """Whether the calls' fixed cost is won back by one cached read that leaves these turns out."""
+    prices = policy.prices
+    cost = FAST_OVERHEAD_TOKENS * prices.fast_input + STRONG_OVERHEAD_TOKENS * prices.strong_input
+    return cost <= tokens * prices.agent_input * prices.cache_read or tokens >= LARGEST_BATCH_TOKENS
+
+
+def _is_affordable(connection: Connection, session: Session, memory: Memory, tokens: int) -> bool:
+    """Each posted token earns the models a little more than it costs to read, which saves up for a call's overhead."""
+    spent = sum(tier.input_tokens for tier in usage.spend_totals(connection, [session.pk])[session.pk].values())
+    shown = tokens_of(entries_of(memory)) + (counter()(memory.goal.text) if memory.goal and spent else 0)
+    expected = FAST_OVERHEAD_TOKENS + STRONG_OVERHEAD_TOKENS + shown + READ_PER_TURN_TOKEN * tokens
+    return spent + expected <= INPUT_PER_POSTED_TOKEN * session.total_tokens

@@ -1,0 +1,66 @@
+"""Beat's round: wake the jobs whose wake-up was lost or whose worker died, and remove idle sessions.
+
+It is safe to run twice at once.
+"""
+
+import time
+from datetime import timedelta
+
+import structlog
+from celery import Celery
+from redis import Redis, RedisError
+from sqlalchemy import Engine, func, select
+from sqlalchemy.exc import SQLAlchemyError
+
+from foldline_core.runtime.broker import SOCKET_SECONDS, longest_wait, send_all
+from foldline_core.runtime.job_kinds import QUEUES
+from foldline_core.runtime.settings import Settings
+from foldline_core.store import jobs, sessions
+from foldline_core.store.database import without_transaction
+
+WAKES_PER_QUEUE = 2_000
+UNHEARD = timedelta(seconds=1)
+REMOVALS_AT_ONCE = 20
+REMOVAL_SHARE = 0.2
+"""Of the time between sweeps: the rest of this worker's time is for live sessions."""
+
+log = structlog.get_logger("foldline.sweep")
+
+
+def sweep(engine: Engine, settings: Settings, broker: Celery) -> None:
+    try:
+        _wake_overdue(engine, settings, broker)
+        if settings.retention_days:
+            _remove_idle(engine, timedelta(days=settings.retention_days), settings.sweep_seconds * REMOVAL_SHARE)
+    except (SQLAlchemyError, RedisError) as error:
+        log.warning("sweep left for the next round", error=type(error).__name__)
+
+
+def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
+    """A queue is first in, first out, so only a wake-up that is older than its oldest can be lost.
+
+    Sending one again that is merely waiting would lengthen the queue, and give its session a second place there.
+    The time is read before the queues, so that a pause between the two makes no waiting wake-up look lost.
+    """
+    with without_transaction(engine) as connection:
+        now = connection.execute(select(func.now())).scalar_one()
+    with Redis.from_url(settings.require("redis_url"), socket_timeout=SOCKET_SECONDS, retry=None) as redis:
+        waits = {queue: longest_wait(redis, queue) for queue in dict.fromkeys(QUEUES.values())}
+    for queue, wait in waits.items():
+        kinds = [kind for kind, its_queue in QUEUES.items() if its_queue == queue]
+        with without_transaction(engine) as connection:
+            wakes = jobs.overdue(connection, kinds, now - wait - UNHEARD, WAKES_PER_QUEUE)
+        if wakes:
+            log.info("overdue jobs woken", queue=queue, jobs=len(wakes))
+            send_all(broker, wakes)
+
+
+def _remove_idle(engine: Engine, idle: timedelta, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while True:
+        with engine.begin() as connection:
+            removed = sessions.remove_idle(connection, idle, REMOVALS_AT_ONCE)
+        if removed:
+            log.info("idle sessions removed", sessions=removed)
+        if removed < REMOVALS_AT_ONCE or time.monotonic() > deadline:
+            return
