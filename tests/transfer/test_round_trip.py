@@ -1,3 +1,4 @@
+from copy import deepcopy
 from typing import get_args, get_type_hints
 
 from foldline_core.store import exporting, versions
