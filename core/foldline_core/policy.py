@@ -1,4 +1,7 @@
-"""What the caller sets for one session."""
+"""The policy: the options that a caller sets for one session.
+
+The OpenAPI schema and the manual's reference page are generated from the descriptions, so they are written for users.
+"""
 
 from typing import Annotated, Literal
 
@@ -7,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from foldline_core.language.tokens import DEFAULT_TOKENIZER, Tokenizer
 
 MAX_BUDGET = 2_000_000
+"""The largest budget, in tokens. It bounds the work of one read."""
 
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2_000)]
@@ -14,54 +18,134 @@ Price = Annotated[float, Field(ge=0, le=1_000_000)]
 
 
 class Prices(BaseModel):
-    """Per million tokens, in any currency. The defaults are relative to the agent's own input price."""
+    """Prices per million tokens, in any one currency. The defaults take the agent's own input price as 1."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    agent_input: Price = 1.0
-    cache_read: Price = Field(0.1, description="A cached token's cost, as a multiple of `agent_input`.")
-    cache_write: Price = Field(1.25, description="A newly cached token's cost, as a multiple of `agent_input`.")
-    fast_input: Price = 0.1
-    fast_output: Price = 0.4
-    strong_input: Price = 1.0
-    strong_output: Price = 4.0
+    agent_input: Price = Field(1.0, description="The price of a million input tokens of your agent's own model.")
+    cache_read: Price = Field(
+        0.1, description="The cost of reading a token from the agent's prompt cache, as a multiple of `agent_input`."
+    )
+    cache_write: Price = Field(
+        1.25, description="The cost of writing a token to the agent's prompt cache, as a multiple of `agent_input`."
+    )
+    fast_input: Price = Field(
+        0.1,
+        description="The price of a million input tokens of the fast model. "
+        "If this and `fast_output` are both 0, `economize` never delays a call.",
+    )
+    fast_output: Price = Field(0.4, description="The price of a million output tokens of the fast model.")
+    strong_input: Price = Field(1.0, description="The price of a million input tokens of the strong model.")
+    strong_output: Price = Field(4.0, description="The price of a million output tokens of the strong model.")
 
 
 class Policy(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    budget: int = Field(8_000, ge=1, le=MAX_BUDGET, description="The most tokens that a context may hold.")
-    reserve: int = Field(0, ge=0, le=MAX_BUDGET, description="Tokens of the budget kept free, say for tool schemas.")
-    tokenizer: Tokenizer = DEFAULT_TOKENIZER
-    margin: float = Field(0, ge=0, le=1, description="Added to every count: 0.2 for a model that counts 20% more.")
-    cache_control: bool = Field(False, description="Put cache marks into `anthropic` contexts.")
-    recall_share: float = Field(0.6, ge=0, le=0.8, description="The part of the budget that `query` spends on recall.")
+    budget: int = Field(
+        8_000,
+        ge=1,
+        le=MAX_BUDGET,
+        description="The most tokens that a context may hold. `?budget=` overrides it for one read.",
+    )
+    reserve: int = Field(
+        0,
+        ge=0,
+        le=MAX_BUDGET,
+        description="Tokens of the budget to leave free for what you add to the request, such as tool schemas.",
+    )
+    tokenizer: Tokenizer = Field(
+        DEFAULT_TOKENIZER,
+        description="How tokens are counted: with OpenAI's `o200k_base` or `cl100k_base`, "
+        "or with `estimate`, which needs no vocabulary and errs high.",
+    )
+    margin: float = Field(
+        0,
+        ge=0,
+        le=1,
+        description="A safety margin for a model that counts more tokens than `tokenizer` does: 0.2 allows for 20% "
+        "more. Use at least 0.2 for Claude.",
+    )
+    cache_control: bool = Field(
+        False,
+        description="Add `cache_control` marks to contexts in the `anthropic` format: after the system prompt, "
+        "the memory and the last turn.",
+    )
+    recall_share: float = Field(
+        0.6,
+        ge=0,
+        le=0.8,
+        description="The share of the budget, less the system prompt, that a read with `query` sets aside for "
+        "recalled turns. 0 turns recall off.",
+    )
 
-    profile: Label = "general"
-    instructions: str = Field("", max_length=4_000, description="Extra guidance for the summarizing models.")
+    profile: Label = Field(
+        "general",
+        description="The profile that says what is worth remembering: `general`, `support`, `coding`, `travel` "
+        "or one of your own.",
+    )
+    instructions: str = Field(
+        "", max_length=4_000, description="Extra guidance for the summarizing models. It has no effect without a model."
+    )
     anchors: (
         Annotated[dict[Label, Sentence], Field(max_length=100)] | Annotated[list[Sentence], Field(max_length=100)]
-    ) = Field({}, description="Fixed facts for every context and every summarizer prompt.")
-    user: Label | None = Field(None, description="Whose session this is; search and entities span a user's sessions.")
+    ) = Field(
+        {},
+        description="Fixed facts that every context and every summarizing model gets word for word: "
+        'a list of sentences, or an object such as `{"customer": "C-5521"}`.',
+    )
+    user: Label | None = Field(
+        None,
+        description="Your id for the person whose session this is. "
+        "With it, you can search and list entities across all of that person's sessions.",
+    )
 
     trigger_tokens: int | None = Field(
         None,
         ge=1,
         le=MAX_BUDGET,
-        description="Fold after this many tokens. Default: the profile's, less if budget is small.",
+        description="Summarize once this many tokens of older turns are waiting. "
+        "By default it is the profile's value, lowered for a small budget.",
     )
     trigger_rounds: int | None = Field(
-        None, ge=1, le=10_000, description="Fold after this many rounds. Default: the profile's."
+        None,
+        ge=1,
+        le=10_000,
+        description="Also summarize once this many rounds are waiting. A round is one assistant reply, with the turns "
+        "that led to it and its tool results. By default it is the profile's value.",
     )
     keep_rounds: int = Field(
-        5, ge=1, le=1_000, description="The newest rounds stay verbatim, as far as the budget allows."
+        5,
+        ge=1,
+        le=1_000,
+        description="How many of the newest rounds stay unsummarized and are served word for word, "
+        "as far as the budget allows.",
     )
-    audit_rounds: int = Field(10, ge=1, le=100_000, description="Audit the memory after this many folded rounds.")
-    review: bool = Field(False, description="Hold a version that drops or changes an amount, dose, date or clause.")
+    audit_rounds: int = Field(
+        10,
+        ge=1,
+        le=100_000,
+        description="Check the memory against the original turns each time this many more rounds have been summarized.",
+    )
+    review: bool = Field(
+        False,
+        description="Hold a new version of the memory for your approval if it drops or changes an amount, a dose, "
+        "a date, a time or a legal clause.",
+    )
 
-    economize: bool = Field(True, description="Put off model calls until they pay. False: follow the triggers alone.")
-    urgency: Literal["interactive", "normal", "critical"] = "normal"
-    prices: Prices = Prices()
+    economize: bool = Field(
+        True,
+        description="Delay calls to a summarizing model until they are worth their cost at `prices`. "
+        "If it is false, a model is called whenever turns are summarized.",
+    )
+    urgency: Literal["interactive", "normal", "critical"] = Field(
+        "normal",
+        description="With `economize`, how much of the budget the history must fill before a model is first called: "
+        "60% for `interactive`, 80% for `normal` and 90% for `critical`.",
+    )
+    prices: Prices = Field(
+        Prices(), description="What your models cost. `economize` and the savings in `GET /stats` use these prices."
+    )
 
     @property
     def anchor_lines(self) -> list[str]:
@@ -70,12 +154,12 @@ class Policy(BaseModel):
         return list(self.anchors)
 
     def updated_with(self, changes: "Policy") -> "Policy":
-        """A copy with the fields that were set in `changes`. Prices are merged one by one."""
+        """A copy of this policy with the fields that `changes` sets explicitly. `prices` is merged field by field."""
         own, sent = self.model_dump(exclude_unset=True), changes.model_dump(exclude_unset=True)
         if "prices" in sent:
             sent["prices"] = own.get("prices", {}) | sent["prices"]
         return Policy.model_validate(own | sent)
 
     def room(self, budget: int | None = None) -> int:
-        """The tokens, as this policy's tokenizer counts them, that a context may fill."""
+        """The tokens that a context may fill: the budget, less the reserve and the margin."""
         return int(((budget or self.budget) - self.reserve) / (1 + self.margin))

@@ -1,4 +1,8 @@
-"""Profiles: what matters in one kind of conversation. Each is a TOML file, shipped here or in the operator's folder."""
+"""Profiles, which say what is worth remembering in one kind of conversation, such as support or coding.
+
+Each profile is a TOML file, either in this folder or in the operator's `FOLDLINE_PROFILES_DIR`. The triggers of the
+shipped profiles were set by hand: lower ones keep the memory more up to date, and higher ones make fewer versions.
+"""
 
 import tomllib
 from functools import cache
@@ -13,19 +17,32 @@ from foldline_core.errors import InvalidError
 class Profile(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    focus: str = Field(description="What a summarizing model should keep, in a sentence or two.")
-    entity_kinds: tuple[str, ...] = ()
-    example: Literal["general", "support", "coding", "travel"] = Field(
-        "general", description="The worked example that a summarizing model is shown."
+    focus: str = Field(description="A sentence or two that tell a summarizing model what to keep.")
+    entity_kinds: tuple[str, ...] = Field(
+        (), description="The kinds of thing that a summarizing model should collect facts about, such as `order`."
     )
-    keywords: tuple[str, ...] = Field((), description="Words that make the local tier value a sentence more.")
-    trigger_tokens: int = Field(4_000, ge=1)
-    trigger_rounds: int = Field(5, ge=1)
+    example: Literal["general", "support", "coding", "travel"] = Field(
+        "general", description="Which of the built-in worked examples a summarizing model is shown."
+    )
+    keywords: tuple[str, ...] = Field(
+        (), description="A sentence that holds one of these words is more likely to be quoted in the memory."
+    )
+    trigger_tokens: int = Field(
+        4_000,
+        ge=1,
+        description="The default for the policy's `trigger_tokens`: summarize once this many tokens are waiting. "
+        "A small budget lowers it.",
+    )
+    trigger_rounds: int = Field(
+        5,
+        ge=1,
+        description="The default for the policy's `trigger_rounds`: summarize once this many rounds are waiting.",
+    )
 
 
 @cache
 def load_profiles(folder: Path | None = None) -> dict[str, Profile]:
-    """By lower-case name. A file in `folder` replaces the shipped profile of its name."""
+    """All profiles, keyed by lower-case name. A file in `folder` replaces the shipped profile with the same name."""
     if folder and not folder.is_dir():
         raise InvalidError("bad_profile", f"FOLDLINE_PROFILES_DIR is {folder}, which is not a folder.")
     paths = [*Path(__file__).parent.iterdir(), *(folder.iterdir() if folder else ())]
