@@ -1,4 +1,4 @@
-"""The record of audits."""
+"""The route that lists a session's audits."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -11,54 +11,71 @@ from foldline_core.limits import SEQ
 from foldline_core.store import audits, sessions
 from foldline_core.store.audits import StoredAudit
 
-PAGE_AUDITS = 1_000
+MAX_PAGE_AUDITS = 1_000
 
 router = session_router("audits")
 
 
 class FindingOut(BaseModel):
-    kind: Literal["missing", "contradicted", "unsupported"]
-    serious: bool = Field(description="It calls for a repair.")
-    text: str
-    seq: int = Field(description="The turn that it concerns.")
+    """One difference that an audit found between the memory and the original turns."""
+
+    kind: Literal["missing", "contradicted", "unsupported"] = Field(
+        description="The memory lacks something (`missing`), disagrees with the turns (`contradicted`), or says "
+        "something that they do not (`unsupported`)."
+    )
+    serious: bool = Field(description="Whether the finding calls for a repair.")
+    text: str = Field(description="What is wrong, in words.")
+    seq: int = Field(description="The number of the turn that the finding concerns.")
 
 
 class AuditOut(BaseModel):
-    audit: int
-    from_seq: int
-    through_seq: int
-    version: int = Field(description="The version that was held against these turns.")
-    author: str = Field(description="The strong model's name, or `local`.")
+    """One check of the memory against a range of the original turns."""
+
+    audit: int = Field(description="The audit's number, counted from 1.")
+    from_seq: int = Field(description="The first turn that was checked.")
+    through_seq: int = Field(description="The last turn that was checked.")
+    version: int = Field(description="The version of the memory that was checked.")
+    author: str = Field(description="The strong model's name, or `local` for an audit without a model.")
     findings: list[FindingOut]
     serious: int = Field(description="How many of the findings are serious.")
-    repair: int | None = Field(description="The version that puts them right.")
-    input_tokens: int
-    output_tokens: int
+    repair: int | None = Field(description="The version that corrects the findings, if one was made.")
+    input_tokens: int = Field(description="Tokens sent to the model for this audit.")
+    output_tokens: int = Field(description="Tokens that the model wrote for this audit.")
     created_at: datetime
 
 
 class AuditsOut(BaseModel):
     audits: list[AuditOut]
-    next: int | None = Field(description="The `after` of the next page, if there is one.")
+    next: int | None = Field(description="Pass this as `after` to get the next page. It is null on the last page.")
 
 
-def _shown(recorded: StoredAudit) -> AuditOut:
-    number, created_at, audit = recorded
-    findings = [FindingOut.model_validate(finding, from_attributes=True) for finding in audit.findings]
-    serious = sum(finding.serious for finding in findings)
-    own = {"audit": number, "created_at": created_at, "findings": findings, "serious": serious}
-    return AuditOut.model_validate({**audit._asdict(), **own, "repair": audit.repair or None})
+def _audit_out(stored: StoredAudit) -> AuditOut:
+    audit = stored.audit
+    return AuditOut(
+        audit=stored.number,
+        from_seq=audit.from_seq,
+        through_seq=audit.through_seq,
+        version=audit.version,
+        author=audit.author,
+        findings=[FindingOut.model_validate(finding, from_attributes=True) for finding in audit.findings],
+        serious=sum(finding.serious for finding in audit.findings),
+        repair=audit.repair or None,
+        input_tokens=audit.input_tokens,
+        output_tokens=audit.output_tokens,
+        created_at=stored.created_at,
+    )
 
 
-@router.get("/audits")
+@router.get("/audits", summary="List audits")
 def list_audits(
     runtime: RuntimeDep,
     address: AddressDep,
-    after: Annotated[int, Query(ge=0, le=SEQ)] = 0,
-    limit: Annotated[int, Query(ge=1, le=PAGE_AUDITS)] = 500,
+    after: Annotated[int, Query(ge=0, le=SEQ, description="List only audits with a higher number.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_AUDITS, description="The most audits to return.")] = 500,
 ) -> AuditsOut:
-    """Each check of the memory against the raw turns, oldest first."""
+    """List the checks of the memory against the original turns, oldest first, with what each one found."""
     with runtime.engine.connect() as connection:
-        page = audits.page(connection, sessions.get(connection, address).pk, after=after, limit=limit + 1)
-    following = page[limit - 1].number if len(page) > limit else None
-    return AuditsOut(audits=[_shown(recorded) for recorded in page[:limit]], next=following)
+        session = sessions.get(connection, address)
+        page = audits.page(connection, session.pk, after=after, limit=limit + 1)
+    next_after = page[limit - 1].number if len(page) > limit else None
+    return AuditsOut(audits=[_audit_out(stored) for stored in page[:limit]], next=next_after)

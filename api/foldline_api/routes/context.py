@@ -1,4 +1,4 @@
-"""GET /context."""
+"""The route that serves a context, which an agent calls before each request to its model."""
 
 from typing import Annotated, Any, Literal
 
@@ -13,61 +13,101 @@ from foldline_core.limits import SEQ
 from foldline_core.messages.view import Format
 from foldline_core.policy import MAX_BUDGET
 
-QUERY_CHARS = 8_000
+MAX_QUERY_CHARS = 8_000
 
 router = session_router("context")
 
 
-Epoch = Annotated[str, Field(description="An opaque mark. While it stays, no stored turn was taken back.")]
+Epoch = Annotated[
+    str,
+    Field(description="An opaque value that changes when the session is rewound, rolled back, rebuilt or recreated."),
+]
 
 
 class Covered(BaseModel):
-    first: int = Field(alias="from")
-    to: int
-    fate: Fate = Field(alias="as")
+    """A range of turns, and how the context represents them."""
+
+    first: int = Field(alias="from", description="The first turn of the range.")
+    to: int = Field(description="The last turn of the range.")
+    fate: Fate = Field(
+        alias="as",
+        description="The turns are there as posted (`verbatim`), shortened in place (`digested`), covered by the "
+        "memory (`summarized`), or left out (`omitted`).",
+    )
 
 
 class Lag(BaseModel):
-    turns: int = Field(description="Turns that the workers still have to get to.")
-    seconds: float = Field(description="The age of the oldest work that is owed.")
+    """How far the workers are behind the newest turn."""
+
+    turns: int = Field(description="How many turns the workers have yet to process.")
+    seconds: float = Field(description="How long the oldest pending work has waited.")
 
 
 class ContextOut(BaseModel):
-    messages: list[dict[str, Any]] = Field(description="Ready for the provider.")
-    system: str | list[dict[str, Any]] | None = Field(None, description="Only for `anthropic`, if there is a prompt.")
-    format: Format
-    tokens: int
-    full_tokens: int = Field(description="What the whole history would take.")
-    budget: int
-    version: int = Field(description="The summary in this context; 0 for none.")
-    fold: int = Field(description="While this number stays, each context starts with the one before.")
-    last_seq: int
+    """The messages to send to your model, and how they were made from the history."""
+
+    messages: list[dict[str, Any]] = Field(description="The messages, ready to send to the provider.")
+    system: str | list[dict[str, Any]] | None = Field(
+        None,
+        description="The system prompt, if there is one and the format is `anthropic`. Other formats have it in "
+        "`messages`.",
+    )
+    format: Format = Field(description="The format of the messages.")
+    tokens: int = Field(description="The size of this context.")
+    full_tokens: int = Field(description="The size that the whole history would have.")
+    budget: int = Field(description="The budget that applied to this read.")
+    version: int = Field(description="The version of the memory in this context, or 0 for none.")
+    fold: int = Field(
+        description="The number of the fold. While it stays the same, each context extends the one before, so the "
+        "provider's prompt cache keeps working."
+    )
+    last_seq: int = Field(description="The number of the newest turn in this context.")
     epoch: Epoch
-    coverage: list[Covered]
+    coverage: list[Covered] = Field(description="What became of each turn. Every turn is in exactly one range.")
     lag: Lag
-    pending_calls: list[str] = Field(description="The ids of calls that need their results before this can be sent.")
+    pending_calls: list[str] = Field(
+        description="The ids of tool calls that have no result yet. Send the context to a model only when this is "
+        "empty."
+    )
 
 
-@router.get("/context", response_model=ContextOut)
+@router.get("/context", response_model=ContextOut, summary="Get a context")
 async def get_context(
     runtime: RuntimeDep,
     address: AddressDep,
-    budget: Annotated[int | None, Query(ge=1, le=MAX_BUDGET, description="Default: the policy's.")] = None,
-    format: Annotated[Format | None, Query(description="Default: that of the first POST.")] = None,
-    query: Annotated[str, Query(max_length=QUERY_CHARS, description="Spend a share of the budget on recall.")] = "",
+    budget: Annotated[
+        int | None,
+        Query(ge=1, le=MAX_BUDGET, description="The most tokens to return. By default, the policy's budget."),
+    ] = None,
+    format: Annotated[
+        Format | None, Query(description="The message format to return. By default, that of the session's first POST.")
+    ] = None,
+    query: Annotated[
+        str,
+        Query(max_length=MAX_QUERY_CHARS, description="Spend part of the budget on older turns that match this text."),
+    ] = "",
     version: Annotated[
         Annotated[int, Field(ge=0, le=SEQ)] | Literal["latest"] | None,
-        Query(description="Look at a fresh fold with this version. Stores nothing."),
+        Query(description="Preview the context that this version of the memory would give. 0 means no memory."),
     ] = None,
-    at: Annotated[int | None, Query(ge=1, le=SEQ, description="Look at what was served at this turn.")] = None,
+    at: Annotated[
+        int | None,
+        Query(ge=1, le=SEQ, description="Preview the context that was, or would have been, served at this turn."),
+    ] = None,
 ) -> Response:
-    """The history within a budget, at once: no model, worker or broker is waited for."""
-    served = await read_context(runtime, address, ContextRequest(budget, format, query.strip(), version, at))
+    """Return the session's history as messages that fit a token budget.
+
+    A history that fits is returned whole. Otherwise the context holds the system prompt, a memory of the older turns,
+    and the recent turns. The request never waits for a model or a worker. A preview, with `version` or `at`, stores no
+    fold and does not count in the stats. A budget that is too small gets a 422 `budget_too_small` with `min_budget`.
+    """
+    request = ContextRequest(budget=budget, format=format, query=query.strip(), version=version, at=at)
+    served = await read_context(runtime, address, request)
     return Response(msgspec.json.encode(_body(served)), media_type="application/json")
 
 
 def _body(served: Served) -> dict[str, Any]:
-    """The fields of `ContextOut`. Pydantic is bypassed so that cached messages are not encoded again."""
+    """Return the fields of `ContextOut`. This bypasses pydantic, so that cached messages are not encoded again."""
     loaded, context, status = served.loaded, served.context, served.status
     return {
         "messages": loaded.messages_json if context is loaded.context else context.messages,

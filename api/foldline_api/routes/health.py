@@ -1,4 +1,4 @@
-"""Probes for an orchestrator, and metrics."""
+"""Liveness and readiness probes, and Prometheus metrics."""
 
 from typing import Literal
 
@@ -20,22 +20,22 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
-@router.get("/healthz")
+@router.get("/healthz", summary="Check liveness")
 async def healthz() -> Health:
-    """The process lives."""
+    """Answer 200 as long as the API process is running. No key is needed."""
     return Health()
 
 
-@router.get("/readyz")
+@router.get("/readyz", summary="Check readiness")
 async def readyz(runtime: RuntimeDep) -> Health:
-    """Postgres answers. Requests need nothing else."""
+    """Answer 200 if Postgres is reachable, and 503 if not. Requests depend on nothing else. No key is needed."""
     await runtime.query(ping)
     return Health()
 
 
-@router.get("/metrics", response_class=PlainTextResponse)
+@router.get("/metrics", response_class=PlainTextResponse, summary="Get metrics")
 def metrics(runtime: RuntimeDep) -> Response:
-    """For Prometheus. They cover all tenants, so the key must be one of the tenant `default`."""
+    """Return metrics in Prometheus's text format. They cover all tenants, so use a key of the tenant `default`."""
     with runtime.snapshot() as connection:
         stored = workload(connection)
     return Response(exposition(stored), media_type=CONTENT_TYPE_PLAIN_0_0_4)

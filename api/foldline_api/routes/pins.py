@@ -1,4 +1,4 @@
-"""Pins: the caller's, and those that the workers made."""
+"""The routes that add, list and delete pins."""
 
 from typing import Annotated, Literal
 
@@ -15,46 +15,68 @@ router = session_router("pins")
 
 
 class PinIn(BaseModel):
+    """A text to keep in every context."""
+
     model_config = ConfigDict(extra="forbid")
 
-    text: str = Field(max_length=PIN_CHARS, pattern=r"\S")
+    text: str = Field(max_length=PIN_CHARS, pattern=r"\S", description="The text, which is never shortened or masked.")
     key: str | None = Field(
-        None, min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN, description="Supersedes the pin with this key."
+        None,
+        min_length=1,
+        max_length=ID_CHARS,
+        pattern=TEXT_PATTERN,
+        description="A name for the pin. A new pin replaces an older one with the same key.",
     )
 
 
 class PinOut(BaseModel):
-    id: str
+    """A pin that you added, or that the workers made from something that a user stressed."""
+
+    id: str = Field(description="The id by which to delete the pin.")
     text: str
     key: str | None
-    seq: int | None = Field(description="The turn that it comes from, if any.")
-    origin: Literal["caller", "stressed", "confirmed", "completed"]
-    speaker: str | None = Field(None, description="Of a worker's pin: who said it.")
-    date: str | None = Field(None, description="Of a worker's pin: the day of its turn's `created_at`.")
+    seq: int | None = Field(description="The turn that the pin comes from, if any.")
+    origin: Literal["caller", "stressed", "confirmed", "completed"] = Field(
+        description="`caller` for your own pins, and `stressed` for the workers'. Only earlier releases made the "
+        "other two."
+    )
+    speaker: str | None = Field(None, description="Who said the text. Only the workers' pins have this.")
+    date: str | None = Field(
+        None,
+        description="The day on which it was said, from the turn's `created_at`. Only the workers' pins have this.",
+    )
 
 
 class PinsOut(BaseModel):
     pins: list[PinOut]
 
 
-def _shown(pin: CallerPin | Pin) -> PinOut:
-    shown = PinOut(id=pin.id, text=pin.text, key=pin.key or None, seq=pin.seq, origin="caller")
+def _pin_out(pin: CallerPin | Pin) -> PinOut:
+    out = PinOut(id=pin.id, text=pin.text, key=pin.key or None, seq=pin.seq, origin="caller")
     if isinstance(pin, Pin):
-        shown.origin, shown.speaker, shown.date = pin.reason, pin.speaker or None, pin.date or None
-    return shown
+        out.origin = pin.reason
+        out.speaker = pin.speaker or None
+        out.date = pin.date or None
+    return out
 
 
-@router.post("/pins", status_code=201)
+@router.post("/pins", status_code=201, summary="Add a pin")
 def add_pin(runtime: RuntimeDep, address: AddressDep, pin: PinIn) -> PinOut:
-    """Keep a text, word for word, in every context from now on."""
-    return _shown(pins.add(runtime, address, pin.text, pin.key))
+    """Keep a text, word for word, in every context from now on. This creates the session if it does not exist."""
+    return _pin_out(pins.add(runtime, address, pin.text, pin.key))
 
 
-@router.get("/pins")
+@router.get("/pins", summary="List pins")
 def list_pins(runtime: RuntimeDep, address: AddressDep) -> PinsOut:
-    return PinsOut(pins=[_shown(pin) for pin in pins.current(runtime, address)])
+    """List your pins, followed by those that the workers made."""
+    return PinsOut(pins=[_pin_out(pin) for pin in pins.current(runtime, address)])
 
 
-@router.delete("/pins/{pin}", status_code=204)
-def delete_pin(runtime: RuntimeDep, address: AddressDep, pin: Annotated[str, Path(max_length=ID_CHARS)]) -> None:
+@router.delete("/pins/{pin}", status_code=204, summary="Delete a pin")
+def delete_pin(
+    runtime: RuntimeDep,
+    address: AddressDep,
+    pin: Annotated[str, Path(max_length=ID_CHARS, description="The pin's id, from the list of pins.")],
+) -> None:
+    """Remove one of your pins, or one of the workers', from future contexts."""
     pins.remove(runtime, address, pin)

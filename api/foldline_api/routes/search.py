@@ -1,4 +1,4 @@
-"""Search, the text of one turn, and the tools that give both to an agent."""
+"""The routes that search turns and read one turn's text, and the tool definitions that offer both to an agent."""
 
 from datetime import date, datetime, time
 from typing import Annotated, Any
@@ -27,89 +27,109 @@ from foldline_core.search.tools import MAX_HITS, tool_definitions
 from foldline_core.search.user_entities import UserEntities
 from foldline_core.store import search, sessions
 
-QUERY_CHARS = 8_000
+MAX_QUERY_CHARS = 8_000
 MAX_LINES_AROUND = 50
 
 router = session_router("search")
-across = v1_router("search")
+tenant_router = v1_router("search")
 
 
-def _worded(q: str) -> str:
+def _require_words(q: str) -> str:
     if not q.strip():
         raise ValueError("give some words to search for")
     return q
 
 
-Words = Annotated[
-    str, Query(max_length=QUERY_CHARS, description="Keywords, an identifier or a question."), AfterValidator(_worded)
+SearchQuery = Annotated[
+    str,
+    Query(max_length=MAX_QUERY_CHARS, description="Keywords, an identifier or a question."),
+    AfterValidator(_require_words),
 ]
-Limit = Annotated[int, Query(ge=1, le=MAX_HITS)]
-Line = Annotated[int | None, Query(ge=1, le=SEQ)]
+Limit = Annotated[int, Query(ge=1, le=MAX_HITS, description="The most hits to return.")]
 
 
 class HitOut(BaseModel):
-    seq: int
-    score: float = Field(description="Orders the hits of one search, and means nothing beyond it.")
+    """A turn that matches a search."""
+
+    seq: int = Field(description="The turn's number.")
+    score: float = Field(description="Higher is better. Scores of different searches cannot be compared.")
     role: Role
     speaker: str = Field(description="The message's `name`, if it has one.")
     said_at: datetime = Field(description="The message's `created_at`, or else when it was posted.")
-    text: str = Field(description="The turn's best passage, with secrets masked.")
+    text: str = Field(description="The passage of the turn that matches best, with secrets masked.")
 
 
 class Gap(BaseModel):
+    """A range of turns that a search did not cover."""
+
     first: int = Field(serialization_alias="from")
     to: int
 
 
 class HitsOut(BaseModel):
-    hits: list[HitOut] = Field(description="Best first, one for each turn.")
-    indexed_through: int = Field(description="The workers have got this far. The newest turns after it are scanned.")
-    last_seq: int
-    unsearched: list[Gap] = Field(description="Turns that the bounds on one search left out. Ask for them by range.")
+    hits: list[HitOut] = Field(description="The matching turns, best first.")
+    indexed_through: int = Field(
+        description="The last turn in the search index. The newest turns after it are searched directly."
+    )
+    last_seq: int = Field(description="The number of the session's newest turn.")
+    unsearched: list[Gap] = Field(
+        description="Turns that were left out because one search covers only so much. Search them with `from` and `to`."
+    )
 
 
 class UserHitOut(HitOut):
-    session: str
+    """A turn that matches a search, in one of a user's sessions."""
+
+    session: str = Field(description="The id of the session that holds the turn.")
 
 
 class UserHitsOut(BaseModel):
-    hits: list[UserHitOut]
-    sessions: int = Field(description=f"How many were searched: the user's {MAX_USER_SESSIONS} most recently active.")
-    incomplete: list[str] = Field(description="Those of them that were not searched in full.")
+    hits: list[UserHitOut] = Field(description="The matching turns, best first.")
+    sessions: int = Field(
+        description=f"How many sessions were searched: at most the user's {MAX_USER_SESSIONS} most recently active."
+    )
+    incomplete: list[str] = Field(description="The ids of the sessions that were not searched in full.")
 
 
 class TextOut(BaseModel):
+    """One page of a turn's text."""
+
     seq: int
     role: Role
     text: str
-    lines: int = Field(description="In the whole turn.")
-    matches: int | None = Field(description="How often the keyword occurs.")
+    lines: int = Field(description="How many lines the whole turn has.")
+    matches: int | None = Field(description="How often `keyword` occurs, if you gave one.")
     page: int
-    next_page: int | None
+    next_page: int | None = Field(description="Pass this as `page` to read on. It is null on the last page.")
 
 
 class ToolsOut(BaseModel):
     tools: list[dict[str, Any]]
 
 
-def _moment(name: str, written: str | None, time_of_day: time) -> datetime | None:
-    if not written:
+def _parse_time(parameter: str, value: str | None, default_time: time) -> datetime | None:
+    """Parse an ISO 8601 date or time. A date with no time gets `default_time`."""
+    if not value:
         return None
     try:
-        if len(written) <= len("2025-03-01"):
-            return datetime.combine(date.fromisoformat(written), time_of_day)
-        return datetime.fromisoformat(written.upper())
+        if len(value) <= len("2025-03-01"):
+            return datetime.combine(date.fromisoformat(value), default_time)
+        return datetime.fromisoformat(value.upper())
     except ValueError:
-        detail = f"{name}: write a day as 2025-03-01, or a time as 2025-03-01T09:30:00Z. In a URL, + is %2B."
+        detail = f"{parameter}: write a day as 2025-03-01, or a time as 2025-03-01T09:30:00Z. In a URL, + is %2B."
         raise InvalidError("invalid_request", detail) from None
 
 
 async def _filters(
-    role: Annotated[list[Role] | None, Query(description="Only what these roles said; repeat it for several.")] = None,
-    since: Annotated[str | None, Query(description="An ISO 8601 day or time, inclusive. UTC unless it says.")] = None,
-    until: Annotated[str | None, Query(description="The same; a day counts to its end.")] = None,
+    role: Annotated[list[Role] | None, Query(description="Only turns with this role. Repeat it for several.")] = None,
+    since: Annotated[
+        str | None, Query(description="Only turns from this ISO 8601 date or time on. The default zone is UTC.")
+    ] = None,
+    until: Annotated[
+        str | None, Query(description="Only turns up to this date or time. A date includes its whole day.")
+    ] = None,
 ) -> Filters:
-    start, end = _moment("since", since, time.min), _moment("until", until, time.max)
+    start, end = _parse_time("since", since, time.min), _parse_time("until", until, time.max)
     if start and end and seconds(end) < seconds(start):
         raise InvalidError("bad_range", "until: it is before `since`. Swap them.")
     return Filters(roles=role or (), since=start, until=end)
@@ -118,60 +138,69 @@ async def _filters(
 FiltersDep = Annotated[Filters, Depends(_filters)]
 
 
-@router.get("/search")
+@router.get("/search", summary="Search a session")
 async def search_session(
     runtime: RuntimeDep,
     address: AddressDep,
-    q: Words,
+    q: SearchQuery,
     filters: FiltersDep,
     first: FromSeq = 1,
     last: ToSeq = SEQ,
     limit: Limit = 10,
 ) -> HitsOut:
-    """The turns that best match, by their words and their meaning, folded or not."""
+    """Find the turns that best match a query, by keywords and by meaning. Summarized turns are searched too."""
     if last < first:
         raise InvalidError("bad_range", f"to: {last} is before `from`, {first}. Swap them.")
     session = await runtime.query(sessions.get, address)
     found = await find(runtime, [session], q, replace(filters, first=first, last=last), limit)
     return HitsOut(
-        hits=[HitOut(**hit) for hit in await _hits(found)],
+        hits=[HitOut(**hit) for hit in await _hit_fields(found)],
         indexed_through=session.indexed_through,
         last_seq=session.last_seq,
         unsearched=[Gap(first=gap[0], to=gap[-1]) for gap in found.unsearched.get(session.id, ())],
     )
 
 
-@across.get("/search")
+@tenant_router.get("/search", summary="Search a user's sessions")
 async def search_user(
-    runtime: RuntimeDep, tenant: TenantDep, user: User, q: Words, filters: FiltersDep, limit: Limit = 10
+    runtime: RuntimeDep, tenant: TenantDep, user: User, q: SearchQuery, filters: FiltersDep, limit: Limit = 10
 ) -> UserHitsOut:
-    """The same over the sessions whose policy names this user."""
-    theirs = await runtime.query(search.recent_sessions, tenant, user, MAX_USER_SESSIONS)
-    found = await find(runtime, theirs, q, filters, limit)
-    hits = [UserHitOut(**hit) for hit in await _hits(found)]
-    return UserHitsOut(hits=hits, sessions=len(theirs), incomplete=list(found.unsearched))
+    """Find the turns that best match a query, across the sessions whose policy has this `user`."""
+    user_sessions = await runtime.query(search.recent_sessions, tenant, user, MAX_USER_SESSIONS)
+    found = await find(runtime, user_sessions, q, filters, limit)
+    hits = [UserHitOut(**hit) for hit in await _hit_fields(found)]
+    return UserHitsOut(hits=hits, sessions=len(user_sessions), incomplete=list(found.unsearched))
 
 
-async def _hits(found: Found) -> list[dict[str, Any]]:
+async def _hit_fields(found: Found) -> list[dict[str, Any]]:
     return [
         {**asdict(passage), "session": session.id, "score": round(score, 4), "text": text}
         for (session, passage, score), text in zip(found.hits, await found.texts(), strict=True)
     ]
 
 
-@router.get("/turns/{seq}/text")
+@router.get("/turns/{seq}/text", summary="Read a turn's text")
 def read_turn(
     runtime: RuntimeDep,
     address: AddressDep,
-    seq: Annotated[int, Path(ge=1, le=SEQ)],
-    page: Annotated[int, Query(ge=1, le=SEQ)] = 1,
-    page_chars: Annotated[int, Query(ge=MIN_PAGE_CHARS, le=MAX_PAGE_CHARS)] = DEFAULT_PAGE_CHARS,
-    from_line: Line = None,
-    to_line: Line = None,
-    keyword: Annotated[str, Query(max_length=MAX_KEYWORD_CHARS, description="Exact text, in any letter case.")] = "",
-    around: Annotated[int, Query(ge=0, le=MAX_LINES_AROUND, description="Lines shown on each side of a match.")] = 1,
+    seq: Annotated[int, Path(ge=1, le=SEQ, description="The turn's number.")],
+    page: Annotated[int, Query(ge=1, le=SEQ, description="The page to return.")] = 1,
+    page_chars: Annotated[
+        int, Query(ge=MIN_PAGE_CHARS, le=MAX_PAGE_CHARS, description="The most characters on a page.")
+    ] = DEFAULT_PAGE_CHARS,
+    from_line: Annotated[int | None, Query(ge=1, le=SEQ, description="The first line to read.")] = None,
+    to_line: Annotated[int | None, Query(ge=1, le=SEQ, description="The last line to read.")] = None,
+    keyword: Annotated[
+        str, Query(max_length=MAX_KEYWORD_CHARS, description="Return only the lines with this text, ignoring case.")
+    ] = "",
+    around: Annotated[
+        int, Query(ge=0, le=MAX_LINES_AROUND, description="How many lines to show before and after each match.")
+    ] = 1,
 ) -> TextOut:
-    """One page of a turn's original text, of a range of its lines, or of the lines that hold a keyword."""
+    """Return one page of a turn's original text, such as a long tool result that the context shortened.
+
+    You can narrow the text to a range of lines, or to the lines that contain a keyword.
+    """
     role, text = turn_text(runtime, address, seq)
     excerpt = read_excerpt(
         text, page=page, page_chars=page_chars, from_line=from_line, to_line=to_line, keyword=keyword, around=around
@@ -187,13 +216,19 @@ def read_turn(
     )
 
 
-@across.get("/tools")
-async def list_tools(_: TenantDep, format: Format = DEFAULT_FORMAT) -> ToolsOut:
-    """Definitions of `foldline_search`, `foldline_expand` and `foldline_pin`, ready for the provider's `tools`."""
+@tenant_router.get("/tools", summary="List tool definitions")
+async def list_tools(
+    _: TenantDep,
+    format: Annotated[Format, Query(description="The format to write the definitions in.")] = DEFAULT_FORMAT,
+) -> ToolsOut:
+    """Return definitions of `foldline_search`, `foldline_expand` and `foldline_pin`.
+
+    Pass them to your provider as `tools`, so that the agent can search its history, read a turn and pin a text.
+    """
     return ToolsOut(tools=tool_definitions(format))
 
 
-@across.get("/entities")
+@tenant_router.get("/entities", summary="Get a user's entities")
 def get_user_entities(runtime: RuntimeDep, tenant: TenantDep, user: User) -> UserEntities:
-    """What the user's sessions have learned, as one record. A later session's value supersedes an earlier one's."""
+    """Return the entities of a user's sessions, merged. A later session's value replaces an earlier session's."""
     return entities_of_user(runtime, tenant, user)

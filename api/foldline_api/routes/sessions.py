@@ -1,4 +1,4 @@
-"""Sessions and their policy."""
+"""The routes that create, show, change, fork, list and delete sessions."""
 
 from datetime import datetime
 from typing import Annotated
@@ -23,26 +23,32 @@ from foldline_core.policy import Policy
 from foldline_core.store import status
 from foldline_core.store.status import SessionStatus
 
-LONGEST_WAIT_SECONDS = 300
-PAGE_SESSIONS = 1_000
+MAX_WAIT_SECONDS = 300
+MAX_PAGE_SESSIONS = 1_000
 
 router = session_router("sessions")
-listing = v1_router("sessions")
+tenant_router = v1_router("sessions")
 
 
 class SessionOut(BaseModel):
+    """A session's policy, and how far the workers have processed its turns."""
+
     id: str
-    format: Format | None = Field(description="That of the first POST.")
-    last_seq: int
+    format: Format | None = Field(description="The format of the first POST, which is the default format of contexts.")
+    last_seq: int = Field(description="The number of the newest turn.")
     epoch: Epoch
-    tokens: int = Field(description="Of all turns as posted.")
-    version: int = Field(description="The latest active version; 0 for none.")
-    through_seq: int = Field(description="The fold line: the last turn that this version covers.")
-    indexed_through: int
-    held: int | None = Field(description="The version that waits for review.")
-    pending: bool = Field(description="Work is due or running. Work that is deferred or held does not count.")
+    tokens: int = Field(description="The size of all the turns, as posted.")
+    version: int = Field(description="The latest active version of the memory, or 0 for none.")
+    through_seq: int = Field(description="The last turn that has been summarized.")
+    indexed_through: int = Field(description="The last turn in the search index.")
+    held: int | None = Field(description="The version that is waiting for your review, if any.")
+    pending: bool = Field(
+        description="Whether work is due or running. Work that is postponed, or waiting for a review, does not count."
+    )
     lag: Lag
-    last_error: str | None
+    last_error: str | None = Field(
+        description="The latest failure of a job or a model. It is cleared once that works again."
+    )
     policy: Policy
     created_at: datetime
     active_at: datetime
@@ -50,14 +56,14 @@ class SessionOut(BaseModel):
 
 class SessionsOut(BaseModel):
     sessions: list[SessionOut]
-    next: str | None = Field(description="The `after` of the next page, if there is one.")
+    next: str | None = Field(description="Pass this as `after` to get the next page. It is null on the last page.")
 
 
 class ForkIn(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     id: str = Field(max_length=ID_CHARS, pattern=ID_PATTERN, description="The new session's id.")
-    through: int | None = Field(None, ge=0, le=SEQ, description="The last turn to copy. Default: the newest.")
+    through: int | None = Field(None, ge=0, le=SEQ, description="The last turn to copy. By default, the newest.")
 
 
 def session_out(state: SessionStatus) -> SessionOut:
@@ -75,49 +81,62 @@ def session_out(state: SessionStatus) -> SessionOut:
     )
 
 
-@router.get("")
+@router.get("", summary="Get a session")
 async def get_session(
     runtime: RuntimeDep,
     address: AddressDep,
-    wait: Annotated[float, Query(ge=0, le=LONGEST_WAIT_SECONDS, description="Seconds to wait for owed work.")] = 0,
+    wait: Annotated[
+        float, Query(ge=0, le=MAX_WAIT_SECONDS, description="The most seconds to wait for pending work to finish.")
+    ] = 0,
 ) -> SessionOut:
+    """Return the session's policy and progress. With `wait`, first let the workers catch up.
+
+    If the time runs out, the answer is still a 200, with `pending` true.
+    """
     return session_out(await sessions.wait_until_idle(runtime, address, wait))
 
 
-@router.put("")
+@router.put("", summary="Create or configure a session")
 def put_session(runtime: RuntimeDep, address: AddressDep, changes: Policy | None = None) -> SessionOut:
-    """Create the session, or change its policy. Only the fields sent change."""
+    """Create the session, or change its policy. Fields that you leave out keep their values."""
     return session_out(sessions.change_policy(runtime, address, changes or Policy()))
 
 
-@router.delete("", status_code=204)
+@router.delete("", status_code=204, summary="Delete a session")
 def delete_session(runtime: RuntimeDep, address: AddressDep) -> None:
-    """Remove the turns and everything derived from them."""
+    """Delete the session's turns and everything made from them. It is no error if the session does not exist."""
     sessions.delete(runtime, address)
 
 
-@router.post("/compact", status_code=202)
+@router.post("/compact", status_code=202, summary="Compact a session")
 def compact(runtime: RuntimeDep, address: AddressDep) -> SessionOut:
-    """Have the workers process all that they can, whatever the triggers and costs say. The next read folds afresh."""
+    """Have the workers index, summarize and audit now, without waiting for a trigger or for a model call to pay.
+
+    The work runs in the background; get the session with `wait` to wait for it. The next context starts a new fold.
+    """
     return session_out(sessions.compact(runtime, address))
 
 
-@router.post("/fork", status_code=201)
+@router.post("/fork", status_code=201, summary="Fork a session")
 def fork_session(runtime: RuntimeDep, address: AddressDep, fork: ForkIn) -> SessionOut:
-    """Copy the session up to a turn, with its policy, its pins and the memory made from those turns."""
+    """Copy the session up to a turn into a new one, with its policy, its pins and the memory of those turns."""
     return session_out(sessions.fork(runtime, address, fork.id, fork.through))
 
 
-@listing.get("/sessions")
+@tenant_router.get("/sessions", summary="List sessions")
 def list_sessions(
     runtime: RuntimeDep,
     tenant: TenantDep,
-    after: Annotated[str, Query(max_length=ID_CHARS, pattern=TEXT_PATTERN)] = "",
-    limit: Annotated[int, Query(ge=1, le=PAGE_SESSIONS)] = 100,
-    user: Annotated[str | None, Query(max_length=ID_CHARS, pattern=TEXT_PATTERN)] = None,
+    after: Annotated[
+        str, Query(max_length=ID_CHARS, pattern=TEXT_PATTERN, description="List only ids that sort after this one.")
+    ] = "",
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_SESSIONS, description="The most sessions to return.")] = 100,
+    user: Annotated[
+        str | None, Query(max_length=ID_CHARS, pattern=TEXT_PATTERN, description="List only this user's sessions.")
+    ] = None,
 ) -> SessionsOut:
-    """In the order of their ids."""
+    """List your tenant's sessions, in the order of their ids."""
     with runtime.engine.connect() as connection:
         page = status.page(connection, tenant, after=after, limit=limit + 1, user=user)
-    following = page[limit - 1].session.id if len(page) > limit else None
-    return SessionsOut(sessions=[session_out(state) for state in page[:limit]], next=following)
+    next_after = page[limit - 1].session.id if len(page) > limit else None
+    return SessionsOut(sessions=[session_out(state) for state in page[:limit]], next=next_after)

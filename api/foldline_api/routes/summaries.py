@@ -1,4 +1,4 @@
-"""Versions: reading, comparing, reviewing, rolling back and rebuilding."""
+"""The routes that read, compare, review, roll back and rebuild versions of the memory, which URLs call summaries."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -15,95 +15,121 @@ from foldline_core.memory.diff import Diff
 from foldline_core.store import sessions, versions
 from foldline_core.store.versions import Status, Version, VersionKind
 
-PAGE_VERSIONS = 1_000
+MAX_PAGE_VERSIONS = 1_000
 
 router = session_router("summaries")
 
-Number = Annotated[int, Path(ge=1, le=SEQ)]
-NumberOrLatest = Annotated[Annotated[int, Field(ge=1, le=SEQ)] | Literal["latest"], Path()]
+VersionNumber = Annotated[int, Path(ge=1, le=SEQ, description="The version's number.")]
+VersionOrLatest = Annotated[
+    Annotated[int, Field(ge=1, le=SEQ)] | Literal["latest"], Path(description="The version's number, or `latest`.")
+]
 
 
 class SummaryOut(BaseModel):
+    """One version of the memory. Its content never changes."""
+
     version: int
-    parent: int
-    kind: VersionKind
-    status: Status
+    parent: int = Field(description="The version that this one follows, or 0 for none.")
+    kind: VersionKind = Field(
+        description="Why it was made: new turns were summarized (`incremental`), topics were archived (`archive`), a "
+        "model read turns that were already summarized (`redo`), or an audit found a fault (`repair`)."
+    )
+    status: Status = Field(
+        description="It is in use (`active`), waiting for review (`held`), turned down in review (`rejected`), or "
+        "replaced by a repair, a rollback or a rebuild (`superseded`)."
+    )
     from_seq: int = Field(description="The first turn that its parent did not cover.")
-    through_seq: int
-    author: str = Field(description="The model's name, or `local`.")
-    input_tokens: int
-    output_tokens: int
+    through_seq: int = Field(description="The last turn that it covers.")
+    author: str = Field(description="The name of the model that wrote it, or `local` if no model did.")
+    input_tokens: int = Field(description="Tokens sent to models for this version.")
+    output_tokens: int = Field(description="Tokens that models wrote for this version.")
     reasons: list[str] = Field(description="Why it was held for review.")
     created_at: datetime
-    text: str
+    text: str = Field(description="The whole memory as text. A context may hold only part of it.")
 
 
 class WholeSummaryOut(SummaryOut):
-    memory: dict[str, Any] = Field(description="What `text` was written from.")
+    """One version of the memory, with its structured form."""
+
+    memory: dict[str, Any] = Field(description="The structured memory from which `text` is rendered.")
 
 
 class SummariesOut(BaseModel):
     summaries: list[SummaryOut]
-    next: int | None = Field(description="The `after` of the next page, if there is one.")
+    next: int | None = Field(description="Pass this as `after` to get the next page. It is null on the last page.")
 
 
 def _fields(version: Version) -> dict[str, Any]:
     return {"version": version.number, **version._asdict()}
 
 
-@router.get("/summaries")
+@router.get("/summaries", summary="List versions of the memory")
 def list_summaries(
     runtime: RuntimeDep,
     address: AddressDep,
-    after: Annotated[int, Query(ge=0, le=SEQ)] = 0,
-    limit: Annotated[int, Query(ge=1, le=PAGE_VERSIONS)] = 500,
-    status: Status | None = None,
+    after: Annotated[int, Query(ge=0, le=SEQ, description="List only versions with a higher number.")] = 0,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_VERSIONS, description="The most versions to return.")] = 500,
+    status: Annotated[Status | None, Query(description="List only versions with this status.")] = None,
 ) -> SummariesOut:
-    """Oldest first."""
+    """List the versions of the session's memory, oldest first."""
     with runtime.engine.connect() as connection:
-        page = versions.page(
-            connection, sessions.get(connection, address).pk, after=after, limit=limit + 1, status=status
-        )
-    following = page[limit - 1].number if len(page) > limit else None
-    return SummariesOut(summaries=[SummaryOut.model_validate(_fields(v)) for v in page[:limit]], next=following)
+        session = sessions.get(connection, address)
+        page = versions.page(connection, session.pk, after=after, limit=limit + 1, status=status)
+    next_after = page[limit - 1].number if len(page) > limit else None
+    summaries = [SummaryOut.model_validate(_fields(version)) for version in page[:limit]]
+    return SummariesOut(summaries=summaries, next=next_after)
 
 
-@router.get("/summaries/{version}")
-def get_summary(runtime: RuntimeDep, address: AddressDep, version: NumberOrLatest) -> WholeSummaryOut:
+@router.get("/summaries/{version}", summary="Get a version")
+def get_summary(runtime: RuntimeDep, address: AddressDep, version: VersionOrLatest) -> WholeSummaryOut:
+    """Return one version of the memory, both as text and in its structured form."""
     found, memory = get_with_memory(runtime, address, version)
     return WholeSummaryOut.model_validate({**_fields(found), "memory": msgspec.to_builtins(memory)})
 
 
-@router.get("/summaries/{version}/diff")
+@router.get("/summaries/{version}/diff", summary="Compare two versions")
 def diff_summaries(
     runtime: RuntimeDep,
     address: AddressDep,
-    version: NumberOrLatest,
-    against: Annotated[int | None, Query(ge=0, le=SEQ, description="Default: the version it was made from.")] = None,
+    version: VersionOrLatest,
+    against: Annotated[
+        int | None,
+        Query(ge=0, le=SEQ, description="The version to compare with. By default, the one it was made from."),
+    ] = None,
 ) -> Diff:
-    """What this version adds to, removes from and changes in another."""
+    """Show what this version adds, removes and changes, compared with another. Version 0 is the empty memory."""
     return compare(runtime, address, version, against)
 
 
-@router.post("/summaries/{version}/approve")
-def approve_summary(runtime: RuntimeDep, address: AddressDep, version: Number) -> SummaryOut:
-    """Make a held version active, and let the work behind it go on."""
+@router.post("/summaries/{version}/approve", summary="Approve a held version")
+def approve_summary(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) -> SummaryOut:
+    """Make a version that is held for review active. Summarizing and auditing then resume."""
     return SummaryOut.model_validate(_fields(review(runtime, address, version, approve=True)))
 
 
-@router.post("/summaries/{version}/reject")
-def reject_summary(runtime: RuntimeDep, address: AddressDep, version: Number) -> SummaryOut:
-    """Turn a held version down. The local tier tries in place of a model; after it, work waits for new turns."""
+@router.post("/summaries/{version}/reject", summary="Reject a held version")
+def reject_summary(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) -> SummaryOut:
+    """Turn down a version that is held for review.
+
+    If a model wrote it, the same turns are summarized again without a model. If that version is rejected too,
+    summarizing waits for new turns.
+    """
     return SummaryOut.model_validate(_fields(review(runtime, address, version, approve=False)))
 
 
-@router.post("/summaries/{version}/rollback")
-def roll_back(runtime: RuntimeDep, address: AddressDep, version: Number) -> SessionOut:
-    """Make an earlier version the latest. The turns after it are folded again when more arrive, or on compact."""
+@router.post("/summaries/{version}/rollback", summary="Roll back to a version")
+def roll_back(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) -> SessionOut:
+    """Make an earlier active version the latest, and supersede the versions after it.
+
+    No turn is removed. The later turns are summarized again when more arrive, or when you compact the session.
+    """
     return session_out(roll_back_to(runtime, address, version))
 
 
-@router.post("/rebuild", status_code=202)
+@router.post("/rebuild", status_code=202, summary="Rebuild the memory")
 def rebuild(runtime: RuntimeDep, address: AddressDep) -> SessionOut:
-    """Supersede every version, and have the workers make the memory anew from the raw turns."""
+    """Supersede every version, and have the workers make the memory again from the original turns.
+
+    Use this after changing the model or the profile. If a model is configured, it reads the whole history again.
+    """
     return session_out(rebuild_memory(runtime, address))

@@ -1,4 +1,4 @@
-"""Export and import of a whole session."""
+"""The routes that export and import a whole session."""
 
 from typing import Annotated, Any
 
@@ -18,27 +18,42 @@ class JsonLines(StreamingResponse):
 
 
 class ImportOut(BaseModel):
-    records: int = Field(description="How many records of the file are stored.")
-    done: bool = Field(description="The last one is among them, and the workers are rebuilding the search index.")
+    """The progress of an import."""
+
+    records: int = Field(description="How many of the file's records have been stored so far.")
+    done: bool = Field(
+        description="Whether the last record has been stored. The workers then rebuild the search index."
+    )
 
 
-@router.get("/export", response_class=JsonLines)
+@router.get("/export", response_class=JsonLines, summary="Export a session")
 def export_session(runtime: RuntimeDep, address: AddressDep) -> JsonLines:
-    """The session as it is at one moment, one record a line."""
+    """Return a consistent snapshot of the session as JSON Lines, one record on each line.
+
+    The turns are as they were posted, so the file includes any secrets in them.
+    """
     export = write_export(runtime, address)
     return JsonLines(export.chunks, headers={"Content-Length": str(export.size)})
 
 
-@router.post("/import")
+@router.post("/import", summary="Import a session")
 def import_session(
     runtime: RuntimeDep,
     address: AddressDep,
     records: Annotated[list[dict[str, Any]], Body(min_length=1, max_length=MESSAGES_PER_POST)],
     file: Annotated[
         str,
-        Query(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN, description="A hash of the whole export."),
+        Query(
+            min_length=1,
+            max_length=ID_CHARS,
+            pattern=TEXT_PATTERN,
+            description="Any text that identifies the export, such as its hash.",
+        ),
     ],
-    start: Annotated[int, Query(ge=1, le=SEQ, description="The first record's place in the file.")] = 1,
+    start: Annotated[int, Query(ge=1, le=SEQ, description="The line of the file at which this batch starts.")] = 1,
 ) -> ImportOut:
-    """Store the next records of an export, all or none. Sending them again changes nothing."""
+    """Store the next batch of an export's records, sent as a JSON list.
+
+    A batch is stored whole or not at all, and is safe to repeat. An existing session is never overwritten.
+    """
     return ImportOut(**import_records(runtime, address, file, records, start)._asdict())

@@ -1,4 +1,4 @@
-"""Posting, reading and taking back turns."""
+"""The routes that post, list and rewind turns."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -17,33 +17,41 @@ from foldline_core.messages.turns import Kind
 from foldline_core.messages.view import Format
 from foldline_core.store import sessions, turns
 
-PAGE_TURNS = 1_000
+MAX_PAGE_TURNS = 1_000
 PAGE_BYTES = 8 * 2**20
 
 router = session_router("turns")
 
 
 class ReceiptOut(BaseModel):
+    """The turn numbers that the posted messages have."""
+
     first_seq: int
     last_seq: int
 
 
 class TurnOut(BaseModel):
-    seq: int
+    """One stored message."""
+
+    seq: int = Field(description="The turn's number, counted from 1.")
     format: Format
-    kind: Kind
+    kind: Kind = Field(
+        description="A system message (`system`), a person speaking (`request`), the assistant (`reply`), or a tool's "
+        "result (`output`)."
+    )
     tokens: int
     posted_at: datetime
-    message: dict[str, Any] = Field(description="As it was posted.")
+    message: dict[str, Any] = Field(description="The message as it was posted.")
 
 
 class TurnsOut(BaseModel):
     turns: list[TurnOut]
-    next: int | None = Field(description="The `from` of the next page, if there is one.")
+    next: int | None = Field(description="Pass this as `from` to get the next page. It is null on the last page.")
 
 
 @router.post(
     "/turns",
+    summary="Post turns",
     status_code=202,
     response_model=ReceiptOut,
     openapi_extra={
@@ -54,32 +62,45 @@ async def post_turns(
     request: Request,
     runtime: RuntimeDep,
     address: AddressDep,
-    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN)] = None,
+    idempotency_key: Annotated[
+        str | None,
+        Header(
+            min_length=1,
+            max_length=ID_CHARS,
+            pattern=TEXT_PATTERN,
+            description="A unique value for this request. Repeating it returns the first answer and stores nothing.",
+        ),
+    ] = None,
 ) -> Response:
-    """Store messages, all or none, and wake the workers. The first POST creates the session."""
-    receipt = await post(runtime, address, await read_batch(await request.body(), idempotency_key))
+    """Append messages to the session, one turn for each. The first POST creates the session.
+
+    The batch is stored whole or not at all before the answer is sent, and the workers process it in the background. To
+    make a POST safe to repeat, give `start` or an `Idempotency-Key` header.
+    """
+    batch = await read_batch(await request.body(), idempotency_key)
+    receipt = await post(runtime, address, batch)
     return Response(msgspec.json.encode(receipt._asdict()), 202, media_type="application/json")
 
 
-@router.get("/turns", response_model=TurnsOut)
+@router.get("/turns", response_model=TurnsOut, summary="List turns")
 def get_turns(
     runtime: RuntimeDep,
     address: AddressDep,
     first: FromSeq = 1,
     last: ToSeq = SEQ,
-    limit: Annotated[int, Query(ge=1, le=PAGE_TURNS)] = PAGE_TURNS,
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_TURNS, description="The most turns to return.")] = MAX_PAGE_TURNS,
 ) -> Response:
-    """The originals. A page also ends once it passes 8 MB."""
+    """Return the original messages in a range of turns. A page ends early once it exceeds 8 MB."""
     with runtime.engine.connect() as connection:
         session = sessions.get(connection, address)
         last = min(last, session.last_seq)
         page = turns.originals(connection, session.pk, first, min(last, first + limit - 1), max_bytes=PAGE_BYTES)
-    following = page[-1].seq + 1 if page and page[-1].seq < last else None
-    body = {"turns": [turn._asdict() for turn in page], "next": following}
+    next_from = page[-1].seq + 1 if page and page[-1].seq < last else None
+    body = {"turns": [turn._asdict() for turn in page], "next": next_from}
     return Response(msgspec.json.encode(body), media_type="application/json")
 
 
-@router.delete("/turns")
+@router.delete("/turns", summary="Rewind a session")
 def rewind_turns(runtime: RuntimeDep, address: AddressDep, first: FromSeq) -> SessionOut:
-    """Rewind: the turns from `from` on, and all that was derived from them, are gone."""
+    """Delete the turn `from` and all later turns, with everything made from them and any pins added since."""
     return session_out(rewind_to_before(runtime, address, first))

@@ -1,4 +1,4 @@
-"""The body of a POST of turns."""
+"""Parsing and validating the body of POST /turns."""
 
 import hashlib
 from typing import Any
@@ -19,25 +19,37 @@ from foldline_core.store.append import Key
 
 
 class Batch(BaseModel):
+    """The messages to append to a session."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
     messages: list[Any] = Field(
         json_schema_extra={"maxItems": MESSAGES_PER_POST, "items": {"type": "object"}},
         examples=[[{"role": "user", "content": "Book me the evening flight to Lisbon."}]],
+        description='The messages, in your provider\'s format. Each may also have `created_at` (ISO 8601) and `"pin": '
+        "true`.",
     )
-    format: Format = DEFAULT_FORMAT
-    start: int | None = Field(None, ge=1, le=SEQ, description="The number that the first message must get.")
-    system: str | list[Any] | None = Field(None, description="Replaces the system prompt. It is no turn.")
+    format: Format = Field(DEFAULT_FORMAT, description="The format of the messages.")
+    start: int | None = Field(
+        None,
+        ge=1,
+        le=SEQ,
+        description="The turn number of the first message. Messages already stored at those numbers are skipped, so "
+        "you can post the whole history with 1 at every step. A different message or a gap gets a 409.",
+    )
+    system: str | list[Any] | None = Field(
+        None, description="A system prompt that replaces the current one. It does not count as a turn."
+    )
 
 
 async def read_batch(body: bytes, key: str | None) -> Post:
-    """Parses and checks the body. `key` is the request's Idempotency-Key."""
+    """Parse and validate a request's body. `key` is its Idempotency-Key header, if it has one."""
     if len(body) <= ON_LOOP_BYTES:
-        return _check(body, key)
-    return await run_in_threadpool(_check, body, key)
+        return _validate(body, key)
+    return await run_in_threadpool(_validate, body, key)
 
 
-def _check(body: bytes, key: str | None) -> Post:
+def _validate(body: bytes, key: str | None) -> Post:
     try:
         batch = Batch.model_validate(parse(body))
     except ValidationError as error:
@@ -47,12 +59,16 @@ def _check(body: bytes, key: str | None) -> Post:
         raise TooLargeError("too_many_messages", detail)
     if not batch.messages and batch.system is None:
         raise InvalidError("invalid_request", "messages: give at least one, or a `system` prompt.")
-    fingerprint = hashlib.sha256(msgspec.json.encode(dict(batch), order="sorted")).hexdigest() if key else ""
+    idempotency_key = None
+    if key:
+        # The fingerprint tells a retry from a different request that reuses the key.
+        fingerprint = hashlib.sha256(msgspec.json.encode(dict(batch), order="sorted")).hexdigest()
+        idempotency_key = Key(key, fingerprint)
     return Post(
         messages=intake.accept(batch.messages, batch.format),
         format=batch.format,
         start=batch.start,
         system=None if batch.system is None else read_system(batch.system, batch.format),
-        key=Key(key, fingerprint) if key else None,
+        key=idempotency_key,
         is_big=len(body) > ON_LOOP_BYTES,
     )

@@ -1,4 +1,4 @@
-"""What the routes share: their routers, and the parameters that name the caller and the session."""
+"""The routers, dependencies and parameters that the routes share."""
 
 from typing import Annotated
 
@@ -10,11 +10,14 @@ from foldline_api.web.problems import PROBLEMS
 from foldline_core.limits import ID_CHARS, SEQ
 from foldline_core.store.sessions import Address
 
+# A session id is one segment of a URL, so it has no slash and no control character.
 ID_PATTERN = r"^[^\x00-\x1f\x7f/]+$"
+# Postgres cannot store NUL in text.
 TEXT_PATTERN = r"^[^\x00]*$"
 
 
 def v1_router(tag: str, prefix: str = "") -> APIRouter:
+    """Make a router under /v1 that limits its JSON bodies and documents the error responses."""
     return APIRouter(prefix=f"/v1{prefix}", tags=[tag], route_class=BoundedRoute, responses=PROBLEMS)
 
 
@@ -22,28 +25,37 @@ def session_router(tag: str) -> APIRouter:
     return v1_router(tag, "/sessions/{id}")
 
 
+# These dependencies are async because FastAPI would run each plain function in a thread.
 async def _runtime(request: Request) -> Runtime:
     runtime: Runtime = request.state.runtime
     return runtime
 
 
-def tenant_of(request: Request) -> str:
-    """The caller's tenant, as the gate found it."""
+def _tenant_of(request: Request) -> str:
+    """Return the caller's tenant, which the gate has stored in the request's state."""
     tenant: str = request.scope["state"]["caller"].tenant
     return tenant
 
 
 async def _tenant(request: Request) -> str:
-    return tenant_of(request)
+    return _tenant_of(request)
 
 
-async def _address(request: Request, id: Annotated[str, Path(max_length=ID_CHARS, pattern=ID_PATTERN)]) -> Address:
-    return Address(tenant_of(request), id)
+async def _address(
+    request: Request,
+    id: Annotated[
+        str, Path(max_length=ID_CHARS, pattern=ID_PATTERN, description="The session's id, which you choose.")
+    ],
+) -> Address:
+    return Address(_tenant_of(request), id)
 
 
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 TenantDep = Annotated[str, Depends(_tenant)]
 AddressDep = Annotated[Address, Depends(_address)]
-FromSeq = Annotated[int, Query(alias="from", ge=1, le=SEQ, description="The first turn.")]
-ToSeq = Annotated[int, Query(alias="to", ge=0, le=SEQ, description="The last turn.")]
-User = Annotated[str, Query(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN)]
+FromSeq = Annotated[int, Query(alias="from", ge=1, le=SEQ, description="The number of the first turn.")]
+ToSeq = Annotated[int, Query(alias="to", ge=0, le=SEQ, description="The number of the last turn, inclusive.")]
+User = Annotated[
+    str,
+    Query(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN, description="The `user` in the sessions' policy."),
+]
