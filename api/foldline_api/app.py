@@ -1,4 +1,4 @@
-"""The HTTP API."""
+"""The FastAPI application: its routes, its middleware and its startup."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
 from foldline_api import inspector
-from foldline_api.gate.admission import GUARDED, Admission
+from foldline_api.gate.admission import GUARDED_PREFIXES, Admission
 from foldline_api.gate.callers import prepare_keys
 from foldline_api.gate.layer import Gate
 from foldline_api.routes import (
@@ -76,18 +76,18 @@ def create_app() -> FastAPI:
 
 
 def _declare_keys(app: FastAPI) -> None:
-    """The gate checks keys, so no route has a dependency from which FastAPI could learn of them."""
-    undeclared = app.openapi
+    """Add the API key to the OpenAPI schema. FastAPI cannot infer it, because middleware checks the keys."""
+    generate_schema = app.openapi
 
     def openapi() -> dict[str, Any]:
-        schema = undeclared()
-        description = "From `foldline keys create`. A server on loopback asks for none until the first is made."
+        schema = generate_schema()
+        description = "From `foldline keys create`. A server on loopback needs no key until the first one is created."
         schema["components"]["securitySchemes"] = {
             "key": {"type": "http", "scheme": "bearer", "description": description}
         }
         for path, operations in schema["paths"].items():
             for operation in operations.values():
-                operation["security"] = [{"key": []}] if path.startswith(GUARDED) else []
+                operation["security"] = [{"key": []}] if path.startswith(GUARDED_PREFIXES) else []
         return schema
 
     app.openapi = openapi  # type: ignore[method-assign]

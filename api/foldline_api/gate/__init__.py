@@ -1,1 +1,1 @@
-"""What every request passes before a route sees it: who calls, how often, and with how much."""
+"""The checks that every request passes before its route: authentication, rate limits and upload limits."""

@@ -1,4 +1,4 @@
-"""Whether a request may go on to its route."""
+"""Deciding whether a request may go on to its route."""
 
 import time
 from contextlib import ExitStack
@@ -14,9 +14,9 @@ from foldline_api.runtime.resources import Runtime
 from foldline_core.errors import InvalidError, RefusedError
 from foldline_core.store.keys import DEFAULT_TENANT
 
-METRICS = "/metrics"
-GUARDED = ("/v1", METRICS)
-"""Paths that start so need a key. The others (probes, the reference, the inspector's files) hold no data."""
+METRICS_PATH = "/metrics"
+GUARDED_PREFIXES = ("/v1", METRICS_PATH)
+"""Paths with these prefixes need a key. The others (probes, API docs, the inspector's files) hold no user data."""
 
 
 class Admission:
@@ -25,46 +25,55 @@ class Admission:
         self._rates = Rates(runtime.settings.rate_limit)
         self._uploads = Uploads()
 
-    async def admit(self, scope: Scope, headers: Headers, receive: Receive, held: ExitStack) -> Receive:
-        """Raises, or puts the caller into the scope's state and gives the route its `receive`."""
+    async def admit(self, scope: Scope, headers: Headers, receive: Receive, cleanup: ExitStack) -> Receive:
+        """Authenticate the request, apply its limits and read its body. Raises a FoldlineError to refuse it.
+
+        Stores the caller in the scope's state, and returns a `receive` that replays the body to the route. The body
+        counts against the upload limits until `cleanup` closes.
+        """
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if not path.startswith(GUARDED):
+        if not path.startswith(GUARDED_PREFIXES):
             return receive
         caller = scope["state"]["caller"] = await self._callers.identify(headers)
         if caller.key:
             self._rates.spend(caller.key, time.monotonic())
-        _require_right(caller, scope["method"], path)
+        _require_permission(caller, scope["method"], path)
         if b"%" in scope["raw_path"]:
-            _require_whole_id(scope["raw_path"])
-        # The server has refused a Content-Length that is no number, or that comes with a Transfer-Encoding.
-        declared = None if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
-        if declared == 0:
+            _require_valid_id(scope["raw_path"])
+        # Uvicorn has already refused a Content-Length that is not a number, or that comes with a Transfer-Encoding.
+        content_length = None if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
+        if content_length == 0:
             return receive
-        body = await self._uploads.read(receive, declared, caller.tenant, held)
+        body = await self._uploads.read(receive, content_length, caller.tenant, cleanup)
         if body:
             require_no_form(headers)
         return _replaying(body, receive)
 
 
-def _require_right(caller: Caller, method: str, path: str) -> None:
+def _require_permission(caller: Caller, method: str, path: str) -> None:
     if caller.read_only and method not in ("GET", "HEAD"):
         raise RefusedError(403, "key_read_only", f"Authorization: this key only reads. {method} needs one that writes.")
-    if caller.tenant != DEFAULT_TENANT and path.startswith(METRICS):
+    if caller.tenant != DEFAULT_TENANT and path.startswith(METRICS_PATH):
         detail = f"Authorization: the metrics cover all tenants, so they need a key of the tenant {DEFAULT_TENANT!r}."
         raise RefusedError(403, "key_not_operator", detail)
 
 
-def _require_whole_id(raw_path: bytes) -> None:
-    """Routes match the decoded path, where `a%2Fturns` is session a's turns and all broken UTF-8 looks alike."""
+def _require_valid_id(raw_path: bytes) -> None:
+    """Refuse a session id that decodes to a slash or to invalid UTF-8.
+
+    Routes match the decoded path. There the id `a%2Fturns` would address the turns of session `a`, and different
+    invalid bytes would become the same id.
+    """
     try:
-        whole = "/" not in unquote(raw_path.partition(b"/v1/sessions/")[2].partition(b"/")[0], errors="strict")
+        is_valid = "/" not in unquote(raw_path.partition(b"/v1/sessions/")[2].partition(b"/")[0], errors="strict")
     except UnicodeDecodeError:
-        whole = False
-    if not whole:
+        is_valid = False
+    if not is_valid:
         raise InvalidError("invalid_request", "id: a session's id must be UTF-8 text with no slash.")
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:
+    """Return an ASGI `receive` that first gives the body that was already read."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 
     async def replay() -> Message:

@@ -1,4 +1,4 @@
-"""Who is calling."""
+"""Authentication: finding the tenant and the permissions of a request's API key."""
 
 import asyncio
 from typing import NamedTuple
@@ -13,19 +13,19 @@ from foldline_core.runtime.hosts import is_loopback
 from foldline_core.runtime.settings import Settings
 from foldline_core.store import keys
 
-TRUST_SECONDS = 1
-"""How long an answer from Postgres about a key stands, and so how long a revoked key may still work."""
-KEYS_REMEMBERED = 10_000
+KEY_CACHE_SECONDS = 1
+"""How long the lookup of a key is cached, and so how long a revoked key may go on working."""
+KEY_CACHE_SIZE = 10_000
 
 
 class Caller(NamedTuple):
     tenant: str
     key: str | None
-    """The key's id; None on a keyless server."""
+    """The key's id, or None on a server that has no keys."""
     read_only: bool
 
 
-_LOCAL = Caller(keys.DEFAULT_TENANT, None, False)
+_KEYLESS_CALLER = Caller(keys.DEFAULT_TENANT, key=None, read_only=False)
 
 
 def _on_loopback(settings: Settings) -> bool:
@@ -33,7 +33,7 @@ def _on_loopback(settings: Settings) -> bool:
 
 
 def prepare_keys(connection: Connection, settings: Settings) -> None:
-    """Store the bootstrap key, and refuse to serve the network with no key to ask for."""
+    """Store the bootstrap key if one is set. Raises InvalidError if the API would face the network with no key."""
     if settings.bootstrap_key:
         keys.bootstrap(connection, settings.bootstrap_key.get_secret_value())
     if not _on_loopback(settings) and not keys.any_live(connection):
@@ -45,39 +45,46 @@ def prepare_keys(connection: Connection, settings: Settings) -> None:
 
 
 def _identify(connection: Connection, hashed: bytes | None, on_loopback: bool) -> Caller | None:
+    """Return the key's caller, or None to refuse. On loopback, no key is needed until the first is created."""
     if hashed and (key := keys.find(connection, hashed)):
         return None if key.revoked_at else Caller(key.tenant, key.id, key.read_only)
-    return _LOCAL if on_loopback and not keys.ever_made(connection) else None
+    return _KEYLESS_CALLER if on_loopback and not keys.ever_made(connection) else None
 
 
 class Callers:
-    """Asks Postgres about each key at most once in `TRUST_SECONDS`, however many requests bear it."""
+    """Authenticates requests, with at most one query for each key in `KEY_CACHE_SECONDS`.
+
+    The cache holds tasks rather than results, so that concurrent requests with one key share a query.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._on_loopback = _on_loopback(runtime.settings)
-        self._answers: TTLCache[bytes | None, asyncio.Task[Caller | None]] = TTLCache(KEYS_REMEMBERED, TRUST_SECONDS)
+        self._lookups: TTLCache[bytes | None, asyncio.Task[Caller | None]] = TTLCache(KEY_CACHE_SIZE, KEY_CACHE_SECONDS)
 
     async def identify(self, headers: Headers) -> Caller:
+        """Return the request's caller, or raise RefusedError."""
         scheme, _, secret = headers.get(b"authorization", b"").partition(b" ")
         hashed = keys.hash_secret(secret.strip()) if scheme.lower() == b"bearer" else None
         try:
-            answer = self._answers[hashed]
+            lookup = self._lookups[hashed]
         except KeyError:
-            answer = self._ask(hashed)
-        if answer.done() and answer.exception():
-            answer = self._ask(hashed)
-        caller = answer.result() if answer.done() else await asyncio.shield(answer)
+            lookup = self._start_lookup(hashed)
+        # A lookup that failed, as when Postgres was down, is not reused.
+        if lookup.done() and lookup.exception():
+            lookup = self._start_lookup(hashed)
+        # The shield keeps one cancelled request from cancelling the lookup that others are waiting for.
+        caller = lookup.result() if lookup.done() else await asyncio.shield(lookup)
         if caller is None:
             raise _unknown_key() if hashed else _no_key()
-        if caller is _LOCAL:
+        if caller is _KEYLESS_CALLER:
             require_local(headers)
         return caller
 
-    def _ask(self, hashed: bytes | None) -> asyncio.Task[Caller | None]:
-        answer = asyncio.create_task(self._runtime.query(_identify, hashed, self._on_loopback))
-        self._answers[hashed] = answer
-        return answer
+    def _start_lookup(self, hashed: bytes | None) -> asyncio.Task[Caller | None]:
+        lookup = asyncio.create_task(self._runtime.query(_identify, hashed, self._on_loopback))
+        self._lookups[hashed] = lookup
+        return lookup
 
 
 def _no_key() -> RefusedError:

@@ -1,4 +1,4 @@
-"""The inspector page. Its files hold no data: the browser asks the public routes for that, with the caller's key."""
+"""Serving the inspector page. Its files need no key: the browser gets all data from the public routes."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from fastapi.responses import FileResponse
 
 from foldline_api.web.routing import RuntimeDep, TenantDep
 
-# Trusted types with no policy make the browser refuse to parse any string as markup.
+# Requiring Trusted Types while allowing no policy makes the browser refuse to parse any string as HTML.
 CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none';"
     " form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
@@ -18,7 +18,7 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
-# Not from `mimetypes`, which on some systems calls a module text/plain, and browsers then refuse it.
+# On some systems `mimetypes` reports .js as text/plain, and browsers refuse to load such a module.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _FILES = {path.name: path for path in Path(__file__).with_name("static").iterdir() if path.suffix in _MEDIA_TYPES}
 

@@ -1,1 +1,1 @@
-"""The use cases behind the routes. They take and give typed values, and know nothing of HTTP."""
+"""The use cases behind the routes. They take and return typed values, and know nothing of HTTP."""

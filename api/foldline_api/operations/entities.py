@@ -1,4 +1,4 @@
-"""The entities that one session, or all of a user's sessions, have learned of."""
+"""Listing the entities found in one session, or in all of a user's sessions."""
 
 from foldline_api.operations.search import MAX_USER_SESSIONS
 from foldline_api.runtime.resources import Runtime
@@ -7,21 +7,25 @@ from foldline_core.search.user_entities import UserEntities, user_entities
 from foldline_core.store import search, sessions, versions
 from foldline_core.store.sessions import Address
 
-# Facts are read from only this many of the newest versions, which bounds the work of one request.
-SESSION_VERSIONS = 2_000
-USER_VERSIONS = 4_000
+# One request reads the facts of at most this many of the newest versions. The limits were set by hand to bound a
+# request's work; facts that only older versions learned are left out.
+MAX_SESSION_VERSIONS = 2_000
+MAX_USER_VERSIONS = 4_000
 
 
 def entities_of_session(runtime: Runtime, address: Address) -> Entities:
     with runtime.engine.connect() as connection:
-        return entities(
-            versions.fact_history(connection, sessions.get(connection, address).pk, newest=SESSION_VERSIONS)
-        )
+        session = sessions.get(connection, address)
+        history = versions.fact_history(connection, session.pk, newest=MAX_SESSION_VERSIONS)
+    return entities(history)
 
 
 def entities_of_user(runtime: Runtime, tenant: str, user: str) -> UserEntities:
+    """Merge the entities of the user's most recently active sessions."""
     with runtime.snapshot() as connection:
         oldest_first = search.recent_sessions(connection, tenant, user, MAX_USER_SESSIONS)[::-1]
-        share = USER_VERSIONS // max(1, len(oldest_first))
-        histories = {each.id: versions.fact_history(connection, each.pk, newest=share) for each in oldest_first}
+        versions_each = MAX_USER_VERSIONS // max(1, len(oldest_first))
+        histories = {
+            session.id: versions.fact_history(connection, session.pk, newest=versions_each) for session in oldest_first
+        }
     return user_entities(histories)

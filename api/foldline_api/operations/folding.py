@@ -1,6 +1,7 @@
-"""Finding the fold that stands for a room, or making and storing the next one."""
+"""Loading the current fold for a room (a budget less its reserve and margin), or making and storing the next one."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlalchemy import Connection, Engine
 
@@ -17,58 +18,74 @@ from foldline_core.store.sessions import OvertakenError, Session
 
 @dataclass(frozen=True)
 class Preview:
-    """A read that stores nothing: with this version, or as it was served at this turn."""
+    """A read that stores nothing: it uses a chosen `version`, or shows the session as it was `at` a turn."""
 
     version: int | None = None
     at: int | None = None
 
 
 def load_or_make_fold(engine: Engine, seen: Session, room: int, style: Style, preview: Preview | None) -> LoadedFold:
-    """Raises OvertakenError if the policy has changed since `seen`, or another reader has stored a fold first."""
+    """Return the stored fold if it is still usable, or else a new one, which is stored unless this is a preview.
+
+    Raises OvertakenError if the session's policy or epoch differs from `seen`, or another reader stores a fold first.
+    """
+    at = preview.at if preview else None
+    version = preview.version if preview else None
     with snapshot(engine) as connection:
         session = sessions.by_pk(connection, seen.pk)
         if session is None or (session.policy_json, session.epoch) != (seen.policy_json, seen.epoch):
             raise OvertakenError
-        at = preview.at if preview else None
         last_seq = at or session.last_seq
         prompt = prompts.current(connection, session, at)
-        posted = _total_at(connection, session, last_seq)
-        stored = folds.latest(connection, session.pk, room, last_seq)
-        if stored and (is_current(stored, session) if preview is None else preview.version is None):
-            loaded = _resume(connection, LoadedFold(session, room, style, prompt, stored, {}, last_seq, posted))
-            if loaded and loaded.fits():
+        posted_tokens = _tokens_through(connection, session, last_seq)
+        loaded_fold = partial(
+            LoadedFold,
+            session=session,
+            room=room,
+            style=style,
+            prompt=prompt,
+            last_seq=last_seq,
+            posted_tokens=posted_tokens,
+        )
+
+        # A preview of a chosen version always starts from scratch.
+        previous = folds.latest(connection, session.pk, room, last_seq) if version is None else None
+        # A preview of a past turn uses the fold of that time, even if it has since become outdated.
+        if previous and (preview or is_current(previous, session)):
+            loaded = _with_turns(connection, loaded_fold(stored=previous, turns={}))
+            if loaded and loaded.can_be_served():
                 return loaded
-        if preview and preview.version is not None:
-            version = preview.version
-        else:
+
+        if version is None:
             version = versions.head_at(connection, session.pk, at) if at else session.version
-        # A change of pins, policy or memory asks for a fresh choice, and has cost the reader its cache anyway.
-        is_continued = stored and stored.revision == session.revision and not (preview and preview.version is not None)
-        marks = stored.fold.marks if stored and is_continued else ()
+        # A new fold repeats the previous fold's memory lines where it can, to keep the reader's prompt cache. After
+        # a change of pins, policy or memory that cache is lost anyway, so the lines are chosen afresh.
+        marks = previous.fold.marks if previous and previous.revision == session.revision else ()
         found = material.load(connection, session, prompt, room, version, last_seq, marks)
 
     fold = make_fold(found, room, style)
     by_seq = {turn.seq: turn for turn in (*found.earlier, *found.recent)}
-    kept = {seq: by_seq[seq] for seq in fold.verbatim_seqs()}
-    loaded = LoadedFold(session, room, style, prompt, StoredFold(0, session.revision, fold), kept, last_seq, posted)
+    verbatim = {seq: by_seq[seq] for seq in fold.verbatim_seqs()}
     if preview:
-        return loaded
+        return loaded_fold(stored=StoredFold(number=0, revision=session.revision, fold=fold), turns=verbatim)
     with engine.begin() as connection:
-        stored = folds.store(connection, session, room, fold, after=stored)
-    return replace(loaded, stored=stored, session=session._replace(folds_made=stored.number))
+        stored = folds.store(connection, session, room, fold, after=previous)
+    return loaded_fold(stored=stored, turns=verbatim, session=session._replace(folds_made=stored.number))
 
 
-def _resume(connection: Connection, bare: LoadedFold) -> LoadedFold | None:
-    """With its turns loaded, unless they are plainly too many."""
-    fold, prompt = bare.stored.fold, bare.prompt
-    grown = bare.posted_tokens - _total_at(connection, bare.session, max(fold.at_seq, prompt.turns))
-    if grown > max(bare.room * ROOMS_LOADED, BIG_TURN_TOKENS):
+def _with_turns(connection: Connection, empty: LoadedFold) -> LoadedFold | None:
+    """Load the turns that a stored fold serves. Return None, without loading any, if they are far too big to fit."""
+    fold, prompt, session = empty.stored.fold, empty.prompt, empty.session
+    tokens_since_fold = empty.posted_tokens - _tokens_through(connection, session, max(fold.at_seq, prompt.turns))
+    if tokens_since_fold > max(empty.room * ROOMS_LOADED, BIG_TURN_TOKENS):
         return None
-    seqs = [seq for seq in (*fold.verbatim_seqs(), *range(fold.at_seq + 1, bare.last_seq + 1)) if seq > prompt.turns]
-    return replace(bare, turns={turn.seq: turn for turn in turns.load(connection, bare.session, seqs, digested=False)})
+    served = (*fold.verbatim_seqs(), *range(fold.at_seq + 1, empty.last_seq + 1))
+    loaded = turns.load(connection, session, [seq for seq in served if seq > prompt.turns], digested=False)
+    return replace(empty, turns={turn.seq: turn for turn in loaded})
 
 
-def _total_at(connection: Connection, session: Session, seq: int) -> int:
+def _tokens_through(connection: Connection, session: Session, seq: int) -> int:
+    """Return the total tokens of the turns from the first through `seq`."""
     if seq == session.last_seq:
         return session.total_tokens
     return sum(turn.total_tokens for turn in turns.outline(connection, session.pk, seq, seq))

@@ -11,9 +11,10 @@ from foldline_core.store.sessions import Address, Session
 
 
 def add(runtime: Runtime, address: Address, text: str, key: str | None) -> CallerPin:
+    """Store a pin, creating the session if there is none. If an identical pin exists, return that one."""
     with runtime.engine.begin() as connection:
         session = sessions.lock(connection, address, create=True)
-        # Setting the same pin again changes nothing, so it must not cost the reader its prompt cache.
+        # A new pin forces a new fold, which loses the reader's prompt cache. Repeating a pin must not do that.
         for kept in pins.current(connection, session.pk).kept:
             if (kept.text, kept.key, kept.seq) == (text, key, None):
                 return kept
@@ -22,12 +23,13 @@ def add(runtime: Runtime, address: Address, text: str, key: str | None) -> Calle
 
 
 def current(runtime: Runtime, address: Address) -> list[CallerPin | Pin]:
+    """Return the caller's pins, followed by the workers' pins that the caller has not deleted."""
     with runtime.snapshot() as connection:
         return _pins_of(connection, sessions.get(connection, address))
 
 
 def remove(runtime: Runtime, address: Address, pin_id: str) -> None:
-    """A worker's pin is part of an immutable version, so it is marked as dismissed instead."""
+    """Delete a pin. A worker's pin is part of an immutable version, so it is marked as dismissed instead."""
     with runtime.engine.begin() as connection:
         session = sessions.lock(connection, address)
         found = next((pin for pin in _pins_of(connection, session) if pin.id == pin_id), None)

@@ -7,7 +7,7 @@ from typing import Literal
 from starlette.concurrency import run_in_threadpool
 
 from foldline_api.operations.folding import Preview, load_or_make_fold
-from foldline_api.operations.recall import fold_room, recall_into
+from foldline_api.operations.recall import recall_into, room_for_fold
 from foldline_api.runtime.context_cache import LoadedFold
 from foldline_api.runtime.resources import Runtime
 from foldline_core.context.folding import NoRoomError
@@ -22,10 +22,11 @@ from foldline_core.store.sessions import Address, OvertakenError, Session
 from foldline_core.store.status import SessionStatus
 from foldline_core.usage.savings import Read
 
-ATTEMPTS = 20
-"""A read starts again when a rewind or another reader's fold overtakes it. This only bounds that loop."""
+MAX_ATTEMPTS = 20
+"""A read restarts after a concurrent rewind or another reader's new fold. This only keeps that loop finite."""
+# A context of more tokens is assembled in a thread, so that it does not block other requests. Set by hand: a lower
+# value sends more reads through the thread pool and loads their turns again.
 ON_LOOP_TOKENS = 32_000
-"""A bigger context is put together in a thread, so that it holds up no other request."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class ContextRequest:
 
 @dataclass(frozen=True)
 class Served:
+    """A context, with what the route reports about it."""
+
     context: Context
     loaded: LoadedFold
     """The fold that the context was made from."""
@@ -49,20 +52,20 @@ class Served:
 
 
 async def read_context(runtime: Runtime, address: Address, request: ContextRequest) -> Served:
-    """Gives the session's history within a budget, without waiting for a model, a worker or the broker."""
-    for _ in range(ATTEMPTS):
-        now = await runtime.query(status.get, address)
+    """Return the session's history within a budget, without waiting for a model, a worker or the broker."""
+    for _ in range(MAX_ATTEMPTS):
+        current = await runtime.query(status.get, address)
         try:
-            return await _serve(runtime, now, request)
+            return await _serve(runtime, current, request)
         except OvertakenError:
             continue
         except NoRoomError as error:
-            raise _budget_too_small(error.least, request.budget, now.session.policy) from None
+            raise _budget_too_small(error.least, request.budget, current.session.policy) from None
     raise ConflictError("session_changing", "The session kept changing while its context was read. Try again.")
 
 
-async def _serve(runtime: Runtime, now: SessionStatus, request: ContextRequest) -> Served:
-    session, policy = now.session, now.session.policy
+async def _serve(runtime: Runtime, current: SessionStatus, request: ContextRequest) -> Served:
+    session, policy = current.session, current.session.policy
     format = request.format or session.format or DEFAULT_FORMAT
     cache_marks = policy.cache_control and CODECS[format].takes_cache_marks
     style = Style(format, counter(policy.tokenizer), cache_marks)
@@ -70,21 +73,25 @@ async def _serve(runtime: Runtime, now: SessionStatus, request: ContextRequest) 
     preview = await _preview_for(runtime, session, request)
 
     # With a query, the fold gets a smaller room, and recall fills the rest.
-    narrow = await run_in_threadpool(fold_room, runtime.engine, session, room, request.at) if request.query else room
+    fold_room = room
+    if request.query:
+        fold_room = await run_in_threadpool(room_for_fold, runtime.engine, session, room, request.at)
     try:
-        loaded = await _fold_for(runtime, session, narrow, style, preview)
+        loaded = await _fold_for(runtime, session, fold_room, style, preview)
     except NoRoomError:
-        if narrow == room:
+        if fold_room == room:
             raise
+        # What a context must hold does not fit in the smaller room, so recall gets only what is left over.
         loaded = await _fold_for(runtime, session, room, style, preview)
     context = await recall_into(runtime, loaded, request.query, room) if request.query else loaded.context
 
     if preview is None:
-        _count_read(runtime, loaded, context)
-    return Served(context, loaded, now, request.budget or policy.budget)
+        _log_read(runtime, loaded, context)
+    return Served(context, loaded, current, request.budget or policy.budget)
 
 
 async def _preview_for(runtime: Runtime, session: Session, request: ContextRequest) -> Preview | None:
+    """Validate the request's `version` and `at`. Return None for an ordinary read, which gives neither."""
     if request.version is None and request.at is None:
         return None
     if request.at and request.at > session.last_seq:
@@ -111,21 +118,22 @@ async def _fold_for(runtime: Runtime, session: Session, room: int, style: Style,
 
 
 async def _from_cache(runtime: Runtime, session: Session, room: int, style: Style) -> LoadedFold | None:
-    """Gives the cached fold with the turns posted since, or None if there is none or those turns do not fit."""
+    """Return the cached fold, extended by any newer turns. Return None if there is none or they do not fit."""
     cached = runtime.contexts.get(session, room, style)
     if cached is None or cached.last_seq == session.last_seq:
         return cached
     new_tokens = session.total_tokens - cached.session.total_tokens
     if cached.context.tokens + new_tokens > min(room, ON_LOOP_TOKENS):
         return None
-    grown = cached.grown(session, await runtime.query(turns.load_since, session, cached.last_seq))
-    if not grown.fits():
+    extended = cached.extended(session, await runtime.query(turns.load_since, session, cached.last_seq))
+    if not extended.can_be_served():
         return None
-    runtime.contexts.put(grown)
-    return grown
+    runtime.contexts.put(extended)
+    return extended
 
 
-def _count_read(runtime: Runtime, loaded: LoadedFold, context: Context) -> None:
+def _log_read(runtime: Runtime, loaded: LoadedFold, context: Context) -> None:
+    """Count this read towards the session's stats."""
     read = Read(
         fold=loaded.stored.number,
         prompt=loaded.session.prompt,
@@ -138,6 +146,7 @@ def _count_read(runtime: Runtime, loaded: LoadedFold, context: Context) -> None:
 
 
 def _budget_too_small(least_room: int, budget: int | None, policy: Policy) -> InvalidError:
+    """Return the error that names the smallest budget whose room is at least `least_room`."""
     least = max(1, math.ceil(least_room * (1 + policy.margin)) + policy.reserve)
     # Floating-point rounding can leave that budget one token short.
     if policy.room(least) < least_room:

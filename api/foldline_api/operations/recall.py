@@ -1,4 +1,4 @@
-"""The part of a context that `query` asks for."""
+"""Recall: adding the older turns that match a read's `query` to its context."""
 
 from sqlalchemy import Engine
 from starlette.concurrency import run_in_threadpool
@@ -14,42 +14,47 @@ from foldline_core.store import prompts, turns
 from foldline_core.store.database import without_transaction
 from foldline_core.store.sessions import Session
 
+# The system prompt's size is rounded to a multiple of this. Each room has its own folds, so without rounding, a prompt
+# whose size varies a little (with the date, say) would keep switching folds. Set by hand.
 PROMPT_STEP_TOKENS = 128
-"""The prompt's size is rounded by this much, so that one with a date in it leaves the room, and the fold, alone."""
-MOST_SHARES = 1.5
-"""Recall also takes room that the fold has not grown into, but no more than this: its tokens are never cached."""
+# Recall may also use room that the fold has not filled yet, up to this multiple of `recall_share`. Set by hand: a
+# higher value recalls more, but recalled tokens never come from the prompt cache, so each read costs more.
+MAX_SHARE_MULTIPLE = 1.5
 
 
-def fold_room(engine: Engine, session: Session, room: int, at: int | None) -> int:
-    """What is left for the fold once recall has its share. A history that fits needs no recall."""
+def room_for_fold(engine: Engine, session: Session, room: int, at: int | None) -> int:
+    """Return the room less recall's share. If the whole history fits, there is nothing to recall and no share."""
     with without_transaction(engine) as connection:
         prompt = prompts.current(connection, session, at)
-        then = turns.outline(connection, session.pk, at, at) if at else []
-    history = then[0].total_tokens if then else session.total_tokens
-    if history + (0 if prompt.turns else prompt.tokens) <= room:
+        turn_at = turns.outline(connection, session.pk, at, at) if at else []
+    history_tokens = turn_at[0].total_tokens if turn_at else session.total_tokens
+    # A prompt that was posted as turns is already counted.
+    if not prompt.turns:
+        history_tokens += prompt.tokens
+    if history_tokens <= room:
         return room
     free = room - round(prompt.tokens / PROMPT_STEP_TOKENS) * PROMPT_STEP_TOKENS
     return room - int(max(0, free) * session.policy.recall_share)
 
 
 async def recall_into(runtime: Runtime, loaded: LoadedFold, query: str, room: int) -> Context:
-    """The context with the turns that best answer `query`, in the room that the fold has left."""
+    """Return the context with the passages that best match `query`, in the room that the fold has left."""
     plain, session = loaded.context, loaded.session
     if not session.policy.recall_share or all(span.fate == "verbatim" for span in plain.coverage):
         return plain
     shown = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
-    # A system message that is not being served has been replaced or crowded out, and must not come back as a rule.
+    # System messages are never recalled: an old one may have been replaced, and the agent would obey it again.
     filters = Filters(roles=("user", "assistant", "tool"), last=loaded.last_seq, skip=shown)
-    room = min(room, plain.tokens + int(room * session.policy.recall_share * MOST_SHARES))
+    room = min(room, plain.tokens + int(room * session.policy.recall_share * MAX_SHARE_MULTIPLE))
     wanted = passages_wanted(room - plain.tokens)
     found = await find(runtime, [session], query, filters, wanted, per_turn=MAX_PASSAGES_PER_TURN)
-    return await run_in_threadpool(_fitted, loaded, found, room)
+    return await run_in_threadpool(_pack_into_context, loaded, found, room)
 
 
-def _fitted(loaded: LoadedFold, found: Found, room: int) -> Context:
+def _pack_into_context(loaded: LoadedFold, found: Found, room: int) -> Context:
     passages = [hit.passage for hit in found.hits]
     allowance = room - loaded.context.tokens - FRAMING_TOKENS
-    # A format may need more than the one message to take it in.
+    # Some formats need extra messages around the recalled text. If those overflow the room, pack less and retry.
     while text := pack(passages, found.weights, allowance, loaded.style.count):
         context = loaded.with_recalled(text)
         if context.tokens <= room:

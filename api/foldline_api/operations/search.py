@@ -1,6 +1,6 @@
-"""Search and recall over what is indexed and the newest of what is not.
+"""Searching sessions: their search index, and their tail, which is the newest turns that are not yet indexed.
 
-Computing happens off the event loop, and with no connection held, so that searches hold up no context.
+Ranking runs in a thread and holds no database connection, so that searches do not delay context reads.
 """
 
 import asyncio
@@ -23,6 +23,7 @@ from foldline_core.store.sessions import Address, Session
 MAX_USER_SESSIONS = 200
 """A search over a user's sessions covers this many of the most recently active."""
 MAX_TAILS = 4
+"""One search scans the tails of at most this many sessions. Set by hand: each tail is embedded during the request."""
 
 
 class Hit(NamedTuple):
@@ -32,13 +33,16 @@ class Hit(NamedTuple):
 
 
 class Found(NamedTuple):
+    """The result of a search."""
+
     hits: list[Hit]
     weights: dict[str, float]
+    """The weight of each term of the query, which decides the part of a long passage that is shown."""
     unsearched: dict[str, list[range]]
-    """By session id, the turns within the filters' range that the bounds on one search left out."""
+    """For each session id, the requested turns that were skipped because one search covers only so much."""
 
     async def texts(self) -> list[str]:
-        """Each hit's words, no longer than one passage."""
+        """Return each hit's text, cut to at most one passage's length."""
         if all(len(hit.passage.text) <= PASSAGE_CHARS for hit in self.hits):
             return self._texts()
         return await asyncio.to_thread(self._texts)
@@ -59,48 +63,61 @@ async def find(
     *,
     per_turn: int = 1,
 ) -> Found:
-    """The best passages of the sessions, which come most wanted first in case they cannot all be searched."""
+    """Return the passages of the `wanted` sessions that best match `query`.
+
+    List the most important session first: once the indexes reach the size limit of one search, the rest are skipped.
+    """
 
     async def page_back(pk: int, first: int, last: int) -> search.Page:
         return await runtime.query(search.page_back, pk, first, last)
 
-    searched: list[Index] = []
-    known: dict[Key, Passage] = {}
+    indexes: list[Index] = []
+    passages: dict[Key, Passage] = {}
     unsearched: dict[str, list[range]] = {}
-    room, tails = runtime.indexes.search_bytes, MAX_TAILS
+    bytes_left, tails_left = runtime.indexes.search_bytes, MAX_TAILS
     for session in wanted:
-        first, last = filters.first or 1, min(filters.last or session.last_seq, session.last_seq)
+        first = filters.first or 1
+        last = min(filters.last or session.last_seq, session.last_seq)
         gaps = [range(first, last + 1)]
-        if room > 0:
-            span = await runtime.indexes.get(page_back, session, filters.last)
-            room, index, tail = room - span.size, span.chunks, []
-            behind = range(max(first, span.last + 1), last + 1)
-            if tails and any(seq not in filters.skip for seq in behind):
-                tails -= 1
-                tail = await runtime.query(search.tail, session, behind[0], last)
-                index, fresh = await asyncio.to_thread(_with_tail, index, tail)
-                known |= {(session.pk, passage.seq, passage.number): passage for passage in fresh}
-            searched.append(index)
-            gaps = [range(first, min(span.first, last + 1)), range(behind.start, tail[0].seq if tail else last + 1)]
+        if bytes_left > 0:
+            indexed = await runtime.indexes.get(page_back, session, filters.last)
+            bytes_left -= indexed.size
+            index, tail = indexed.index, []
+            unindexed = range(max(first, indexed.last + 1), last + 1)
+            if tails_left and any(seq not in filters.skip for seq in unindexed):
+                tails_left -= 1
+                tail = await runtime.query(search.tail, session, unindexed[0], last)
+                index, tail_passages = await asyncio.to_thread(_with_tail, index, tail)
+                passages |= {(session.pk, passage.seq, passage.number): passage for passage in tail_passages}
+            indexes.append(index)
+            before_index = range(first, min(indexed.first, last + 1))
+            before_tail = range(unindexed.start, tail[0].seq if tail else last + 1)
+            gaps = [before_index, before_tail]
         if any(gaps):
             unsearched[session.id] = [gap for gap in gaps if gap]
 
-    # Oldest first, so that of equal hits the newest session's leads.
-    owners = wanted[: len(searched)][::-1]
-    matches, weights = await asyncio.to_thread(rank, searched[::-1], query, filters, limit, per_turn=per_turn)
-    keys = [(owners[match.source].pk, match.seq, match.number) for match in matches]
-    known |= await runtime.query(search.passages, [key for key in keys if key not in known])
-    hits = [Hit(owners[m.source], known[key], m.score) for m, key in zip(matches, keys, strict=True) if key in known]
+    # `rank` breaks ties in favour of later indexes, so the most important session has to come last.
+    searched = wanted[: len(indexes)][::-1]
+    matches, weights = await asyncio.to_thread(rank, indexes[::-1], query, filters, limit, per_turn=per_turn)
+    keys = [(searched[match.source].pk, match.seq, match.number) for match in matches]
+    passages |= await runtime.query(search.passages, [key for key in keys if key not in passages])
+    # A passage is missing if its turn was deleted during the search.
+    hits = [
+        Hit(searched[match.source], passages[key], match.score)
+        for match, key in zip(matches, keys, strict=True)
+        if key in passages
+    ]
     return Found(hits, weights, unsearched)
 
 
 def _with_tail(index: Index, tail: Sequence[Turn]) -> tuple[Index, list[Passage]]:
+    """Return the index extended by the tail's turns, and their passages, which are not stored yet."""
     chunks = prepare_chunks(tail)
     return join_indexes([index, index_chunks(chunks)]), [chunk.passage for chunk in chunks]
 
 
 def turn_text(runtime: Runtime, address: Address, seq: int) -> tuple[Role, str]:
-    """Gives the role and the whole text of one turn, as it was posted."""
+    """Return the role and the whole text of one turn, as it was posted."""
     with runtime.engine.connect() as connection:
         session = sessions.get(connection, address)
         found = turns.originals(connection, session.pk, seq, seq)

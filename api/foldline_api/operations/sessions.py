@@ -20,7 +20,7 @@ POLL_GROWTH = 1.3
 
 
 async def wait_until_idle(runtime: Runtime, address: Address, seconds: float) -> SessionStatus:
-    """Gives the session's status once no work is pending, or when the time is up."""
+    """Return the session's status once no work is pending, or when the time is up."""
     deadline, pause = time.monotonic() + seconds, FIRST_POLL_SECONDS
     while True:
         now = await runtime.query(status.get, address)
@@ -32,11 +32,11 @@ async def wait_until_idle(runtime: Runtime, address: Address, seconds: float) ->
 
 
 def change_policy(runtime: Runtime, address: Address, changes: Policy) -> SessionStatus:
-    """Applies the fields that were set in `changes`, and creates the session if there is none."""
+    """Apply the fields that are set in `changes`, creating the session if there is none."""
     with runtime.transaction() as (connection, wakes):
         session = sessions.lock(connection, address, create=True)
         policy = session.policy.updated_with(changes)
-        find_profile(policy.profile, runtime.settings.profiles_dir)
+        find_profile(policy.profile, runtime.settings.profiles_dir)  # This raises for an unknown profile.
         if policy.reserve >= policy.budget:
             detail = f"reserve: {policy.reserve} leaves nothing of a budget of {policy.budget}."
             raise InvalidError("invalid_request", detail)
@@ -50,7 +50,7 @@ def change_policy(runtime: Runtime, address: Address, changes: Policy) -> Sessio
 
 
 def compact(runtime: Runtime, address: Address) -> SessionStatus:
-    """Makes all work on the turns so far due at once, and has the next read make a new fold."""
+    """Make all work on the turns so far due at once, and have the next read make a new fold."""
     with runtime.transaction() as (connection, wakes):
         session = sessions.lock(connection, address)
         sessions.end_folds(connection, session.pk, compact_through=session.last_seq)
@@ -59,7 +59,7 @@ def compact(runtime: Runtime, address: Address) -> SessionStatus:
 
 
 def fork(runtime: Runtime, address: Address, new_id: str, through: int | None) -> SessionStatus:
-    """Copies the session up to the turn `through`, or all of it, and gives the status of the copy."""
+    """Copy the session up to the turn `through`, or all of it, and return the status of the copy."""
     target = Address(address.tenant, new_id)
     with runtime.transaction() as (connection, wakes):
         source = sessions.lock(connection, address)
@@ -70,9 +70,10 @@ def fork(runtime: Runtime, address: Address, new_id: str, through: int | None) -
 
 
 def rewind_to_before(runtime: Runtime, address: Address, first: int) -> SessionStatus:
-    """Removes the turns from `first` on, with everything that was made from them."""
+    """Remove the turns from `first` on, with everything that was made from them."""
     with runtime.transaction() as (connection, wakes):
-        wakes += rewind.rewind(connection, sessions.lock_out_workers(connection, address), first)
+        session = sessions.lock_out_workers(connection, address)
+        wakes += rewind.rewind(connection, session, first)
         return status.get(connection, address)
 
 

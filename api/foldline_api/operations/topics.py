@@ -25,12 +25,13 @@ class TopicPage(NamedTuple):
 
 
 def topic_page(runtime: Runtime, address: Address, first: int, limit: int) -> TopicPage:
+    """Return up to `limit` topics that start at the turn `first` or later."""
     with runtime.snapshot() as connection:
         session = sessions.get(connection, address)
         starts = [(start.first, start.title) for start in topics.since(connection, session.pk, first, limit=limit + 1)]
         memory = versions.memory(connection, session.pk, session.version)
     # The first topic is listed even before a worker has named it.
-    if first == 1 and session.last_seq and not (starts and starts[0][0] == 1):
+    if first == 1 and session.last_seq and all(start != 1 for start, _ in starts):
         starts.insert(0, (1, ""))
     archives = {(topic.first, topic.last): topic for topic in memory.topics}
     ends = [*(start - 1 for start, _ in starts[1:]), session.last_seq]
@@ -44,7 +45,7 @@ def topic_page(runtime: Runtime, address: Address, first: int, limit: int) -> To
 
 
 def _summary(archive: Topic) -> str:
-    """A model's notes if it wrote the archive, or else the topic's part of the log."""
+    """Return an archive as text: a model's notes if a model titled it, or else the topic's quoted lines."""
     if any(note.part for note in archive.notes) and archive.author == LOCAL:
         return whole_text(Memory(working=archive.notes))
     return "\n".join(note.text for note in archive.notes if not note.part)

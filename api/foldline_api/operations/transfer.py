@@ -24,7 +24,10 @@ class Export(NamedTuple):
 
 
 def write_export(runtime: Runtime, address: Address) -> Export:
-    """All of it is written first, so that a slow reader holds no connection and a failure gives no partial file."""
+    """Write the whole export to a buffer, and return an iterator over it.
+
+    Streaming it from Postgres would let a slow client hold a connection, and a failure would leave it a partial file.
+    """
     with ExitStack() as on_failure:
         spool = on_failure.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES))
         with runtime.snapshot() as connection:
@@ -41,7 +44,7 @@ def write_export(runtime: Runtime, address: Address) -> Export:
 
 
 def import_records(runtime: Runtime, address: Address, file: str, records: Sequence[Any], start: int) -> Progress:
-    """`file` identifies the export, and `start` is the place in it of the first of these records."""
+    """Store one batch of the export that `file` identifies. `start` is the line number of its first record."""
     batch = [(number, read_record(value, number)) for number, value in enumerate(records, start)]
     with runtime.transaction() as (connection, wakes):
         progress, owed = importing.store(connection, address, file, batch, runtime.settings.profiles_dir)

@@ -11,18 +11,18 @@ from foldline_core.store.sessions import Address
 from foldline_core.store.status import SessionStatus
 from foldline_core.store.versions import Version
 
-Wanted = int | Literal["latest"]
+VersionOrLatest = int | Literal["latest"]
 
 
-def get_with_memory(runtime: Runtime, address: Address, wanted: Wanted) -> tuple[Version, Memory]:
+def get_with_memory(runtime: Runtime, address: Address, wanted: VersionOrLatest) -> tuple[Version, Memory]:
     with runtime.snapshot() as connection:
         session = sessions.get(connection, address)
         version = versions.get(connection, session.pk, session.version if wanted == "latest" else wanted)
         return version, versions.memory(connection, session.pk, version.number)
 
 
-def compare(runtime: Runtime, address: Address, wanted: Wanted, against: int | None) -> Diff:
-    """Compares a version with another, by default the one that it was made from. Version 0 is the empty memory."""
+def compare(runtime: Runtime, address: Address, wanted: VersionOrLatest, against: int | None) -> Diff:
+    """Compare a version with another, by default the one that it was made from. Version 0 is the empty memory."""
     with runtime.snapshot() as connection:
         session = sessions.get(connection, address)
         new = versions.get(connection, session.pk, session.version if wanted == "latest" else wanted)
@@ -33,7 +33,7 @@ def compare(runtime: Runtime, address: Address, wanted: Wanted, against: int | N
 
 
 def review(runtime: Runtime, address: Address, number: int, *, approve: bool) -> Version:
-    """Approves or rejects a held version, and lets the work that waited for it go on."""
+    """Approve or reject a held version, and resume the work that waited for it."""
     with runtime.transaction() as (connection, wakes):
         session = sessions.lock(connection, address)
         versions.decide(connection, session, number, approve=approve)
@@ -42,6 +42,7 @@ def review(runtime: Runtime, address: Address, number: int, *, approve: bool) ->
 
 
 def roll_back_to(runtime: Runtime, address: Address, number: int) -> SessionStatus:
+    """Make an earlier version the latest, and have the next read make a new fold."""
     with runtime.engine.begin() as connection:
         session = versions.roll_back(connection, sessions.lock_out_workers(connection, address), number)
         sessions.end_folds(connection, session.pk)
@@ -49,7 +50,7 @@ def roll_back_to(runtime: Runtime, address: Address, number: int) -> SessionStat
 
 
 def rebuild_memory(runtime: Runtime, address: Address) -> SessionStatus:
-    """Supersedes every version, and has the workers make the memory again from the raw turns."""
+    """Supersede every version, and have the workers make the memory again from the original turns."""
     with runtime.transaction() as (connection, wakes):
         session = versions.roll_back(connection, sessions.lock_out_workers(connection, address), 0)
         sessions.change(connection, session.pk, compact_through=session.last_seq)

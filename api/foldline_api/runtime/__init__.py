@@ -1,1 +1,1 @@
-"""What one API process holds open: connections, caches and background threads."""
+"""The long-lived state of one API process: connections, caches and background threads."""

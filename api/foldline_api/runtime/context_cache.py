@@ -1,4 +1,4 @@
-"""A standing fold with the turns that it serves, and this process's cache of them."""
+"""A fold loaded together with the turns that it serves, and this process's cache of such folds."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -15,14 +15,25 @@ from foldline_core.messages.view import Reasoning
 from foldline_core.store.folds import StoredFold
 from foldline_core.store.sessions import Session
 
+# These sizes were set by hand. A smaller cache makes more reads load their turns from Postgres; `python -m bench step`
+# measures what such a miss costs.
 CACHE_BYTES = 128 * 2**20
-HELD_BYTES_PER_SERVED_BYTE = 6
+MAX_ENTRY_BYTES = CACHE_BYTES // 8
+# An entry's memory is estimated from the size of its JSON, since it also holds the turns as Python objects.
+MEMORY_PER_JSON_BYTE = 6
+BYTES_PER_TOKEN = 4
+ENTRY_OVERHEAD_BYTES = 1_000
+
+# A context with signed thinking gets a new fold early once it fills this share of its room. Set by hand: a lower share
+# loses the prompt cache more often, and a higher one leaves the next tool loop too little room to finish in.
 EARLY_FOLD_SHARE = 0.85
-EARLY_FOLD_LEAST_ROOM = 4_000
+EARLY_FOLD_MIN_ROOM = 4_000
 
 
 @dataclass(frozen=True)
 class LoadedFold:
+    """A fold, with everything that is needed to serve its context through the turn `last_seq`."""
+
     session: Session
     room: int
     style: Style
@@ -31,11 +42,11 @@ class LoadedFold:
     turns: Mapping[int, Turn]
     last_seq: int
     posted_tokens: int
-    """Of the turns up to `last_seq`."""
+    """The total tokens of the turns through `last_seq`."""
 
     @property
     def full_tokens(self) -> int:
-        """What the whole history would take."""
+        """The tokens that the whole history would take, including a system prompt that is not one of the turns."""
         return self.posted_tokens + (0 if self.prompt.turns else self.prompt.tokens)
 
     @cached_property
@@ -49,44 +60,62 @@ class LoadedFold:
     def with_recalled(self, recalled: str) -> Context:
         return serve(self.prompt, self.stored.fold, self.turns, self.last_seq, self.style, recalled)
 
-    def grown(self, session: Session, new: Sequence[Turn]) -> "LoadedFold":
+    def extended(self, session: Session, new: Sequence[Turn]) -> "LoadedFold":
+        """Return a copy that also serves the `new` turns, which must reach the session's newest."""
         turns = {**self.turns, **{turn.seq: turn for turn in new}}
         return replace(
             self, session=session, turns=turns, last_seq=session.last_seq, posted_tokens=session.total_tokens
         )
 
     def is_valid_for(self, now: Session) -> bool:
-        """Nothing but new turns has happened to the session that could change this context."""
+        """Return whether this context is still right for the session, apart from any turns posted since."""
         then = self.session
-        same = (then.epoch, then.prompt, then.prompt_turns, then.folds_made)
-        return same == (now.epoch, now.prompt, now.prompt_turns, now.folds_made) and is_current(self.stored, now)
+        return (
+            then.epoch == now.epoch
+            and then.prompt == now.prompt
+            and then.prompt_turns == now.prompt_turns
+            and then.folds_made == now.folds_made
+            and is_current(self.stored, now)
+        )
 
-    def fits(self) -> bool:
+    def can_be_served(self) -> bool:
+        """Return whether the context can be served as it is. If not, the reader needs a new fold."""
         if any(turn.clipped for turn in self.turns.values()):
             return False
-        return self.context.tokens <= self.room and not self._better_folded_now()
+        return self.context.tokens <= self.room and not self._should_fold_early()
 
-    def _better_folded_now(self) -> bool:
-        """A fold costs a model its signed thinking, which hurts least between tool loops."""
+    def _should_fold_early(self) -> bool:
+        """Return whether to make a new fold at this user request, although the context still fits.
+
+        A new fold drops the model's signed thinking. That does less harm now than in the middle of the next tool loop.
+        """
         fold, newest = self.stored.fold, self.turns.get(self.last_seq)
         if fold.whole or fold.at_seq == self.last_seq or newest is None or newest.kind != "request":
             return False
-        if self.room < EARLY_FOLD_LEAST_ROOM or self.context.tokens < self.room * EARLY_FOLD_SHARE:
+        if self.room < EARLY_FOLD_MIN_ROOM or self.context.tokens < self.room * EARLY_FOLD_SHARE:
             return False
         parts = (part for turn in self.turns.values() if turn.seq > fold.at_seq for part in turn.message.parts)
         return any(isinstance(part, Reasoning) and part.signed for part in parts)
 
 
 def is_current(stored: StoredFold, session: Session) -> bool:
-    return stored.revision == session.revision and not 0 < stored.fold.gap <= session.through_seq
+    """Return whether a stored fold may still be used.
+
+    It is outdated once the session's revision advances, or once a version covers turns that it had to omit.
+    """
+    gap_is_summarized = 0 < stored.fold.gap <= session.through_seq
+    return stored.revision == session.revision and not gap_is_summarized
 
 
 class ContextCache:
-    """An entry is used only after the session's row has vouched for it, so any number of processes stay right."""
+    """An LRU cache of loaded folds, by session, room and format.
+
+    Each lookup validates the entry against the session's row, so API processes never need to notify each other.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._entries: LRUCache[tuple[int, int, str], LoadedFold] = LRUCache(CACHE_BYTES, getsizeof=_size)
+        self._entries: LRUCache[tuple[int, int, str], LoadedFold] = LRUCache(CACHE_BYTES, getsizeof=_estimated_bytes)
 
     def get(self, session: Session, room: int, style: Style) -> LoadedFold | None:
         with self._lock:
@@ -94,10 +123,11 @@ class ContextCache:
         return found if found and found.is_valid_for(session) and found.last_seq <= session.last_seq else None
 
     def put(self, loaded: LoadedFold) -> None:
-        if _size(loaded) <= CACHE_BYTES // 8:
+        if _estimated_bytes(loaded) <= MAX_ENTRY_BYTES:
             with self._lock:
                 self._entries[loaded.session.pk, loaded.room, loaded.style.format] = loaded
 
 
-def _size(loaded: LoadedFold) -> int:
-    return (len(loaded.messages_json) + loaded.prompt.tokens * 4 + 1_000) * HELD_BYTES_PER_SERVED_BYTE
+def _estimated_bytes(loaded: LoadedFold) -> int:
+    json_bytes = len(loaded.messages_json) + loaded.prompt.tokens * BYTES_PER_TOKEN + ENTRY_OVERHEAD_BYTES
+    return json_bytes * MEMORY_PER_JSON_BYTE

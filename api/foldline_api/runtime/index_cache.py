@@ -1,7 +1,7 @@
-"""Sessions' indexes, kept in memory between searches.
+"""An in-memory cache of sessions' search indexes.
 
-Within an epoch a session's chunks are only ever added to, and each request reads the epoch and `indexed_through`
-afresh. So a kept index is checked on every use and API processes need not tell each other anything.
+Within an epoch, a session's index only grows. Each lookup validates the cached index against the session's epoch and
+`indexed_through`, so API processes never need to notify each other.
 """
 
 import asyncio
@@ -14,68 +14,74 @@ from foldline_core.search.index import Index, build_index, join_indexes
 from foldline_core.store import search
 from foldline_core.store.sessions import Session
 
-# What an index costs besides its arrays, so that many tiny ones are bounded too.
+# A rough allowance for an index's memory beyond its arrays. Without it, tiny indexes could pile up without limit.
 OVERHEAD_BYTES = 1_500
 
 ReadPage = Callable[[int, int, int], Awaitable[search.Page]]
-"""`search.page_back`, on a connection of its own."""
+"""A function that calls `search.page_back` with a session's primary key, a first turn and a last turn."""
 
 
-class Span(NamedTuple):
-    """The index of the turns `first` to `last`."""
+class IndexedRange(NamedTuple):
+    """The search index of the turns `first` through `last`."""
 
     epoch: int
     first: int
     last: int
-    chunks: Index
+    index: Index
 
     @property
     def size(self) -> int:
-        return self.chunks.size + OVERHEAD_BYTES
+        return self.index.size + OVERHEAD_BYTES
 
 
 class IndexCache:
-    """Holds at most `capacity` bytes and drops the least recently searched. It belongs to one event loop."""
+    """An LRU cache of at most `capacity` bytes. It is not thread-safe, so use it from one event loop."""
 
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.search_bytes = capacity // 2
+        """The most bytes of index that one search covers."""
         self.size = 0
-        self._kept: OrderedDict[int, Span] = OrderedDict()
+        self._entries: OrderedDict[int, IndexedRange] = OrderedDict()
         self._loading: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
-    async def get(self, read: ReadPage, session: Session, last: int | None = None) -> Span:
-        """The newest `search_bytes` of a session's index. If that is not all of it, they end at turn `last`."""
-        async with self._loading.setdefault(session.pk, asyncio.Lock()):
-            span = self._kept.get(session.pk)
-            if span is None or span.epoch != session.epoch:
-                span = await self._load(read, session, session.indexed_through, None)
-            elif span.last < session.indexed_through:
-                span = await self._load(read, session, session.indexed_through, span)
-            self._keep(session.pk, span)
-            if span.first > 1 and last is not None and last < span.last:
-                return await self._load(read, session, last, None)
-            return span
+    async def get(self, read: ReadPage, session: Session, last: int | None = None) -> IndexedRange:
+        """Return a session's index, or its newest `search_bytes` if it is bigger than that.
 
-    async def _load(self, read: ReadPage, session: Session, last: int, older: Span | None) -> Span:
+        If the index is too big and the search ends at an earlier turn `last`, return the part that ends there instead.
+        That part is not cached.
+        """
+        async with self._loading.setdefault(session.pk, asyncio.Lock()):
+            indexed = self._entries.get(session.pk)
+            if indexed is None or indexed.epoch != session.epoch:
+                indexed = await self._load(read, session, session.indexed_through, None)
+            elif indexed.last < session.indexed_through:
+                indexed = await self._load(read, session, session.indexed_through, indexed)
+            self._put(session.pk, indexed)
+            if indexed.first > 1 and last is not None and last < indexed.last:
+                return await self._load(read, session, last, None)
+            return indexed
+
+    async def _load(self, read: ReadPage, session: Session, last: int, older: IndexedRange | None) -> IndexedRange:
+        """Load the index backwards from the turn `last`, until it is complete, is too big or meets `older`."""
         parts: list[Index] = []
-        first, floor, size = last + 1, older.last + 1 if older else 1, 0
-        while first > floor and size <= self.search_bytes:
-            first, entries = await read(session.pk, floor, first - 1)
+        first, oldest_needed, size = last + 1, older.last + 1 if older else 1, 0
+        while first > oldest_needed and size <= self.search_bytes:
+            first, entries = await read(session.pk, oldest_needed, first - 1)
             parts.append(await asyncio.to_thread(build_index, entries))
             size += parts[-1].size
-        if older and first == floor:
+        if older and first == oldest_needed:
             first = older.first
-            parts.append(older.chunks)
+            parts.append(older.index)
         whole = await asyncio.to_thread(join_indexes, parts[::-1] or [build_index([])])
         if whole.size <= self.search_bytes:
-            return Span(session.epoch, first, last, whole)
+            return IndexedRange(session.epoch, first, last, whole)
         newest = await asyncio.to_thread(whole.newest, self.search_bytes)
-        return Span(session.epoch, int(newest.rows["seq"].min(initial=last + 1)), last, newest)
+        return IndexedRange(session.epoch, int(newest.rows["seq"].min(initial=last + 1)), last, newest)
 
-    def _keep(self, pk: int, span: Span) -> None:
-        replaced = self._kept.pop(pk, None)
-        self._kept[pk] = span
-        self.size += span.size - (replaced.size if replaced else 0)
+    def _put(self, pk: int, indexed: IndexedRange) -> None:
+        replaced = self._entries.pop(pk, None)
+        self._entries[pk] = indexed
+        self.size += indexed.size - (replaced.size if replaced else 0)
         while self.size > self.capacity:
-            self.size -= self._kept.popitem(last=False)[1].size
+            self.size -= self._entries.popitem(last=False)[1].size

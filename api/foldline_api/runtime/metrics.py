@@ -1,4 +1,4 @@
-"""Prometheus metrics. No label holds a tenant, a session or anything else that a caller chose."""
+"""Prometheus metrics. No label holds a value that a caller chose, so the number of series is bounded."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _REQUESTS = Histogram(
     buckets=(0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60),
 )
 _series = cache(_REQUESTS.labels)
-# Several processes have no such series, and one process should give the same.
+# Multiprocess mode has no `_created` series. Turn them off, so that a single process reports the same metrics.
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 
@@ -33,29 +33,30 @@ def observe_request(method: str, route: str, status: int, seconds: float) -> Non
 
 
 def exposition(workload: Workload) -> bytes:
+    """Return the request metrics and the workload's metrics in Prometheus's text format."""
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_REQUESTS)
-    registry.register(_Stored(workload))
+    registry.register(_WorkloadCollector(workload))
     return generate_latest(registry)
 
 
-class _Stored(Collector):
-    """Every series is there from the start, at 0, so that an alert on it is never silent for want of data."""
+class _WorkloadCollector(Collector):
+    """Reports the figures that come from Postgres. Idle series are reported as 0, so that alerts always have data."""
 
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
 
     def collect(self) -> Iterator[Metric]:
-        yield from _backlog(self._workload)
-        yield from _spend(self._workload)
-        # A gauge, since deleting a session takes its audits with it.
+        yield from _job_metrics(self._workload)
+        yield from _model_metrics(self._workload)
+        # This is not a counter, because it falls when a session and its audits are deleted.
         yield GaugeMetricFamily("foldline_drift_findings", "Serious audit findings.", self._workload.serious_findings)
 
 
-def _backlog(workload: Workload) -> Iterator[Metric]:
+def _job_metrics(workload: Workload) -> Iterator[Metric]:
     jobs = GaugeMetricFamily("foldline_jobs", "Jobs that are owed.", labels=("kind", "state"))
     oldest = GaugeMetricFamily("foldline_oldest_job_age_seconds", "Age of the oldest job that is due.", labels=["kind"])
     turns = GaugeMetricFamily("foldline_backlog_turns", "Turns that due jobs have yet to reach.", labels=["kind"])
@@ -68,14 +69,14 @@ def _backlog(workload: Workload) -> Iterator[Metric]:
     yield from (jobs, oldest, turns)
 
 
-def _spend(workload: Workload) -> Iterator[Metric]:
+def _model_metrics(workload: Workload) -> Iterator[Metric]:
     calls = CounterMetricFamily("foldline_model_calls", "Calls to a model.", labels=["tier"])
     failures = CounterMetricFamily(
         "foldline_model_failures", "Calls with no answer or a rejected one.", labels=["tier"]
     )
     tokens = CounterMetricFamily("foldline_model_tokens", "Tokens paid for.", labels=("tier", "direction"))
     for tier in get_args(TierName):
-        spent = workload.spend.get(tier, TierSpend(0, 0, 0, 0))
+        spent = workload.spend.get(tier, TierSpend())
         calls.add_metric([tier], spent.calls)
         failures.add_metric([tier], spent.failures)
         tokens.add_metric((tier, "input"), spent.input_tokens)

@@ -1,4 +1,4 @@
-"""Counting what was served without making each read a write."""
+"""Counting reads for the stats in batches, so that serving a context needs no database write."""
 
 import threading
 from collections import defaultdict, deque
@@ -12,17 +12,17 @@ from foldline_core.store import usage
 from foldline_core.usage.savings import Read
 
 FLUSH_SECONDS = 1
-MOST_WAITING = 100_000
+MAX_BUFFERED_READS = 100_000
 
 log = structlog.get_logger("foldline.reads")
 
 
 class ReadLog:
-    """These are statistics: a process that is killed loses its last second of them."""
+    """Buffers reads and flushes them from a thread. A killed process or a failed flush loses the buffered ones."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._waiting: deque[tuple[int, Read]] = deque(maxlen=MOST_WAITING)
+        self._buffer: deque[tuple[int, Read]] = deque(maxlen=MAX_BUFFERED_READS)
         self._flushing = threading.Lock()
         self._closed = threading.Event()
 
@@ -35,13 +35,13 @@ class ReadLog:
         self.flush()
 
     def add(self, pk: int, read: Read) -> None:
-        self._waiting.append((pk, read))
+        self._buffer.append((pk, read))
 
     def flush(self) -> None:
         with self._flushing:
             by_session = defaultdict[int, list[Read]](list)
-            for _ in range(len(self._waiting)):
-                pk, read = self._waiting.popleft()
+            for _ in range(len(self._buffer)):
+                pk, read = self._buffer.popleft()
                 by_session[pk].append(read)
             try:
                 if by_session:

@@ -1,4 +1,4 @@
-"""What one API process holds open."""
+"""Opening and closing the connections, caches and threads of one API process."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -24,47 +24,57 @@ from foldline_migrations import require_current
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# The sizes of the two connection pools, set by hand. They count against Postgres's `max_connections` once for each API
+# process.
 THREAD_CONNECTIONS = 10
 LOOP_CONNECTIONS = 10
 
 
 @dataclass(frozen=True)
 class Runtime:
+    """The resources that all requests of one API process share."""
+
     settings: Settings
     engine: Engine
-    """For routes that run in a thread, which is any that computes or needs a transaction."""
+    """The engine for code that runs in a thread: anything that computes much or needs a transaction."""
     loop_engine: AsyncEngine
+    """The engine for short queries on the event loop, which avoid the cost of a thread."""
     waker: Waker
     reads: ReadLog
     contexts: ContextCache
     indexes: IndexCache
 
     def snapshot(self) -> Connection:
+        """Return a connection whose queries all see the database at the same moment."""
         return snapshot(self.engine)
 
     @contextmanager
     def transaction(self) -> Iterator[tuple[Connection, list[Wake]]]:
-        """Gives a connection, and a list for the wake-ups to send once the transaction has committed."""
+        """Yield a connection in a transaction, and a list for the wake-ups to send once it has committed."""
         wakes: list[Wake] = []
         with self.engine.begin() as connection:
             yield connection, wakes
         self.waker.wake(wakes)
 
     async def query(self, function: Callable[Concatenate[Connection, P], T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run a short, repeatable store function on the event loop, outside any transaction."""
+        """Run a short store function on the event loop, outside any transaction.
+
+        The function must be safe to repeat, because it is retried once if its connection turns out to be dead.
+        """
         async with self.loop_engine.connect() as connection:
             try:
                 return await connection.run_sync(function, *args, **kwargs)
             except DBAPIError as error:
                 if not error.connection_invalidated:
                     raise
-        # The pool's connections died with a server that may be back by now.
+        # After a restart of Postgres the pooled connections are dead, but a new one may work.
         async with self.loop_engine.connect() as connection:
             return await connection.run_sync(function, *args, **kwargs)
 
 
 @asynccontextmanager
 async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
+    """Open the runtime. An outdated schema or a faulty profile fails here, before any request is served."""
     url = settings.require("database_url")
     engine, loop_engine = open_engine(url, THREAD_CONNECTIONS), open_async_engine(url, LOOP_CONNECTIONS)
     try:
@@ -74,13 +84,13 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
         await asyncio.to_thread(counter(), "The first count loads the vocabulary.")
         with Waker(settings.require("redis_url")) as waker, ReadLog(engine) as reads:
             yield Runtime(
-                settings,
-                engine,
-                loop_engine,
-                waker,
-                reads,
-                ContextCache(),
-                IndexCache(settings.search_cache_mb * 2**20),
+                settings=settings,
+                engine=engine,
+                loop_engine=loop_engine,
+                waker=waker,
+                reads=reads,
+                contexts=ContextCache(),
+                indexes=IndexCache(settings.search_cache_mb * 2**20),
             )
     finally:
         engine.dispose()

@@ -1,4 +1,4 @@
-"""Waking workers from a thread of its own, so that no request waits for Redis."""
+"""Sending wake-ups to the workers from a background thread, so that no request waits for Redis."""
 
 import threading
 import time
@@ -10,18 +10,19 @@ from typing import Self
 from foldline_core.runtime.broker import open_broker, send_all
 from foldline_core.runtime.job_kinds import Wake
 
-MOST_WAITING = 10_000
+MAX_QUEUED_WAKES = 10_000
 CLOSE_SECONDS = 2
-# A message costs as much CPU as a request. The wait lets wake-ups share one, and the read after a POST go first.
+# Sending a Celery message costs about as much CPU as serving a request. This pause, set by hand, lets wake-ups share a
+# message and lets the read that follows a POST go first. A longer one delays every job.
 GATHER_SECONDS = 0.02
 
 
 class Waker:
-    """A wake-up that is dropped costs only time: the sweep finds its job in Postgres."""
+    """Queues wake-ups and sends them in batches. Dropping one only delays its job, which the sweep will find."""
 
     def __init__(self, redis_url: str) -> None:
         self._broker = open_broker(redis_url)
-        self._waiting: Queue[Wake | None] = Queue(MOST_WAITING)
+        self._queue: Queue[Wake | None] = Queue(MAX_QUEUED_WAKES)
         self._thread = threading.Thread(target=self._send, name="waker", daemon=True)
 
     def __enter__(self) -> Self:
@@ -30,20 +31,20 @@ class Waker:
 
     def __exit__(self, *_: object) -> None:
         with suppress(Full):
-            self._waiting.put_nowait(None)
+            self._queue.put_nowait(None)
         self._thread.join(CLOSE_SECONDS)
 
     def wake(self, wakes: Iterable[Wake]) -> None:
-        """Call it after the commit, or the worker may look before there is anything to see."""
+        """Queue wake-ups. Call this after the commit, or a worker may look for its job before that is visible."""
         with suppress(Full):
             for wake in wakes:
-                self._waiting.put_nowait(wake)
+                self._queue.put_nowait(wake)
 
     def _send(self) -> None:
         while True:
-            first = self._waiting.get()
+            first = self._queue.get()
             time.sleep(GATHER_SECONDS)
-            batch = [first, *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+            batch = [first, *(self._queue.get() for _ in range(self._queue.qsize()))]
             send_all(self._broker, filter(None, batch))
-            if None in batch:
+            if None in batch:  # `__exit__` queues None to stop the thread.
                 return

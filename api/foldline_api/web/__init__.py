@@ -1,1 +1,1 @@
-"""What the routes share about HTTP: parameters, JSON bodies and error responses."""
+"""The HTTP code that the routes share: parameters, JSON bodies and error responses."""

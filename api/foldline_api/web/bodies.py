@@ -1,4 +1,4 @@
-"""JSON bodies: bounded in depth and in their number of values, and parsed in one way for every route."""
+"""Parsing JSON bodies in the same way for every route, with limits on their depth and number of values."""
 
 import codecs
 import re
@@ -15,17 +15,19 @@ from foldline_core.errors import InvalidError, TooLargeError
 from foldline_core.limits import JSON_VALUES, NESTING
 
 ON_LOOP_BYTES = 16_384
-"""Work on a bigger body goes to a thread, so that it holds up no other request."""
+"""A bigger body is handled in a thread, so that it does not block other requests. The size was set by hand."""
 
 _HIGH, _LOW = rb"\\ud[89ab][0-9a-f]{2}", rb"\\ud[c-f][0-9a-f]{2}"
-# Escaped backslashes and whole pairs are matched only to skip them. The group is a surrogate on its own.
-_ESCAPE = re.compile(rb"\\\\|%b%b|(%b|%b)" % (_HIGH, _LOW, _HIGH, _LOW), re.IGNORECASE)
-_ALIKE = bytes.maketrans(b"{}", b"[]")
+# Group 1 captures a lone surrogate. Escaped backslashes and valid pairs are matched only in order to skip them.
+_LONE_SURROGATE = re.compile(rb"\\\\|%b%b|(%b|%b)" % (_HIGH, _LOW, _HIGH, _LOW), re.IGNORECASE)
+_BRACES_TO_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 
 
 def parse(body: bytes) -> Any:
+    """Decode a JSON body. Raises InvalidError or TooLargeError if it is malformed or over the limits."""
     body = body.removeprefix(codecs.BOM_UTF8)
+    # A short body with few brackets cannot be over either limit.
     if len(body) > JSON_VALUES or body.count(b"[") + body.count(b"{") > NESTING:
         _check_shape(body)
     try:
@@ -35,24 +37,32 @@ def parse(body: bytes) -> Any:
 
 
 def _without_lone_surrogates(body: bytes) -> bytes:
-    """Clients that cut UTF-16 text send half an emoji. It becomes U+FFFD here, so no later code has to handle one."""
+    """Replace each escaped lone surrogate with U+FFFD, so that no later code has to handle one.
+
+    Clients send them when they cut UTF-16 text in the middle of an emoji.
+    """
     if b"\\ud" not in body and b"\\uD" not in body:
         return body
-    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], body)
+    return _LONE_SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], body)
 
 
 def _check_shape(body: bytes) -> None:
-    """On the bytes: parsed, `[{},{},…]` takes 25 times its size, and the parser lets no other thread run."""
+    """Refuse a body that has too many values or nests too deep, without parsing it.
+
+    Parsing first would be too late: `[{},{},…]` takes 25 times its size in memory, and the parser holds the GIL.
+    """
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
-    signs = np.frombuffer(unescaped.translate(_ALIKE, _NOT_STRUCTURE), np.uint8)
-    quotes = signs == ord('"')
-    signs = signs[~(np.logical_xor.accumulate(quotes) | quotes)]
-    opens, closes = signs == ord("["), signs == ord("]")
-    if len(signs) - np.count_nonzero(closes) > JSON_VALUES:
+    punctuation = np.frombuffer(unescaped.translate(_BRACES_TO_BRACKETS, _NOT_STRUCTURE), np.uint8)
+    quotes = punctuation == ord('"')
+    in_string = np.logical_xor.accumulate(quotes) | quotes
+    punctuation = punctuation[~in_string]
+    opens, closes = punctuation == ord("["), punctuation == ord("]")
+    # Each value follows an opening bracket or a comma.
+    if len(punctuation) - np.count_nonzero(closes) > JSON_VALUES:
         detail = f"body: it holds over {JSON_VALUES:,} JSON values. Post fewer messages, or send big data as a string."
         raise TooLargeError("too_many_values", detail)
-    steps = (opens.view(np.int8) - closes.view(np.int8))[: 2 * JSON_VALUES]
-    if steps.cumsum().max(initial=0) > NESTING:
+    depth_changes = (opens.view(np.int8) - closes.view(np.int8))[: 2 * JSON_VALUES]
+    if depth_changes.cumsum().max(initial=0) > NESTING:
         raise InvalidError("too_deep", f"body: it nests more than {NESTING} levels deep. Send deep data as a string.")
 
 
@@ -63,6 +73,8 @@ class _JsonRequest(Request):
 
 
 class BoundedRoute(APIRoute):
+    """A route whose JSON body is read by `parse` instead of by FastAPI's own parser."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
 

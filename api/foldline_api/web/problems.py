@@ -1,4 +1,4 @@
-"""Every error as an RFC 9457 problem document."""
+"""Turning every error into an RFC 9457 problem document."""
 
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
@@ -8,7 +8,7 @@ import structlog
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from starlette.exceptions import HTTPException
@@ -18,19 +18,22 @@ from foldline_core.errors import FoldlineError
 
 MEDIA_TYPE = "application/problem+json"
 RETRY_SECONDS = 2
-FAULTS_NAMED = 3
-UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
+MAX_ERRORS_DESCRIBED = 3
+MAX_FIELD_NAME_CHARS = 80
+DATABASE_UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
 
 log = structlog.get_logger("foldline.api")
 
 
 class Problem(BaseModel):
+    """An RFC 9457 problem document. Some errors add fields of their own, such as `min_budget`."""
+
     model_config = ConfigDict(extra="allow")
 
     title: str
     status: int
-    code: str
-    detail: str
+    code: str = Field(description="A stable name for the error, for programs to test.")
+    detail: str = Field(description="What went wrong and how to fix it, for people to read.")
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
@@ -46,19 +49,20 @@ def problem(
     return JSONResponse(body, status, headers, MEDIA_TYPE)
 
 
-def describe(faults: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's faults, each by its field and without the value, which may be long or private."""
+def describe(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Describe pydantic's validation errors by field. The values are left out, since they may be long or private."""
+    return "; ".join(f"{_field_name(error['loc'])}: {error['msg']}" for error in errors[:MAX_ERRORS_DESCRIBED]) + "."
 
-    def field(path: Sequence[object]) -> str:
-        return ".".join(
-            str(step)[:80] for step in path[len(path) > 1 and path[0] in ("body", "query", "path", "header") :]
-        )
 
-    return "; ".join(f"{field(fault['loc']) or 'body'}: {fault['msg']}" for fault in faults[:FAULTS_NAMED]) + "."
+def _field_name(location: Sequence[object]) -> str:
+    if len(location) > 1 and location[0] in ("body", "query", "path", "header"):
+        location = location[1:]
+    return ".".join(str(step)[:MAX_FIELD_NAME_CHARS] for step in location) or "body"
 
 
 def problem_for(error: Exception) -> JSONResponse:
-    # FastAPI wraps whatever is raised while it reads a body.
+    """Return the response for any exception. An unexpected one is logged and becomes a 500."""
+    # FastAPI wraps an error that is raised while it reads a body in an HTTPException.
     if isinstance(error, HTTPException) and isinstance(error.__cause__, FoldlineError):
         error = error.__cause__
     match error:
@@ -71,7 +75,7 @@ def problem_for(error: Exception) -> JSONResponse:
             return problem(error.status_code, code, f"{error.detail}. The routes are listed at /docs.", error.headers)
         case ClientDisconnect():
             return problem(400, "body_incomplete", "body: the connection closed before its end. Send it again.")
-        case _ if isinstance(error, UNAVAILABLE):
+        case _ if isinstance(error, DATABASE_UNAVAILABLE):
             log.warning("database unavailable", error=type(getattr(error, "orig", error)).__name__)
             return _try_again("database_unavailable", "Postgres does not answer.")
     log.error("request failed", exc_info=error)
@@ -89,7 +93,7 @@ def _try_again(code: str, cause: str) -> JSONResponse:
 
 
 def handle_errors(app: FastAPI) -> None:
-    """FastAPI would answer these two in its own way. All others reach the gate."""
+    """Replace FastAPI's own handlers for its two kinds of error. The gate catches all other exceptions."""
 
     async def answer(_: Request, error: Exception) -> JSONResponse:
         return problem_for(error)
