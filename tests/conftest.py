@@ -17,6 +17,9 @@ settings.load_profile("foldline")
 
 LONGEST_FILES = {"test_live_audits", "test_outages", "test_up", "test_cache"}
 
+# Every fixture that starts a server depends on one of these. `launch` runs `foldline up`.
+SERVER_FIXTURES = {"servers", "launch", "browser"}
+
 _live_stacks = []
 
 
@@ -25,8 +28,12 @@ def pytest_xdist_auto_num_workers(config):
     return 0 if config.option.file_or_dir else min((os.cpu_count() or 1) + 1, 6)
 
 
+@pytest.hookimpl(tryfirst=True)  # `-m` selects tests in this same hook, so the marks must be set before it.
 def pytest_collection_modifyitems(items):
-    """The longest files start first, so that none is left to run alone at the end."""
+    """Mark the tests that need no server as quick, and start the longest files first so that none runs alone last."""
+    for item in items:
+        if SERVER_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker("quick")
     items.sort(key=lambda item: item.path.stem not in LONGEST_FILES)
 
 

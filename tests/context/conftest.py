@@ -15,5 +15,6 @@ def lagging(no_workers):
 
 
 @pytest.fixture(params=["session", "lagging"], ids=["workers up", "workers down"])
-def either(request):
+def either(request, servers):
+    """A session with workers, and one without. It names `servers` so that its tests are not marked quick."""
     return request.getfixturevalue(request.param)
