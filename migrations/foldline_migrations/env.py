@@ -1,4 +1,4 @@
-"""Alembic's entry. The connection, its transaction and its lock are the caller's."""
+"""Alembic's entry point. The caller, normally `migrate`, supplies the connection, the transaction and the lock."""
 
 from alembic import context
 

@@ -1,4 +1,4 @@
-"""Appending turns. A compare-and-set on the session's row is what numbers them without a gap."""
+"""Appending turns to a session. A compare-and-set on the session's row numbers them without gaps."""
 
 from collections.abc import Callable, Sequence
 from itertools import takewhile
@@ -34,43 +34,49 @@ from foldline_core.store.turns import originals
 
 
 class Receipt(NamedTuple):
+    """The turn numbers that a POST's messages have, including any that were already stored."""
+
     first_seq: int
     last_seq: int
 
 
 class Alignment(NamedTuple):
-    """Where a batch falls in the session."""
+    """The result of comparing a posted batch with the stored turns."""
 
     receipt: Receipt
     new: Sequence[Posted]
+    """The messages that are not stored yet."""
     prompt: Replacement | None
+    """The system prompt that came with the batch, if it may replace the stored one."""
 
 
 class Key(NamedTuple):
-    """An Idempotency-Key, and what tells its body from another."""
+    """An Idempotency-Key, with a fingerprint of the request body that it came with."""
 
     key: str
     fingerprint: str
 
 
-_SEEN = ("pk", "epoch", "revision", "last_seq")
-_ADVANCED = ("last_seq", "total_tokens", "rounds", "ending", "prompt_turns", "format")
-_GIVEN = [given for given in turns.c if given.name not in ("session", "posted_at")]
+_COMPARED_COLUMNS = ("pk", "epoch", "revision", "last_seq")
+_UPDATED_COLUMNS = ("last_seq", "total_tokens", "rounds", "ending", "prompt_turns", "format")
+_TURN_COLUMNS = [given for given in turns.c if given.name not in ("session", "posted_at")]
 
+# _APPEND is one statement made of CTEs. _ADVANCE updates the session's row if it is unchanged since it was read. The
+# other parts select from its result, so they insert the turns, the index job and the receipt only if it did.
 _ADVANCE = (
     update(sessions)
-    .where(*(sessions.c[name] == bindparam(f"seen_{name}") for name in _SEEN))
-    .values(active_at=func.now(), **{name: bindparam(f"new_{name}") for name in _ADVANCED})
+    .where(*(sessions.c[name] == bindparam(f"seen_{name}") for name in _COMPARED_COLUMNS))
+    .values(active_at=func.now(), **{name: bindparam(f"new_{name}") for name in _UPDATED_COLUMNS})
     .returning(sessions.c.pk)
     .cte("advanced")
 )
 _ROWS = (
     func.json_to_recordset(cast(bindparam("rows", type_=Text), JSON))
-    .table_valued(*(column(given.name, given.type) for given in _GIVEN))
+    .table_valued(*(column(given.name, given.type) for given in _TURN_COLUMNS))
     .render_derived(with_types=True)
 )
 _INSERT = insert(turns).from_select(
-    [turns.c.session, *_GIVEN], select(_ADVANCE.c.pk, *_ROWS.c).join_from(_ADVANCE, _ROWS, true())
+    [turns.c.session, *_TURN_COLUMNS], select(_ADVANCE.c.pk, *_ROWS.c).join_from(_ADVANCE, _ROWS, true())
 )
 _OWED = jobs.OWE.from_select(
     ["session", "kind"], select(_ADVANCE.c.pk, literal(JobKind.INDEX)).where(bindparam("owes", type_=Boolean))
@@ -84,6 +90,7 @@ _RECALL = select(receipts).where(receipts.c.session == bindparam("pk"), receipts
 
 
 def recall_receipt(connection: Connection, session: Session, key: Key) -> Receipt | None:
+    """Return the receipt of an earlier POST with this key, if any. Raises ConflictError if its body was different."""
     row = connection.execute(_RECALL, {"pk": session.pk, "key": key.key}).first()
     if row and row.fingerprint != key.fingerprint:
         raise ConflictError("idempotency_conflict", "Idempotency-Key: it was used with another body. Send a new key.")
@@ -98,24 +105,31 @@ def align(
     start: int | None,
     system: Sequence[Raw] | None,
 ) -> Alignment:
-    """Skip what is stored already, and refuse a gap or a different message."""
-    first = following = session.last_seq + 1 if start is None else start
+    """Work out which messages of a batch are new.
+
+    `start` is the turn number that the caller gives the first message, or None to append after the last turn. Raises
+    ConflictError if that would leave a gap, or if a message differs from the stored turn with its number.
+    """
+    first = session.last_seq + 1 if start is None else start
     if first > session.last_seq + 1:
         detail = f"start: {first} leaves a gap after turn {session.last_seq}. Post from {session.last_seq + 1}."
         raise ConflictError("sequence_gap", detail, last_seq=session.last_seq)
-    prompt, rest = None, batch
+    prompt = None
+    rest, rest_start = batch, first
     leading = list(takewhile(lambda posted: posted.kind == "system", batch)) if start == 1 else []
     if leading and session.last_seq:
-        # A prompt with more or fewer messages than the stored one must not shift the turns behind it.
+        # The caller reposted the history from turn 1. Its system messages replace the prompt, and the rest line up with
+        # the turns after the stored prompt, even if the two prompts have different numbers of messages.
         prompt = Replacement([posted.message.raw or {} for posted in leading], format, reposted=True)
-        following, rest = session.prompt_turns + 1, batch[len(leading) :]
+        rest_start, rest = session.prompt_turns + 1, batch[len(leading) :]
         if session.last_seq == session.prompt_turns < len(leading):
+            # Only system messages are stored so far, so the additional ones can still become turns.
             rest = batch[session.prompt_turns :]
     if system is not None:
         prompt = Replacement(system, format, reposted=False)
 
-    last = following + len(rest) - 1
-    stored = originals(connection, session.pk, following, last) if following <= session.last_seq else []
+    last = rest_start + len(rest) - 1
+    stored = originals(connection, session.pk, rest_start, last) if rest_start <= session.last_seq else []
     for i, (old, posted) in enumerate(zip(stored, rest, strict=False), len(batch) - len(rest)):
         if not same_message(old.message, posted.message.raw or {}):
             detail = (
@@ -133,9 +147,9 @@ def append(
     key: Key | None = None,
     counters: Callable[[Tokenizer], Count] = counter,
 ) -> list[Wake]:
-    """Store the new turns, and record the work now owed. Raises OvertakenError if `session` is out of date.
+    """Store the new turns and mark the index job as owed. Raises OvertakenError if `session` is out of date.
 
-    Unless a pin or a prompt comes with the turns this is one statement, and needs neither a lock nor a transaction.
+    Unless a pin or a prompt comes with the turns, this is one statement, and needs neither a lock nor a transaction.
     """
     rows: list[dict[str, Any]] = []
     seq, total, rounds, ending = session.last_seq, session.total_tokens, session.rounds, session.ending
@@ -143,9 +157,14 @@ def append(
     for posted in aligned.new:
         measured = measure(posted.message, seq + 1, counters(tokenizer))
         opens = opens_group(ending, posted.message, posted.kind)
-        prompt_turns += posted.kind == "system" and prompt_turns == seq
-        rounds += opens and (bool(ending) or not rounds)
-        seq, total, ending = seq + 1, total + measured.tokens, posted.ending
+        if posted.kind == "system" and prompt_turns == seq:
+            prompt_turns += 1
+        # A round starts with the first group of the session, and with each group that follows a reply or a result.
+        if opens and (ending or not rounds):
+            rounds += 1
+        seq += 1
+        total += measured.tokens
+        ending = posted.ending
         rows.append(
             {
                 "seq": seq,
@@ -167,8 +186,8 @@ def append(
 
     advanced = (seq, total, rounds, ending, prompt_turns, session.format or format)
     values = {
-        **{f"seen_{name}": getattr(session, name) for name in _SEEN},
-        **{f"new_{name}": value for name, value in zip(_ADVANCED, advanced, strict=True)},
+        **{f"seen_{name}": getattr(session, name) for name in _COMPARED_COLUMNS},
+        **{f"new_{name}": value for name, value in zip(_UPDATED_COLUMNS, advanced, strict=True)},
         "rows": msgspec.json.encode(rows).decode(),
         "owes": bool(rows),
     }
@@ -180,6 +199,8 @@ def append(
         raise OvertakenError
     if aligned.prompt:
         grown = session._replace(last_seq=seq, prompt_turns=prompt_turns)
-        # A reply in this batch was made under the old prompt. A session's first prompt stands for all its turns.
-        prompts.replace(connection, grown, aligned.prompt, at_seq=seq if session.last_seq else min(seq, 1))
+        # A new prompt applies from the end of the batch, whose replies were made under the old one.
+        # A session's first prompt applies from turn 1.
+        at_seq = seq if session.last_seq else min(seq, 1)
+        prompts.replace(connection, grown, aligned.prompt, at_seq=at_seq)
     return [Wake(session.pk, JobKind.INDEX)] if stored.wake else []

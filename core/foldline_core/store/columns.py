@@ -1,4 +1,4 @@
-"""Kinds of column that many tables share."""
+"""Column types and definitions that several tables share."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from sqlalchemy import BigInteger, Column, DateTime, Dialect, ForeignKey, Intege
 
 
 class JsonText(TypeDecorator[Any]):
-    """A typed value kept as JSON text. `jsonb` would reorder keys and refuse NUL."""
+    """A value of the type `shape`, stored as JSON text, because `jsonb` would reorder keys and refuse NUL."""
 
     impl = Text
     cache_ok = True
@@ -25,12 +25,15 @@ class JsonText(TypeDecorator[Any]):
 
 
 def session_key() -> Column[int]:
+    """Return the `session` column, which starts a table's primary key and cascades when the session is deleted."""
     return Column("session", BigInteger, ForeignKey("sessions.pk", ondelete="CASCADE"), primary_key=True)
 
 
 def counter_column(name: str, comment: str | None = None, kind: type[Integer] = Integer) -> Column[int]:
+    """Return a non-null integer column that starts at 0."""
     return Column(name, kind, nullable=False, server_default="0", comment=comment)
 
 
 def time_column(name: str) -> Column[Any]:
+    """Return a non-null timestamp column that defaults to the current time."""
     return Column(name, DateTime(timezone=True), nullable=False, server_default=func.now())

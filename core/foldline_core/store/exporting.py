@@ -1,4 +1,4 @@
-"""A session as the records of an export. What code derives again from the turns is left out."""
+"""Reads a session as the records of an export file. What code can rebuild, such as the search index, is left out."""
 
 import json
 from collections.abc import Iterator
@@ -24,6 +24,7 @@ from foldline_core.transfer.records import (
     VersionRecord,
 )
 
+# How much is read at a time. These were set by hand to bound an export's memory use; lower ones cost more queries.
 PAGE_TURNS = 1_000
 PAGE_BYTES = 8 * 2**20
 PAGE_ROWS = 50
@@ -36,17 +37,23 @@ RECORD_TABLES: dict[type[Derived], Table] = {
     AuditRecord: audits,
     AuditedSpanRecord: audited_spans,
 }
-"""In the order of a file. Today each field of these records has a column of the same name."""
+"""The table for each type of record, in file order. Each field is read from the column with the same name."""
 
 
 def export(connection: Connection, session: Session) -> Iterator[Record]:
-    """`connection` must see one snapshot."""
-    yield Header(FORMAT_VERSION, session.id, session.created_at, json.loads(session.policy_json), session.format)
+    """Yield the session's records in file order. `connection` must see one snapshot: use `database.snapshot`."""
+    yield Header(
+        foldline_export=FORMAT_VERSION,
+        id=session.id,
+        created_at=session.created_at,
+        policy=json.loads(session.policy_json),
+        format=session.format,
+    )
     written = 1
     for record in _body(connection, session):
         written += 1
         yield record
-    yield End(written + 1, session.topics_through, session.audited_through)
+    yield End(records=written + 1, topics_through=session.topics_through, audited_through=session.audited_through)
 
 
 def _body(connection: Connection, session: Session) -> Iterator[Record]:

@@ -1,4 +1,4 @@
-"""Stored folds: for each room, the choices that its readers' contexts have started with."""
+"""Reading and storing folds. Readers of a session share a fold if they have the same room (token limit)."""
 
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from foldline_core.store.tables import folds
 class StoredFold(NamedTuple):
     number: int
     revision: int
+    """The session's revision when the fold was made. The fold is out of date once that advances."""
     fold: Fold
 
 
@@ -26,12 +27,16 @@ _LATEST = (
 
 
 def latest(connection: Connection, pk: int, room: int, at: int) -> StoredFold | None:
+    """Return the newest fold for this room that was made no later than turn `at`, or None."""
     row = connection.execute(_LATEST, {"pk": pk, "size": room, "at": at}).first()
     return StoredFold(row.number, row.revision, msgspec.json.decode(row.plan, type=Fold)) if row else None
 
 
 def store(connection: Connection, seen: Session, room: int, fold: Fold, after: StoredFold | None) -> StoredFold:
-    """Store `fold` as the successor of `after`. Of racing readers one wins, and the others must read again."""
+    """Store `fold` as the successor of `after`, by compare-and-set.
+
+    Raises OvertakenError if another reader stored a fold first, in which case the caller should read again.
+    """
     session = sessions.hold(connection, seen, lock=True)
     newest = latest(connection, session.pk, room, session.last_seq)
     if (newest and newest.number) != (after and after.number):

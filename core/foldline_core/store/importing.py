@@ -1,6 +1,7 @@
-"""An exported session, stored batch by batch. The records are untrusted.
+"""Importing an export file, one batch of records at a time. The records are untrusted input.
 
-No work is owed until the last record, or the workers would make again, at a model's price, what is still to come.
+No job is owed until the last record is stored. Otherwise the workers would pay a model to rebuild the versions that
+later batches bring.
 """
 
 import json
@@ -42,9 +43,12 @@ from foldline_core.transfer.records import (
 )
 
 Numbered = tuple[int, Record]
+"""A record with its position in the file, counted from 1."""
 
 
 class Progress(NamedTuple):
+    """How many records of the file are stored, and whether that is all of them."""
+
     records: int
     done: bool
 
@@ -52,49 +56,70 @@ class Progress(NamedTuple):
 def store(
     connection: Connection, address: Address, file: str, batch: Sequence[Numbered], profiles: Path | None
 ) -> tuple[Progress, list[Wake]]:
-    """Records that are stored already are skipped, so any batch of the same `file` may come again."""
+    """Store one batch of the export whose hash is `file`.
+
+    Records that are already stored are skipped, so retries are safe.
+    """
     session, progress = _resume(connection, address, file, batch[0][0])
     new = [(number, record) for number, record in batch if number > progress.records]
     if not new:
         return progress, []
-    ends = [progress.records] * progress.done + [number for number, record in new[:-1] if isinstance(record, End)]
-    if ends:
-        raise damaged(ends[0] + 1, "it comes after the end of the export")
+    early_ends = [number for number, record in new[:-1] if isinstance(record, End)]
+    if progress.done or early_ends:
+        end = progress.records if progress.done else early_ends[0]
+        raise damaged(end + 1, "it comes after the end of the export")
 
-    for format, group in groupby(new, lambda pair: pair[1].format if isinstance(pair[1], TurnRecord) else None):
+    # Consecutive turns of one format are appended in one statement. Other records are stored one by one.
+    for format, group in groupby(new, _turn_format):
         run = list(group)
         if format:
-            session = _append(connection, session, [(n, r) for n, r in run if isinstance(r, TurnRecord)], format)
+            turns = [(number, record) for number, record in run if isinstance(record, TurnRecord)]
+            session = _append_turns(connection, session, turns, format)
         for number, record in run:
+            if isinstance(record, TurnRecord):
+                continue
             try:
-                session = session if isinstance(record, TurnRecord) else _apply(connection, session, record, profiles)
+                session = _apply(connection, session, record, profiles)
             except (FoldlineError, ValueError) as error:
                 raise damaged(number, error) from None
             except IntegrityError:
                 raise damaged(number, "it repeats or contradicts an earlier record") from None
 
-    progress = Progress(new[-1][0], isinstance(new[-1][1], End))
+    last_number, last_record = new[-1]
+    progress = Progress(records=last_number, done=isinstance(last_record, End))
+    # Appending turns marked the index job as owed, but it must wait for the end of the file.
     for table in (tables.jobs, imports):
         connection.execute(delete(table).where(table.c.session == session.pk))
-    state = _state(session)
+    state = _fingerprint(session)
     connection.execute(insert(imports).values(session=session.pk, file=file, state=state, **progress._asdict()))
-    return progress, jobs.owe(connection, session.pk, JobKind.INDEX) if progress.done else []
+    wakes = jobs.owe(connection, session.pk, JobKind.INDEX) if progress.done else []
+    return progress, wakes
 
 
-def _state(session: Session) -> str:
-    marks = (session.epoch, session.revision, session.last_seq, session.prompt, session.indexed_through)
-    return " ".join(map(str, marks))
+def _turn_format(numbered: Numbered) -> Format | None:
+    _, record = numbered
+    return record.format if isinstance(record, TurnRecord) else None
+
+
+def _fingerprint(session: Session) -> str:
+    """Return a string that changes if anything else writes to the session between two batches."""
+    counters = (session.epoch, session.revision, session.last_seq, session.prompt, session.indexed_through)
+    return " ".join(map(str, counters))
 
 
 def _resume(connection: Connection, address: Address, file: str, start: int) -> tuple[Session, Progress]:
+    """Lock or create the session, and return it with the progress of this file's import.
+
+    Raises ConflictError if the session holds other data, or if the record number `start` would leave a gap.
+    """
     session = sessions.lock(connection, address, create=True)
     row = connection.execute(select(imports).where(imports.c.session == session.pk)).first()
-    unfinished = row is not None and not row.done and row.state == _state(session)
-    progress = Progress(0, False)
+    unfinished = row is not None and not row.done and row.state == _fingerprint(session)
+    progress = Progress(records=0, done=False)
     if row and row.file == file and (row.done or unfinished):
         progress = Progress(row.records, row.done)
     elif unfinished and start == 1:
-        # It holds nothing but a part of another file, such as this one before a fault in it was mended.
+        # The session holds only an abandoned import, perhaps of this file before it was corrected. Start again.
         sessions.remove(connection, address)
         session = sessions.lock(connection, address, create=True)
     elif row or session.last_seq or session.policy_json != "{}" or session.revision or session.prompt:
@@ -108,17 +133,20 @@ def _resume(connection: Connection, address: Address, file: str, start: int) -> 
     return session, progress
 
 
-def _append(connection: Connection, session: Session, run: Sequence[tuple[int, TurnRecord]], format: Format) -> Session:
+def _append_turns(
+    connection: Connection, session: Session, run: Sequence[tuple[int, TurnRecord]], format: Format
+) -> Session:
     posted: list[Posted] = []
     for seq, (number, turn) in enumerate(run, session.last_seq + 1):
         if turn.seq != seq:
             raise damaged(number, f"it is turn {turn.seq}, where turn {seq} belongs")
         try:
-            # A pinned message's pin has a record of its own, which knows whether it was removed since.
+            # Ignore the message's `pin` flag. The pin has its own record, which also says whether it was removed.
             posted.append(replace(intake.accept_one(turn.message, format, "message"), pin=None))
         except FoldlineError as error:
             raise damaged(number, error.detail) from None
-    append.append(connection, session, append.align(connection, session, posted, format, None, None), format)
+    aligned = append.align(connection, session, posted, format, start=None, system=None)
+    append.append(connection, session, aligned, format)
     own = (tables.turns.c.session == session.pk, tables.turns.c.seq == bindparam("turn"))
     times = [{"turn": turn.seq, "posted_at": turn.posted_at} for _, turn in run]
     connection.execute(update(tables.turns).where(*own), times)
@@ -128,10 +156,11 @@ def _append(connection: Connection, session: Session, run: Sequence[tuple[int, T
 def _apply(
     connection: Connection, session: Session, record: Header | Derived | StopgapRecord | End, profiles: Path | None
 ) -> Session:
+    """Store one record that is not a turn, and return the updated session. Raises ValueError if it is inconsistent."""
     if (named := last_turn_named(record)) > session.last_seq:
         raise ValueError(f"it names turn {named}, and only {session.last_seq} turns come before it")
     if isinstance(record, Header):
-        return sessions.change(connection, session.pk, **_opening(record, profiles))
+        return sessions.change(connection, session.pk, **_session_columns(record, profiles))
     if isinstance(record, StopgapRecord):
         versions.mark_unread(connection, session, record.first)
         return session
@@ -143,7 +172,8 @@ def _apply(
     return _insert(connection, session, record)
 
 
-def _opening(header: Header, profiles: Path | None) -> dict[str, Any]:
+def _session_columns(header: Header, profiles: Path | None) -> dict[str, Any]:
+    """Validate the export's header, and return the columns of the session's row that it sets."""
     try:
         policy = Policy.model_validate(header.policy)
     except ValidationError as error:
@@ -157,29 +187,30 @@ def _opening(header: Header, profiles: Path | None) -> dict[str, Any]:
 
 
 def _insert(connection: Connection, session: Session, record: Derived) -> Session:
+    """Insert the record's row into its table, and return the updated session."""
     row: dict[str, Any] = {"session": session.pk, **asdict(record)}
     changes: dict[str, int] = {}
-    found: dict[str, Any] = {}
+    facts: dict[str, Any] = {}
     match record:
         case PromptRecord():
             if read_system(record.messages, record.format) != record.messages:
                 raise ValueError("a prompt holds system messages only")
             row["number"] = changes["prompt"] = session.prompt + 1
         case VersionRecord():
-            changes = _place_in_line(session, record)
-            found = {name: row.pop(name) for name in ("learned", "retracted")}
+            changes = _version_counters(session, record)
+            facts = {name: row.pop(name) for name in ("learned", "retracted")}
         case AuditRecord():
             row["serious"] = sum(finding.serious for finding in record.findings)
         case AuditedSpanRecord():
             row["last"] = record.span.last
     connection.execute(insert(RECORD_TABLES[type(record)]), row)
-    if any(found.values()):
-        connection.execute(insert(tables.facts), {"session": session.pk, "version": row["number"], **found})
+    if any(facts.values()):
+        connection.execute(insert(tables.facts), {"session": session.pk, "version": row["number"], **facts})
     return sessions.change(connection, session.pk, **changes) if changes else session
 
 
-def _place_in_line(session: Session, version: VersionRecord) -> dict[str, int]:
-    """How the session's row changes with it."""
+def _version_counters(session: Session, version: VersionRecord) -> dict[str, int]:
+    """Check that the version follows those already imported, and return the session's counters that it changes."""
     if version.number <= max(session.versions_made, version.parent, version.made_from):
         raise ValueError(f"version {version.number} is out of order")
     if version.through_seq != version.memory.through_seq or version.from_seq > version.through_seq + 1:

@@ -1,4 +1,4 @@
-"""API keys. Only a hash of each secret is kept."""
+"""API keys. Only a hash of each secret is stored."""
 
 import hashlib
 import secrets
@@ -19,6 +19,8 @@ ID_BYTES = 6
 
 
 class Key(NamedTuple):
+    """A row of `api_keys`, without the hash."""
+
     id: str
     tenant: str
     read_only: bool
@@ -34,7 +36,7 @@ _ANY = select(exists().select_from(api_keys))
 
 
 def hash_secret(secret: bytes) -> bytes:
-    """A secret is random and long, so a slow or salted hash would add nothing."""
+    """Return the secret's SHA-256. Secrets are long and random, so a slow or salted hash would add nothing."""
     return hashlib.sha256(secret).digest()
 
 
@@ -44,34 +46,38 @@ def _row(secret: str, tenant: str, read_only: bool, name: str) -> dict[str, obje
 
 
 def create(connection: Connection, tenant: str, *, read_only: bool = False, name: str = "") -> tuple[Key, str]:
-    """The key and its secret, which cannot be had again."""
+    """Store a new key, and return it with its secret. The secret cannot be recovered later."""
     secret = SECRET_PREFIX + secrets.token_hex(SECRET_BYTES)
     added = insert(api_keys).values(_row(secret, tenant, read_only, name)).returning(*_COLUMNS)
     return Key._make(connection.execute(added).one()), secret
 
 
 def bootstrap(connection: Connection, secret: str) -> None:
-    """Store the operator's own first key. A new one revokes the one before it; a revoked one stays revoked."""
-    row = _row(secret, DEFAULT_TENANT, False, BOOTSTRAP_NAME)
+    """Store the key from FOLDLINE_BOOTSTRAP_KEY. A new secret revokes the previous one; a revoked one stays revoked."""
+    row = _row(secret, DEFAULT_TENANT, read_only=False, name=BOOTSTRAP_NAME)
     if connection.scalar(insert(api_keys).values(row).on_conflict_do_nothing().returning(api_keys.c.id)):
         earlier = (api_keys.c.name == BOOTSTRAP_NAME) & (api_keys.c.id != row["id"])
         connection.execute(update(api_keys).where(earlier, _LIVE).values(revoked_at=func.now()))
 
 
 def find(connection: Connection, hashed: bytes) -> Key | None:
+    """Return the key whose secret has this hash, even if it is revoked, or None."""
     row = connection.execute(_BY_HASH, {"hash": hashed}).first()
     return Key._make(row) if row else None
 
 
 def ever_made(connection: Connection) -> bool:
+    """Return whether any key exists, revoked or not."""
     return bool(connection.scalar(_ANY))
 
 
 def any_live(connection: Connection) -> bool:
+    """Return whether any key exists that is not revoked."""
     return bool(connection.scalar(select(exists().where(_LIVE))))
 
 
 def listed(connection: Connection, tenant: str | None = None) -> list[Key]:
+    """Return all keys, or those of one tenant, oldest first. Revoked keys are included."""
     query = select(*_COLUMNS).order_by(api_keys.c.created_at, api_keys.c.id)
     if tenant is not None:
         query = query.where(api_keys.c.tenant == tenant)
@@ -79,7 +85,7 @@ def listed(connection: Connection, tenant: str | None = None) -> list[Key]:
 
 
 def revoke(connection: Connection, id_or_secret: str) -> Key:
-    """Whoever finds a leaked secret has no id for it, so either will do."""
+    """Revoke a key, named by its id or its secret, since someone who finds a leaked secret may not know the id."""
     named = (api_keys.c.id == id_or_secret) | (api_keys.c.hash == hash_secret(id_or_secret.encode()))
     revoked = update(api_keys).where(named).values(revoked_at=func.coalesce(api_keys.c.revoked_at, func.now()))
     row = connection.execute(revoked.returning(*_COLUMNS)).first()

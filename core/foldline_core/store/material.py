@@ -1,4 +1,4 @@
-"""Loading what a new fold is made from."""
+"""Loads the turns, the memory and the pins that a new fold is made from."""
 
 from collections.abc import Sequence
 
@@ -13,9 +13,11 @@ from foldline_core.messages.turns import Turn
 from foldline_core.store import pins, turns, versions
 from foldline_core.store.sessions import Session
 
+# Both counts were set by hand. Higher ones load more turns for each new fold.
 FIRST_REQUESTS = 4
-"""The goal is among these, unless the user does nothing but greet."""
+"""How many opening requests are searched for the goal before any version exists. The first may be only greetings."""
 LATER_SYSTEM_MESSAGES = 20
+"""How many of the newest system messages, other than the prompt, are loaded however old they are."""
 
 
 def load(
@@ -27,7 +29,10 @@ def load(
     last_seq: int,
     marks: Sequence[int] = (),
 ) -> Material:
-    """`marks` are those of the reader's last fold."""
+    """Load the material for a fold of `room` tokens at turn `last_seq`, with the memory of `version`.
+
+    `marks` are the checksums of the memory's lines in the reader's previous fold.
+    """
     pk, start = session.pk, prompt.turns + 1
     memory = versions.memory(connection, pk, version)
     window = _window(connection, pk, start, memory.through_seq, last_seq, room)
@@ -36,34 +41,38 @@ def load(
     if not version:
         first = turns.of_kind(connection, pk, "request", *before, limit=FIRST_REQUESTS, newest=False)
         earlier |= {turn.seq for turn in first}
-    span, most = range(window.first, last_seq + 1), max(room, BIG_TURN_TOKENS)
-    recent = turns.load(connection, session, span, whole_up_to=most, whole_from=window.whole_from)
+    span = range(window.first, last_seq + 1)
+    recent = turns.load(connection, session, span, whole_up_to=max(room, BIG_TURN_TOKENS), whole_from=window.whole_from)
 
-    # Instructions have a share of the room however old they are, and a stand-in would not fill it.
+    # System messages and the latest request get their own share of the room, however old they are. A stand-in could be
+    # too short to fill that share, so they are loaded separately with a higher size limit.
     clipped = [turn for turn in recent if turn.clipped]
     wanted = earlier.union([turn.seq for turn in clipped if turn.kind == "system"][-LATER_SYSTEM_MESSAGES:])
     for request in turns.of_kind(connection, pk, "request", start, last_seq, limit=1):
         if request.seq < window.first or any(turn.seq == request.seq for turn in clipped):
             wanted.add(request.seq)
-    apart = turns.load(connection, session, wanted, whole_up_to=max(room * ROOMS_LOADED, BIG_TURN_TOKENS))
-    whole = {turn.seq: turn for turn in apart}
-    whole |= _enlarged(connection, session, [whole.get(turn.seq, turn) for turn in recent], room)
+    separate = turns.load(connection, session, wanted, whole_up_to=max(room * ROOMS_LOADED, BIG_TURN_TOKENS))
+    whole = {turn.seq: turn for turn in separate}
+    whole |= _enlarged_stand_in(connection, session, [whole.get(turn.seq, turn) for turn in recent], room)
     return Material(
-        prompt,
-        last_seq,
-        [whole.get(turn.seq, turn) for turn in recent],
-        [turn for turn in apart if turn.seq < window.first],
-        version,
-        memory,
-        pins.current(connection, pk, None if last_seq == session.last_seq else last_seq),
-        session.policy.anchor_lines,
-        turns.first_of_rounds(connection, pk, window.first, last_seq, session.policy.keep_rounds),
-        frozenset(marks),
+        prompt=prompt,
+        last_seq=last_seq,
+        recent=[whole.get(turn.seq, turn) for turn in recent],
+        earlier=[turn for turn in separate if turn.seq < window.first],
+        version=version,
+        memory=memory,
+        pins=pins.current(connection, pk, at=None if last_seq == session.last_seq else last_seq),
+        anchors=session.policy.anchor_lines,
+        kept_from=turns.first_of_rounds(connection, pk, window.first, last_seq, session.policy.keep_rounds),
+        marks=frozenset(marks),
     )
 
 
-def _enlarged(connection: Connection, session: Session, recent: Sequence[Turn], room: int) -> dict[int, Turn]:
-    """The newest of the biggest turns with a stand-in the size of the room, where the stored ones would not fill it."""
+def _enlarged_stand_in(connection: Connection, session: Session, recent: Sequence[Turn], room: int) -> dict[int, Turn]:
+    """Give the newest clipped turn a stand-in as big as the room, if the loaded turns are too short to fill it.
+
+    Returns that turn keyed by its number, or an empty dict.
+    """
     clipped = [turn.seq for turn in recent if turn.clipped]
     loaded = sum(STAND_IN_TOKENS if turn.clipped else turn.tokens for turn in recent)
     if not clipped or loaded >= room:
@@ -74,6 +83,7 @@ def _enlarged(connection: Connection, session: Session, recent: Sequence[Turn], 
 
 
 def _window(connection: Connection, pk: int, start: int, through_seq: int, last_seq: int, room: int) -> Window:
+    """Choose the turns to load from `start` on: all of them if the history is short, and otherwise the newest."""
     if last_seq < start:
         return Window(start, start)
     (first,), (last,) = (turns.outline(connection, pk, seq, seq) for seq in (start, last_seq))

@@ -1,4 +1,4 @@
-"""The state of the workers, as Postgres has it. Every API process gives the same answer."""
+"""The queries behind the metrics on jobs and model spend. They read Postgres, so all API processes agree."""
 
 from typing import NamedTuple
 
@@ -12,11 +12,16 @@ JOB_STATES = ("waiting", "running", "retrying", "deferred")
 
 
 class Workload(NamedTuple):
+    """The state of the background work, over all tenants."""
+
     jobs: dict[tuple[str, str], int]
-    """By kind and state."""
+    """The number of jobs, by kind and state."""
     oldest_seconds: dict[str, float]
+    """How long the oldest job of each kind has been owed."""
     backlog_turns: dict[str, int]
+    """For each kind of job, the unprocessed turns of the sessions that owe it."""
     spend: dict[str, TierSpend]
+    """The model spend of each tier."""
     serious_findings: int
 
 
@@ -27,12 +32,12 @@ _STATE = case(
     else_="waiting",
 ).label("state")
 _JOBS = select(jobs.c.kind, _STATE, func.count()).group_by(jobs.c.kind, _STATE)
-_DONE = case((jobs.c.kind == JobKind.INDEX, sessions.c.indexed_through), else_=sessions.c.through_seq)
+_PROCESSED_THROUGH = case((jobs.c.kind == JobKind.INDEX, sessions.c.indexed_through), else_=sessions.c.through_seq)
 _OWED = (
     select(
         jobs.c.kind,
         func.extract("epoch", func.now() - func.min(jobs.c.owed_at)).cast(Float),
-        func.sum(sessions.c.last_seq - _DONE),
+        func.sum(sessions.c.last_seq - _PROCESSED_THROUGH),
     )
     .join_from(jobs, sessions)
     .where(~jobs.c.deferred)

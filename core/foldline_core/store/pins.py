@@ -1,4 +1,7 @@
-"""The caller's pins. The workers' pins live in versions; only their removal is noted here."""
+"""The pins that a caller sets.
+
+Pins that the workers make are part of a version's memory. This table only notes that the caller deleted one.
+"""
 
 from sqlalchemy import Connection, case, func, insert, select, update
 
@@ -9,10 +12,11 @@ from foldline_core.store.tables import pins
 
 
 def current(connection: Connection, pk: int, at: int | None = None) -> Pins:
-    """Oldest first, and of those with one key only the newest."""
+    """Return the pins in force now, or at turn `at`, oldest first. Of pins that share a key, only the newest counts."""
     query = select(pins).where(pins.c.session == pk, ~pins.c.removed)
     if at is not None:
         query = query.where(pins.c.at_seq <= at)
+    # A pin with no key is grouped by its own number, so that nothing supersedes it.
     identity = (pins.c.key, case((pins.c.key.is_(None), pins.c.number)))
     newest = query.with_only_columns(func.max(pins.c.number)).group_by(*identity)
     rows = connection.execute(query.where(pins.c.number.in_(newest)).order_by(pins.c.number)).all()
@@ -25,24 +29,27 @@ def current(connection: Connection, pk: int, at: int | None = None) -> Pins:
 def add(
     connection: Connection, pk: int, text: str, *, at_seq: int, key: str | None = None, seq: int | None = None
 ) -> CallerPin:
-    """The caller holds the session's lock."""
+    """Store a pin, which supersedes any earlier pin with the same `key`. The caller must hold the session's lock."""
     others = [pin for pin in current(connection, pk).kept if key is None or pin.key != key]
     if len(others) >= PINS_PER_SESSION:
         raise InvalidError("too_many_pins", f"A session holds at most {PINS_PER_SESSION} pins. Delete one first.")
-    return CallerPin(f"p{_insert(connection, pk, text=text, key=key, seq=seq, at_seq=at_seq)}", text, key, seq)
+    number = _insert(connection, pk, text=text, key=key, seq=seq, at_seq=at_seq)
+    return CallerPin(f"p{number}", text, key, seq)
 
 
 def remove(connection: Connection, pk: int, pin: CallerPin) -> None:
-    """The pins that it superseded go with it. The row stays, emptied, so that its id is not given out again."""
+    """Remove a pin and the pins that it superseded. Their rows stay, without text, so that no id is reused."""
     chosen = pins.c.number == int(pin.id[1:]) if pin.key is None else pins.c.key == pin.key
     connection.execute(update(pins).where(pins.c.session == pk, chosen).values(removed=True, text=""))
 
 
 def dismiss(connection: Connection, pk: int, pin_id: str, *, source_seq: int) -> None:
+    """Hide a worker-made pin. `source_seq` is the turn that it quotes; rewinding that turn undoes the dismissal."""
     _insert(connection, pk, text="", dismisses=pin_id, at_seq=source_seq)
 
 
 def _insert(connection: Connection, pk: int, **values: object) -> int:
+    """Insert a row with the session's next pin number, and return that number."""
     number = select(func.coalesce(func.max(pins.c.number), 0) + 1).where(pins.c.session == pk).scalar_subquery()
     added = insert(pins).values(session=pk, number=number, **values).returning(pins.c.number)
     return int(connection.execute(added).scalar_one())

@@ -1,4 +1,4 @@
-"""The system prompt: a session's leading turns, until the caller replaces them."""
+"""A session's system prompt. It is the leading system turns until the caller replaces it with a row of `prompts`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,13 +17,16 @@ from foldline_core.store.tables import prompts
 
 
 class Replacement(NamedTuple):
+    """A system prompt that a caller has sent."""
+
     messages: Sequence[Raw]
     format: Format
     reposted: bool
+    """True if it came as the leading messages of a reposted history, and False if in the `system` field."""
 
 
 def current(connection: Connection, session: Session, at: int | None = None) -> Prompt:
-    """The prompt now, or as it was served at turn `at`."""
+    """Return the current system prompt, or the one that was served at turn `at`."""
     covered = min(session.prompt_turns, at or session.last_seq)
     row = None
     if session.prompt:
@@ -39,7 +42,7 @@ def current(connection: Connection, session: Session, at: int | None = None) -> 
 
 
 def replace(connection: Connection, session: Session, new: Replacement, at_seq: int) -> None:
-    """Store `new` unless it is the prompt already. The caller holds the session's lock."""
+    """Store `new` unless it equals the current prompt. The caller must hold the session's lock."""
     old = [message.raw or {} for message in current(connection, session).messages]
     if len(old) == len(new.messages) and all(map(same_message, old, new.messages)):
         return

@@ -1,4 +1,4 @@
-"""Taking turns back, and copying a session up to a turn."""
+"""Rewinding a session to an earlier turn, and forking a copy of it."""
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, literal, select, true, update
 
@@ -22,24 +22,25 @@ from foldline_core.store.tables import (
 
 
 def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
-    """Remove the turns from `first` on and all that rests on them. The caller has locked the workers out.
+    """Delete the turns from `first` on, and all that was derived from them. Call `sessions.lock_out_workers` first.
 
-    A fold from before the cut stands, so regenerating a reply costs the reader no cache.
+    Folds from before that turn stay valid, so a reader that regenerates a reply keeps its prompt cache.
     """
     pk, last = session.pk, first - 1
     if last >= session.last_seq:
         return []
-    unsure = connection.scalar(
+    # A topic shift that was judged with the help of deleted turns has to be judged again.
+    first_stale_topic = connection.scalar(
         select(func.min(topics.c.first)).where(topics.c.session == pk, topics.c.seen_through > last)
     )
-    line = select(versions.c.number, versions.c.through_seq).where(
+    surviving = select(versions.c.number, versions.c.through_seq).where(
         versions.c.session == pk, versions.c.through_seq <= last
     )
     head = connection.execute(
-        line.where(versions.c.status == "active").order_by(versions.c.number.desc()).limit(1)
+        surviving.where(versions.c.status == "active").order_by(versions.c.number.desc()).limit(1)
     ).first()
     version, through_seq = head or (0, 0)
-    held = connection.scalar(line.where(versions.c.status == "held"))
+    held = connection.scalar(surviving.where(versions.c.status == "held"))
     audited_through = sound_through(connection, session, version)
     for column in (
         tables.turns.c.seq,
@@ -74,7 +75,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         held=held or 0,
         through_seq=through_seq,
         indexed_through=min(session.indexed_through, last),
-        topics_through=min(session.topics_through, last, (unsure or first) - 1),
+        topics_through=min(session.topics_through, last, (first_stale_topic or first) - 1),
         audited_through=min(audited_through, through_seq),
         compact_through=0,
         active_at=connection.scalar(select(func.now())),
@@ -83,7 +84,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
 
 
 def fork(connection: Connection, source: Session, target: Address, through: int) -> list[Wake]:
-    """Make a new session of the turns up to `through`, with the memory made from them. It is indexed anew."""
+    """Copy the turns up to `through`, and the memory made from them, to a new session. Its search index is rebuilt."""
     copy = sessions.lock(connection, target, create=True)
     if copy.last_seq or copy.policy_json != "{}" or copy.revision or copy.prompt:
         raise ConflictError("session_exists", f"id: session {target.id!r} exists. Choose a new id, or delete it.")
@@ -99,12 +100,15 @@ def fork(connection: Connection, source: Session, target: Address, through: int)
         (audited_spans, audited_spans.c.last <= through),
     ):
         _copy(connection, table, within, source.pk, copy.pk)
-    own = ("pk", "tenant", "id", "indexed_through", "last_error", "error_source", "created_at", "active_at")
-    copy = sessions.change(connection, copy.pk, **{k: v for k, v in source._asdict().items() if k not in own})
+    not_copied = ("pk", "tenant", "id", "indexed_through", "last_error", "error_source", "created_at", "active_at")
+    columns = {name: value for name, value in source._asdict().items() if name not in not_copied}
+    copy = sessions.change(connection, copy.pk, **columns)
+    # The copied counters still describe the whole source session. A rewind moves them back to `through`.
     return rewind(connection, copy, through + 1) or jobs.owe(connection, copy.pk, JobKind.INDEX)
 
 
 def _copy(connection: Connection, table: Table, within: ColumnElement[bool], source: int, target: int) -> None:
+    """Copy the table's rows that satisfy `within` from the session `source` to the session `target`."""
     rest = [column for column in table.c if column.name != "session"]
     rows = select(literal(target), *rest).where(table.c.session == source, within)
     connection.execute(insert(table).from_select(["session", *(column.name for column in rest)], rows))

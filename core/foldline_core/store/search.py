@@ -18,35 +18,40 @@ from foldline_core.store import tables, turns
 from foldline_core.store.sessions import Session
 from foldline_core.store.tables import chunks
 
+# The limits below were set by hand. Higher ones make a single query slower and bigger.
 PAGE_TURNS = 1_000
 PAGE_CHUNKS = 3 * MAX_CHUNKS_PER_TURN
-# What one search reads of the turns that no worker has indexed yet. A bigger turn is scanned by its head and tail.
+"""The most chunks in a page of the index. It must exceed the chunks of one turn, or paging could not advance."""
+# The "tail" is the turns that no worker has indexed yet. A search scans at most this much of it, and misses the rest
+# until it is indexed. Of a turn over TAIL_WHOLE_TOKENS, only the start and the end are scanned.
 TAIL_TURNS = 200
 TAIL_TOKENS = 30_000
 TAIL_WHOLE_TOKENS = 10_000
 
 Key = tuple[int, int, int]
-"""A chunk's session, turn and number."""
+"""Identifies a chunk by its session's primary key, its turn and its number in that turn."""
 
 
 class Page(NamedTuple):
-    """The chunks of all turns from `first` to the one that was asked for, in order."""
+    """The index entries of all turns from `first` to the last one that was asked for, in order."""
 
     first: int
     entries: list[Entry]
 
 
+# pgvector's binary form of a halfvec is this header (the dimensions and an unused field), then the 16-bit floats.
 _HALFVEC_HEADER = struct.pack(">hh", DIMENSIONS, 0)
 _COPY = f"COPY chunks ({', '.join(chunks.c.keys())}) FROM STDIN (FORMAT BINARY)"
 _COPY_TYPES = ("int8", "int4", "int4", "bool", "text", "text", "timestamptz", "text", "bytea", "text", "bytea")
 
-_HALVES = func.substr(func.halfvec_send(chunks.c.embedding), len(_HALFVEC_HEADER) + 1, type_=LargeBinary)
+_EMBEDDING_BYTES = func.substr(func.halfvec_send(chunks.c.embedding), len(_HALFVEC_HEADER) + 1, type_=LargeBinary)
 _PAGE = (
     select(
         *chunks.c["seq", "number", "role", "speaker"],
         func.date_part("epoch", chunks.c.said_at, type_=Float),
         chunks.c.terms,
-        case((chunks.c.embedder == EMBEDDER, _HALVES)),
+        # An embedding from another model is not comparable, so it is read as NULL.
+        case((chunks.c.embedder == EMBEDDER, _EMBEDDING_BYTES)),
     )
     .where(chunks.c.session == bindparam("pk"), chunks.c.seq.between(bindparam("first"), bindparam("last")))
     .order_by(chunks.c.seq.desc(), chunks.c.number.desc())
@@ -61,7 +66,7 @@ _KEYS = (
     .table_valued("pk", "seq", "number")
     .render_derived()
 )
-# The limit keeps the planner to one lookup a key, even before the table has statistics.
+# The LIMIT forces one index lookup for each key, even before the planner has statistics for the table.
 _KEYED = (
     select(*chunks.c["session", *Passage.__struct_fields__])
     .where(chunks.c.session == _KEYS.c.pk, chunks.c.seq == _KEYS.c.seq, chunks.c.number == _KEYS.c.number)
@@ -75,10 +80,10 @@ _POSTED = select(*tables.turns.c["seq", "posted_at"]).where(
 
 
 def insert_chunks(connection: Connection, session_pk: int, prepared: Sequence[Chunk]) -> None:
-    """`prepared` is in the order of the turns."""
+    """Add chunks, which must be in turn order, to the index. One with no time gets the time its turn was posted."""
     if not prepared:
         return
-    posted = _posted(connection, session_pk, prepared[0].passage.seq, prepared[-1].passage.seq)
+    posted = _posted_times(connection, session_pk, prepared[0].passage.seq, prepared[-1].passage.seq)
     driver = cast("psycopg.Connection", connection.connection.driver_connection)
     with driver.cursor() as cursor, cursor.copy(_COPY) as copy:
         copy.set_types(_COPY_TYPES)
@@ -88,25 +93,27 @@ def insert_chunks(connection: Connection, session_pk: int, prepared: Sequence[Ch
 
 
 def page_back(connection: Connection, pk: int, first: int, last: int) -> Page:
-    """As many whole turns as a page holds, counting back from `last`."""
+    """Return the index entries of as many whole turns as fit in a page, going back from `last` towards `first`."""
     first = max(first, last - PAGE_TURNS + 1)
     entries = list(map(Entry._make, connection.execute(_PAGE, {"pk": pk, "first": first, "last": last}).all()))[::-1]
     if len(entries) < PAGE_CHUNKS:
         return Page(first, entries)
+    # The page is full, so its oldest turn may be incomplete. Leave that turn for the next page.
     first = entries[0].seq + 1
     return Page(first, [entry for entry in entries if entry.seq >= first])
 
 
 def passages(connection: Connection, keys: Sequence[Key]) -> dict[Key, Passage]:
-    """Those that still exist."""
+    """Return the passages with these keys, leaving out any that no longer exist."""
     if not keys:
         return {}
-    columns = dict(zip(("pks", "seqs", "numbers"), map(list, zip(*keys, strict=True)), strict=True))
+    pks, seqs, numbers = zip(*keys, strict=True)
+    columns = {"pks": list(pks), "seqs": list(seqs), "numbers": list(numbers)}
     return {(pk, row[0], row[1]): Passage(*row) for pk, *row in connection.execute(_PASSAGES, columns).all()}
 
 
 def tail(connection: Connection, session: Session, first: int, last: int) -> list[Turn]:
-    """The newest turns of a span, as many as one search may scan, each with a time."""
+    """Return the newest turns from `first` to `last`, as many as one search may scan, with `created_at` filled in."""
     room, seqs = TAIL_TOKENS, []
     for outline in reversed(turns.outline(connection, session.pk, max(first, last - TAIL_TURNS + 1), last)):
         room -= min(outline.tokens, TAIL_WHOLE_TOKENS)
@@ -114,17 +121,17 @@ def tail(connection: Connection, session: Session, first: int, last: int) -> lis
             break
         seqs.append(outline.seq)
     loaded = turns.load(connection, session, seqs, digested=False, whole_up_to=TAIL_WHOLE_TOKENS)
-    posted = _posted(connection, session.pk, loaded[0].seq, last) if loaded else {}
+    posted = _posted_times(connection, session.pk, loaded[0].seq, last) if loaded else {}
     return [replace(turn, created_at=turn.created_at or posted.get(turn.seq)) for turn in loaded]
 
 
 def recent_sessions(connection: Connection, tenant: str, user: str, limit: int) -> list[Session]:
-    """A user's sessions, the most recently active first."""
+    """Return a user's sessions, the most recently active first."""
     table = tables.sessions
     query = select(table).where(table.c.tenant == tenant, table.c.user_id == user)
     rows = connection.execute(query.order_by(table.c.active_at.desc(), table.c.pk.desc()).limit(limit))
     return [Session._make(row) for row in rows]
 
 
-def _posted(connection: Connection, pk: int, first: int, last: int) -> dict[int, datetime]:
+def _posted_times(connection: Connection, pk: int, first: int, last: int) -> dict[int, datetime]:
     return {row.seq: row.posted_at for row in connection.execute(_POSTED, {"pk": pk, "first": first, "last": last})}

@@ -1,7 +1,11 @@
-"""Session rows, and the locks that order everything else.
+"""Reading, locking and changing the row of a session.
 
-POST and publish take the row's ordinary update lock. A worker's writes start with `hold`, which does not keep
-those waiting. Whatever takes rows back (rewind, rollback, delete) locks out both.
+The row's locks order all other writes to the session. From the weakest to the strongest:
+
+1. `hold` (FOR KEY SHARE) starts a worker's writes. It blocks only the third kind, so a POST does not wait for it.
+2. `lock`, or `hold` with `lock=True` (FOR NO KEY UPDATE), is the lock of an ordinary update, such as a POST or the
+   publishing of a version.
+3. `lock_out_workers` (FOR UPDATE) excludes both. It is for anything that removes data, such as a rewind or a rollback.
 """
 
 from datetime import datetime, timedelta
@@ -18,12 +22,14 @@ from foldline_core.store.tables import sessions
 
 
 class Address(NamedTuple):
+    """How a caller names a session. An id is unique only within its tenant."""
+
     tenant: str
     id: str
 
 
 class Session(NamedTuple):
-    """A row of `sessions`, whose columns say what the fields mean."""
+    """A row of `sessions`. The table's declaration in `tables.py` explains the fields."""
 
     pk: int
     tenant: str
@@ -59,12 +65,12 @@ class Session(NamedTuple):
 
     @property
     def public_epoch(self) -> str:
-        """Also tells a session from a deleted one with its id."""
+        """The epoch as callers see it. It includes the creation time, so it changes if the id is deleted and reused."""
         return f"{int(self.created_at.timestamp() * 1e6):x}-{self.epoch}"
 
 
 class OvertakenError(Exception):
-    """The session was deleted, rewound or moved on while this work was under way; the work is void."""
+    """The session was deleted, rewound or changed after it was read, so work based on that read must be discarded."""
 
 
 _parse_policy = lru_cache(maxsize=1024)(Policy.model_validate_json)
@@ -72,23 +78,26 @@ _parse_policy = lru_cache(maxsize=1024)(Policy.model_validate_json)
 _BY_ADDRESS = select(sessions).where(sessions.c.tenant == bindparam("tenant"), sessions.c.id == bindparam("id"))
 _BY_PK = select(sessions).where(sessions.c.pk == bindparam("pk"))
 _LOCK = _BY_ADDRESS.with_for_update(key_share=True)
-_HOLD = {lock: _BY_PK.with_for_update(read=not lock, key_share=True) for lock in (False, True)}
+_HOLD = _BY_PK.with_for_update(read=True, key_share=True)
+_HOLD_AND_LOCK = _BY_PK.with_for_update(key_share=True)
 _CHANGE = update(sessions).where(sessions.c.pk == bindparam("changed")).returning(sessions)
 _END_FOLDS = _CHANGE.values(revision=sessions.c.revision + 1)
 
 
 def missing(address: Address) -> NotFoundError:
+    """Return the error to raise for a session that does not exist."""
     return NotFoundError("session_not_found", f"There is no session {address.id!r}. POST turns to create it.")
 
 
-def _found(row: Any, address: Address) -> Session:
+def _session_or_raise(row: Any, address: Address) -> Session:
     if row is None:
         raise missing(address)
     return Session._make(row)
 
 
 def get(connection: Connection, address: Address) -> Session:
-    return _found(connection.execute(_BY_ADDRESS, address._asdict()).first(), address)
+    """Return the session, without locking it. Raises NotFoundError if there is none."""
+    return _session_or_raise(connection.execute(_BY_ADDRESS, address._asdict()).first(), address)
 
 
 def by_pk(connection: Connection, pk: int) -> Session | None:
@@ -97,34 +106,41 @@ def by_pk(connection: Connection, pk: int) -> Session | None:
 
 
 def lock(connection: Connection, address: Address, *, create: bool = False) -> Session:
+    """Lock the session against other updates until commit, and return it. With `create`, create it if needed."""
     while (row := connection.execute(_LOCK, address._asdict()).first()) is None and create:
         connection.execute(insert(sessions).values(address._asdict()).on_conflict_do_nothing())
-    return _found(row, address)
+    return _session_or_raise(row, address)
 
 
 def lock_out_workers(connection: Connection, address: Address) -> Session:
-    return _found(connection.execute(_BY_ADDRESS.with_for_update(), address._asdict()).first(), address)
+    """Lock the session against all other writers, including workers that call `hold`, and return it."""
+    return _session_or_raise(connection.execute(_BY_ADDRESS.with_for_update(), address._asdict()).first(), address)
 
 
 def hold(connection: Connection, seen: Session, *, lock: bool = False) -> Session:
-    """The row as it is now, safe from rewind and delete until commit; with `lock`, from any other change too."""
-    row = connection.execute(_HOLD[lock], {"pk": seen.pk}).first()
+    """Reread the session and protect it from rewind, rollback and deletion until commit.
+
+    With `lock`, protect it from all other updates too. Raises OvertakenError if it was deleted, or its epoch changed,
+    after `seen` was read.
+    """
+    row = connection.execute(_HOLD_AND_LOCK if lock else _HOLD, {"pk": seen.pk}).first()
     if row is None or row.epoch != seen.epoch:
         raise OvertakenError
     return Session._make(row)
 
 
 def change(connection: Connection, pk: int, **values: Any) -> Session:
-    """`values` are plain values, not SQL."""
+    """Set the given columns and return the updated session. The values must be plain values, not SQL expressions."""
     return Session._make(connection.execute(_CHANGE, {"changed": pk, **values}).one())
 
 
 def end_folds(connection: Connection, pk: int, **values: Any) -> Session:
-    """Make the next read fold afresh."""
+    """Invalidate the session's stored folds, so that the next read makes a new one. Also sets the given columns."""
     return Session._make(connection.execute(_END_FOLDS, {"changed": pk, **values}).one())
 
 
 def set_failure(connection: Connection, pk: int, failure: Failure | None) -> None:
+    """Set the session's `last_error`, or clear it if `failure` is None."""
     source, text = failure or (None, None)
     differs = sessions.c.last_error.is_distinct_from(text)
     connection.execute(
@@ -133,10 +149,12 @@ def set_failure(connection: Connection, pk: int, failure: Failure | None) -> Non
 
 
 def remove(connection: Connection, address: Address) -> None:
+    """Delete the session and all that belongs to it, if it exists."""
     connection.execute(delete(sessions).where(sessions.c.tenant == address.tenant, sessions.c.id == address.id))
 
 
 def remove_idle(connection: Connection, idle: timedelta, limit: int) -> int:
+    """Delete up to `limit` sessions that have been inactive for longer than `idle`, and return how many."""
     stale = select(sessions.c.pk).where(sessions.c.active_at < func.now() - idle).limit(limit)
     chosen = connection.scalars(stale.with_for_update(skip_locked=True)).all()
     return connection.execute(delete(sessions).where(sessions.c.pk.in_(chosen))).rowcount

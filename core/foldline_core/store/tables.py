@@ -1,4 +1,8 @@
-"""Every table. All of a session's rows refer to its row in `sessions`, so deleting that row removes them all."""
+"""The declarations of all tables.
+
+Every row that belongs to a session cascades from its row in `sessions`, so deleting that row removes them all. The
+column comments are stored in Postgres too, so changing one needs a migration.
+"""
 
 from pgvector.sqlalchemy import HALFVEC
 from sqlalchemy import (
@@ -38,26 +42,28 @@ metadata = MetaData(
 )
 
 
+# One row for each conversation. The `*_through` columns and `through_seq` are the jobs' progress counters: see "The
+# states of a turn" in docs/architecture.md. Keep the columns in the order of `store.sessions.Session`.
 sessions = Table(
     "sessions",
     metadata,
-    Column("pk", BigInteger, Identity(), primary_key=True, comment="Never reused, so late work finds nothing"),
+    Column("pk", BigInteger, Identity(), primary_key=True, comment="Never reused, even if the session's id is"),
     Column("tenant", Text, nullable=False),
     Column("id", Text(collation="C"), nullable=False),
     Column("user_id", Text),
-    Column("format", Text, comment="Of the first POST"),
+    Column("format", Text, comment="The message format of the first POST"),
     Column("policy_json", Text, nullable=False, server_default="{}", comment="Only the fields that the caller set"),
-    counter_column("epoch", "Advances when turns or versions are taken back; work begun before is void"),
+    counter_column("epoch", "Advances at each rewind or rollback, which cancels the work in progress"),
     counter_column("revision", "Advances when every stored fold must be replaced"),
     counter_column("last_seq"),
     counter_column("total_tokens", kind=BigInteger),
     counter_column("rounds"),
     Column("ending", Text, nullable=False, server_default="", comment="How the last turn ends its group"),
     counter_column("prompt_turns", "How many leading turns are the system prompt"),
-    counter_column("prompt", "The current row of prompts; 0 while the leading turns stand"),
+    counter_column("prompt", "The number of the current row of prompts; 0 if the prompt was never replaced"),
     counter_column("version", "The latest active version"),
     counter_column("versions_made"),
-    counter_column("held", "The version that waits for review"),
+    counter_column("held", "The version that is held for review, or 0"),
     counter_column("through_seq", "The last turn that the latest active version summarizes"),
     counter_column("folds_made"),
     counter_column("indexed_through"),
@@ -73,6 +79,7 @@ sessions = Table(
     CheckConstraint("through_seq <= last_seq AND indexed_through <= last_seq", name="work_stays_behind_the_turns"),
 )
 
+# The messages as they were posted. The classes in `messages/turns.py` explain the columns.
 turns = Table(
     "turns",
     metadata,
@@ -85,16 +92,17 @@ turns = Table(
     Column("round", Integer, nullable=False),
     Column("tokenizer", Text, nullable=False),
     Column("tokens", Integer, nullable=False),
-    Column("total_tokens", BigInteger, nullable=False, comment="Of this turn and all before it"),
-    Column("created_at", DateTime(timezone=True), comment="As the caller gave it: the clock time there, labelled UTC"),
+    Column("total_tokens", BigInteger, nullable=False, comment="The tokens of this and all earlier turns"),
+    Column("created_at", DateTime(timezone=True), comment="The speaker's local time, with its offset replaced by UTC"),
     time_column("posted_at"),
     Column("body", Text, nullable=False, comment="The message as posted, as JSON"),
-    Column("clip", Text, comment="A bounded stand-in for a big message"),
+    Column("clip", Text, comment="For a big message, a shortened copy that is cheap to load"),
     Index("turns_system_ix", "session", "seq", postgresql_where=text("kind = 'system'")),
     Index("turns_request_ix", "session", "seq", postgresql_where=text("kind = 'request'")),
     CheckConstraint("seq >= 1", name="turns_count_from_one"),
 )
 
+# The digests of a turn's tool results, keyed by the index of the part in the message.
 digests = Table(
     "digests",
     metadata,
@@ -104,6 +112,7 @@ digests = Table(
     ForeignKeyConstraint(["session", "seq"], ["turns.session", "turns.seq"], ondelete="CASCADE"),
 )
 
+# Each replacement of a session's system prompt.
 prompts = Table(
     "prompts",
     metadata,
@@ -115,6 +124,7 @@ prompts = Table(
     Column("messages", JsonText(), nullable=False),
 )
 
+# The answer to each POST that had an Idempotency-Key, so that a retry gets the same answer.
 receipts = Table(
     "receipts",
     metadata,
@@ -125,6 +135,7 @@ receipts = Table(
     Column("last_seq", Integer, nullable=False),
 )
 
+# The pins that the caller set, and the caller's deletions of pins that the workers made.
 pins = Table(
     "pins",
     metadata,
@@ -134,10 +145,11 @@ pins = Table(
     Column("text", JsonText(str), nullable=False),
     Column("seq", Integer, comment="The pinned turn, if it came as a message"),
     Column("at_seq", Integer, nullable=False, comment="The newest turn when it was set"),
-    Column("dismisses", Text, comment="Not a pin, but the removal of this pin of the workers"),
+    Column("dismisses", Text, comment="If set, the row is no pin: it hides the worker-made pin with this id"),
     Column("removed", Boolean, nullable=False, server_default="false"),
 )
 
+# Immutable snapshots of the memory. `memory` is the structure, and `text` is its full rendering.
 versions = Table(
     "versions",
     metadata,
@@ -168,6 +180,7 @@ versions = Table(
     CheckConstraint("parent < number", name="versions_follow_their_parent"),
 )
 
+# The fact history: the facts that each version added or retracted.
 facts = Table(
     "facts",
     metadata,
@@ -178,6 +191,7 @@ facts = Table(
     ForeignKeyConstraint(["session", "version"], ["versions.session", "versions.number"], ondelete="CASCADE"),
 )
 
+# The turns at which the topic may have changed. `first` is the first turn of the new topic.
 topics = Table(
     "topics",
     metadata,
@@ -185,11 +199,12 @@ topics = Table(
     Column("first", Integer, primary_key=True),
     Column("title", Text, nullable=False),
     Column("probability", Float, nullable=False),
-    Column("starts", Boolean, nullable=False, comment="The present verdict on this shift"),
-    Column("doubtful", Boolean, nullable=False, comment="A model has yet to confirm the verdict"),
-    Column("seen_through", Integer, nullable=False, comment="The last turn that the verdict and title rest on"),
+    Column("starts", Boolean, nullable=False, comment="Whether a new topic is judged to start here"),
+    Column("doubtful", Boolean, nullable=False, comment="No model has confirmed that judgement yet"),
+    Column("seen_through", Integer, nullable=False, comment="The last turn that was read to judge and title it"),
 )
 
+# The stored folds. `room` is the reader's token limit, and `plan` is a `context.plan.Fold` as JSON.
 folds = Table(
     "folds",
     metadata,
@@ -201,6 +216,7 @@ folds = Table(
     Column("plan", Text, nullable=False),
 )
 
+# The work that is owed. A row exists only while its job is waiting, running or deferred: see `store/jobs.py`.
 jobs = Table(
     "jobs",
     metadata,
@@ -210,7 +226,7 @@ jobs = Table(
         "asked", "Advances with each new reason to run, so that one arriving mid-run is not lost", BigInteger
     ),
     Column("deferred", Boolean, nullable=False, server_default="false"),
-    counter_column("attempts", "Runs begun since the last one that ended well"),
+    counter_column("attempts", "Runs started since the last successful one"),
     time_column("owed_at"),
     time_column("due_at"),
     time_column("woken_at"),
@@ -220,6 +236,7 @@ jobs = Table(
 
 _SPEND = ("calls", "failures", "input_tokens", "output_tokens")
 
+# The model calls and tokens of each session, by tier.
 session_spend = Table(
     "session_spend",
     metadata,
@@ -228,6 +245,7 @@ session_spend = Table(
     *(counter_column(name, kind=BigInteger) for name in _SPEND),
 )
 
+# The same totals for each tenant and UTC day. The daily cap is checked against them.
 tenant_spend = Table(
     "tenant_spend",
     metadata,
@@ -237,6 +255,7 @@ tenant_spend = Table(
     *(counter_column(name, kind=BigInteger) for name in _SPEND),
 )
 
+# Token totals over all reads of a session's context. `usage.savings.Readings` explains the columns.
 readings = Table(
     "readings",
     metadata,
@@ -246,13 +265,14 @@ readings = Table(
 )
 
 
+# The search index: one row for each passage of a turn.
 chunks = Table(
     "chunks",
     metadata,
     Column("session", BigInteger, primary_key=True),
     Column("seq", Integer, primary_key=True),
-    Column("number", Integer, primary_key=True, comment="Its place in the turn, from 0"),
-    Column("last", Boolean, nullable=False, comment="The turn ends here"),
+    Column("number", Integer, primary_key=True, comment="The passage's position in its turn, from 0"),
+    Column("last", Boolean, nullable=False, comment="Whether this is the turn's last passage"),
     Column("role", Text, nullable=False),
     Column("speaker", Text, nullable=False),
     Column("said_at", DateTime(timezone=True), nullable=False, comment="The turn's created_at, or else its posted_at"),
@@ -264,6 +284,7 @@ chunks = Table(
 )
 
 
+# The result of each check of the memory against the original turns.
 audits = Table(
     "audits",
     metadata,
@@ -272,7 +293,7 @@ audits = Table(
     Column("from_seq", Integer, nullable=False),
     Column("through_seq", Integer, nullable=False),
     counter_column("version", "The version that was audited"),
-    counter_column("repair", "The version that put it right, if one was needed"),
+    counter_column("repair", "The version that repaired it, or 0"),
     Column("author", Text, nullable=False, server_default="local"),
     counter_column("compared_through", "How far the strong tier had audited once this audit was done"),
     counter_column("serious", "How many of its findings are serious"),
@@ -282,6 +303,7 @@ audits = Table(
     Column("findings", JsonText(tuple[Finding, ...]), nullable=False, server_default="[]"),
 )
 
+# The spans of turns that the strong tier has audited, with the titles that the archive job uses.
 audited_spans = Table(
     "audited_spans",
     metadata,
@@ -300,16 +322,19 @@ api_keys = Table(
     Column("read_only", Boolean, nullable=False),
     Column("name", Text, nullable=False),
     time_column("created_at"),
-    Column("revoked_at", DateTime(timezone=True), comment="The row stays, so that the server stays closed"),
+    Column("revoked_at", DateTime(timezone=True), comment="The row stays, so revoking never turns authentication off"),
 )
 
 
+# The progress of a session's import, so that an interrupted one can be resumed.
 imports = Table(
     "imports",
     metadata,
     session_key(),
-    Column("file", Text, nullable=False, comment="What tells this export from another"),
-    Column("records", Integer, nullable=False, comment="How many are stored"),
+    Column("file", Text, nullable=False, comment="A hash of the export file"),
+    Column("records", Integer, nullable=False, comment="How many of the file's records are stored"),
     Column("done", Boolean, nullable=False),
-    Column("state", Text, nullable=False, comment="Of the session as the import left it, so that other writers show"),
+    Column(
+        "state", Text, nullable=False, comment="The session's counters after the last batch, to detect other writes"
+    ),
 )

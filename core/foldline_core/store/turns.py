@@ -1,4 +1,4 @@
-"""Reading turns."""
+"""Reading a session's turns, and storing their digests. `append.py` stores the turns themselves."""
 
 from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
@@ -20,6 +20,8 @@ from foldline_core.store.tables import digests, sessions, turns
 
 
 class Original(NamedTuple):
+    """A turn with its message exactly as it was posted."""
+
     seq: int
     format: Format
     kind: Kind
@@ -28,17 +30,19 @@ class Original(NamedTuple):
     message: Raw
 
 
-_OWN = turns.c.session == bindparam("session")
-_SPAN = turns.c.seq.between(bindparam("first"), bindparam("last"))
-_OUTLINE = select(*(turns.c[name] for name in Outline._fields)).where(_OWN)
-_OUTLINE_SPAN = _OUTLINE.where(_SPAN).order_by(turns.c.seq)
-_NEXT_OPENING = select(func.min(turns.c.seq)).where(_OWN, turns.c.seq > bindparam("at"), turns.c.opens)
-_GROUP_START = select(func.max(turns.c.seq)).where(_OWN, turns.c.seq <= bindparam("at"), turns.c.opens)
+_IN_SESSION = turns.c.session == bindparam("session")
+_IN_SPAN = turns.c.seq.between(bindparam("first"), bindparam("last"))
+_OUTLINE = select(*(turns.c[name] for name in Outline._fields)).where(_IN_SESSION)
+_OUTLINE_SPAN = _OUTLINE.where(_IN_SPAN).order_by(turns.c.seq)
+_NEXT_OPENING = select(func.min(turns.c.seq)).where(_IN_SESSION, turns.c.seq > bindparam("at"), turns.c.opens)
+_GROUP_START = select(func.max(turns.c.seq)).where(_IN_SESSION, turns.c.seq <= bindparam("at"), turns.c.opens)
+# The newest turn that is in a round before `from_round`, or that starts before the running token total `from_total`.
 _NEWEST_TOO_OLD = select(func.max(turns.c.seq)).where(
-    _OWN,
-    _SPAN,
+    _IN_SESSION,
+    _IN_SPAN,
     (turns.c.round < bindparam("from_round")) | (turns.c.total_tokens - turns.c.tokens < bindparam("from_total")),
 )
+# Whether a turn is loaded as its stand-in: see `load`.
 _CLIPPED = turns.c.clip.is_not(None) & (
     (turns.c.tokens > bindparam("whole_up_to")) | (turns.c.seq < bindparam("whole_from"))
 )
@@ -48,13 +52,13 @@ _LOAD = (
         case((_CLIPPED, turns.c.clip), else_=turns.c.body),
         _CLIPPED,
     )
-    .where(_OWN)
+    .where(_IN_SESSION)
     .order_by(turns.c.seq)
 )
 _LOAD_DIGESTED = _LOAD.add_columns(digests.c.by_part).select_from(turns.outerjoin(digests))
 _LISTED = turns.c.seq == any_(bindparam("seqs", type_=ARRAY(Integer)))
 _QUERIES = {
-    (spanned, digested): (_LOAD_DIGESTED if digested else _LOAD).where(_SPAN if spanned else _LISTED)
+    (spanned, digested): (_LOAD_DIGESTED if digested else _LOAD).where(_IN_SPAN if spanned else _LISTED)
     for spanned in (False, True)
     for digested in (False, True)
 }
@@ -71,33 +75,40 @@ def load(
     whole_up_to: int = _NO_LIMIT,
     whole_from: int = 0,
 ) -> list[Turn]:
-    """In order. A big turn comes as its stand-in if it has over `whole_up_to` tokens or is older than `whole_from`."""
+    """Load the given turns in order, with their digests unless `digested` is false.
+
+    A big turn has a shortened stand-in stored beside it. The stand-in is loaded instead if the turn has more than
+    `whole_up_to` tokens, or comes before turn `whole_from`.
+    """
     if not seqs:
         return []
     chosen = {"first": seqs[0], "last": seqs[-1]} if isinstance(seqs, range) else {"seqs": list(seqs)}
     values = {"session": session.pk, "whole_up_to": whole_up_to, "whole_from": whole_from, **chosen}
     rows = connection.execute(_QUERIES[isinstance(seqs, range), digested], values)
-    return [_turn(row, session) for row in rows]
+    return [_turn_from_row(row, session) for row in rows]
 
 
 def load_since(connection: Connection, session: Session, seq: int) -> list[Turn]:
-    """The turns after `seq`, for a caller in no transaction. Raises OvertakenError if a rewind came between."""
+    """Load the turns after `seq`, without a transaction. Raises OvertakenError if the session's epoch has changed."""
     values = {"session": session.pk, "first": seq + 1, "last": session.last_seq, "epoch": session.epoch}
     rows = connection.execute(_SINCE, {"whole_up_to": _NO_LIMIT, "whole_from": 0, **values}).all()
     if len(rows) != session.last_seq - seq:
         raise OvertakenError
-    return [_turn(row, session) for row in rows]
+    return [_turn_from_row(row, session) for row in rows]
 
 
-def _turn(row: Sequence[Any], session: Session) -> Turn:
+def _turn_from_row(row: Sequence[Any], session: Session) -> Turn:
     seq, format, kind, opens, tokenizer, tokens, created_at, body, clipped, *stored = row
     message = read_message(msgspec.json.decode(body), format)
     if tokenizer != session.policy.tokenizer and not clipped:
         tokens = message_tokens(message, counter(session.policy.tokenizer))
-    return Turn(seq, kind, message, tokens, created_at, (stored and stored[0]) or {}, clipped, opens)
+    # The query has no column for the digests unless they were asked for, and it is NULL if the turn has none.
+    by_part = stored[0] if stored else None
+    return Turn(seq, kind, message, tokens, created_at=created_at, digests=by_part or {}, clipped=clipped, opens=opens)
 
 
 def outline(connection: Connection, pk: int, first: int, last: int) -> list[Outline]:
+    """Return the outlines of the turns from `first` to `last`, in order."""
     rows = connection.execute(_OUTLINE_SPAN, {"session": pk, "first": first, "last": last})
     return [Outline._make(row) for row in rows]
 
@@ -105,32 +116,37 @@ def outline(connection: Connection, pk: int, first: int, last: int) -> list[Outl
 def of_kind(
     connection: Connection, pk: int, kind: Kind, first: int, last: int, *, limit: int, newest: bool = True
 ) -> list[Outline]:
-    """The newest, or the oldest, turns of a kind within a span."""
+    """Return up to `limit` turns of one kind from `first` to `last`: newest first, or oldest first if not `newest`."""
     if first > last:
         return []
-    rows = connection.execute(_of_kind(kind, newest), {"session": pk, "first": first, "last": last, "most": limit})
+    rows = connection.execute(
+        _of_kind_query(kind, newest), {"session": pk, "first": first, "last": last, "most": limit}
+    )
     return [Outline._make(row) for row in rows]
 
 
 @cache
-def _of_kind(kind: Kind, newest: bool) -> Select[Any]:
-    # The kind is written into the statement so that a prepared plan can use the partial index.
+def _of_kind_query(kind: Kind, newest: bool) -> Select[Any]:
+    # The kind is a literal, not a parameter, so that a prepared plan can use that kind's partial index.
     is_kind = turns.c.kind == bindparam("kind", kind, literal_execute=True)
     return (
-        _OUTLINE.where(is_kind, _SPAN).order_by(turns.c.seq.desc() if newest else turns.c.seq).limit(bindparam("most"))
+        _OUTLINE.where(is_kind, _IN_SPAN)
+        .order_by(turns.c.seq.desc() if newest else turns.c.seq)
+        .limit(bindparam("most"))
     )
 
 
 def next_opening(connection: Connection, pk: int, after: int) -> int | None:
-    """The first turn of the next group."""
+    """Return the first turn after `after` that starts a group, or None."""
     opening: int | None = connection.scalar(_NEXT_OPENING, {"session": pk, "at": after})
     return opening
 
 
 def first_within(connection: Connection, session: Session, *, after: int, from_round: int, from_total: int) -> int:
-    """Where the newest rounds start: those from `from_round` on, less any group that begins before `from_total`.
+    """Return the first of the recent turns that should stay unsummarized.
 
-    The newest group is among them whatever it costs.
+    Those are the groups after turn `after` that are in round `from_round` or later, and that start at or after the
+    running token total `from_total`. The result is never beyond the session's last turn.
     """
     span = {"session": session.pk, "first": after + 1, "last": session.last_seq}
     old = connection.scalar(_NEWEST_TOO_OLD, {**span, "from_round": from_round, "from_total": from_total})
@@ -140,21 +156,27 @@ def first_within(connection: Connection, session: Session, *, after: int, from_r
 
 
 def first_of_rounds(connection: Connection, pk: int, first: int, last: int, rounds: int) -> int:
-    """Where the last `rounds` rounds of the turns from `first` to `last` begin."""
+    """Return the first turn of the last `rounds` rounds, among the turns from `first` to `last`."""
     newest = outline(connection, pk, last, last)
+    if not newest:
+        return first
     span = {"session": pk, "first": first, "last": last, "from_total": 0}
-    old = connection.scalar(_NEWEST_TOO_OLD, {**span, "from_round": newest[0].round - rounds + 1}) if newest else None
+    old = connection.scalar(_NEWEST_TOO_OLD, {**span, "from_round": newest[0].round - rounds + 1})
     return first if old is None else int(old) + 1
 
 
 def group_start(connection: Connection, pk: int, seq: int) -> int:
+    """Return the first turn of the group that turn `seq` belongs to."""
     return connection.scalar(_GROUP_START, {"session": pk, "at": seq}) or 1
 
 
 def originals(
     connection: Connection, pk: int, first: int, last: int, *, max_bytes: int | None = None
 ) -> list[Original]:
-    """The messages as posted. With `max_bytes`, the span ends at the turn that passes it."""
+    """Return the turns from `first` to `last` as posted.
+
+    With `max_bytes`, stop after the turn that reaches that size.
+    """
     span = (turns.c.session == pk, turns.c.seq.between(first, last))
     if max_bytes is not None:
         size = func.octet_length(turns.c.body)
@@ -168,6 +190,7 @@ def originals(
 
 
 def add_digests(connection: Connection, pk: int, made: Iterable[tuple[int, dict[int, Digest]]]) -> None:
+    """Store digests. Each item of `made` is a turn's number and its digests, keyed by the index of the part."""
     rows: Sequence[dict[str, Any]] = [{"session": pk, "seq": seq, "by_part": by_part} for seq, by_part in made]
     if rows:
         connection.execute(insert(digests), rows)

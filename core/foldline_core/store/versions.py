@@ -1,8 +1,14 @@
-"""Versions: immutable snapshots of the memory. The active ones form one line, whose head the session row names."""
+"""Versions, which are immutable snapshots of the memory.
+
+A session's active versions form one chain, each pointing to its parent. The newest is the "head", and the session's row
+has its number. A version is `held` while it awaits review, `rejected` if the review turned it down, and `superseded`
+once a repair or a rollback has removed it from the chain.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +25,8 @@ Status = Literal["active", "held", "superseded", "rejected"]
 
 
 class Version(NamedTuple):
+    """A row of `versions`, without the structured memory, which `memory` loads separately."""
+
     number: int
     parent: int
     made_from: int
@@ -37,6 +45,8 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True)
 class Draft:
+    """A version that a worker has made and not yet published."""
+
     kind: VersionKind
     memory: Memory
     text: str
@@ -46,17 +56,18 @@ class Draft:
     learned: Sequence[Fact] = ()
     retracted: Sequence[Fact] = ()
     reasons: Sequence[str] = ()
-    """Any reason holds the version for review."""
+    """Why the version must be held for review. If there are none, it becomes active at once."""
 
 
-_OWN = versions.c.session == bindparam("pk")
+_IN_SESSION = versions.c.session == bindparam("pk")
 _REJECTED = versions.c.status == "rejected"
-_FOLDS: tuple[VersionKind, ...] = ("incremental", "redo")
-_SELECT = select(*(versions.c[name] for name in Version._fields)).where(_OWN)
-_MEMORY = select(versions.c.memory).where(_OWN, versions.c.number == bindparam("version"))
+_SUMMARIZING_KINDS: tuple[VersionKind, ...] = ("incremental", "redo")
+_SELECT = select(*(versions.c[name] for name in Version._fields)).where(_IN_SESSION)
+_MEMORY = select(versions.c.memory).where(_IN_SESSION, versions.c.number == bindparam("version"))
 
 
 def get(connection: Connection, pk: int, number: int) -> Version:
+    """Return the version with this number. Raises NotFoundError if there is none."""
     row = connection.execute(_SELECT.where(versions.c.number == number), {"pk": pk}).first()
     if row is None:
         named = f"version {number}" if number else "version yet"
@@ -65,7 +76,7 @@ def get(connection: Connection, pk: int, number: int) -> Version:
 
 
 def memory(connection: Connection, pk: int, number: int) -> Memory:
-    """Version 0 is the empty memory."""
+    """Return a version's memory; version 0 is the empty memory. Raises OvertakenError if a rewind has deleted it."""
     found: Memory | None = connection.scalar(_MEMORY, {"pk": pk, "version": number}) if number else Memory()
     if found is None:
         raise OvertakenError
@@ -73,6 +84,7 @@ def memory(connection: Connection, pk: int, number: int) -> Memory:
 
 
 def page(connection: Connection, pk: int, *, after: int, limit: int, status: Status | None = None) -> list[Version]:
+    """Return up to `limit` versions whose numbers are above `after`, oldest first."""
     query = _SELECT.where(versions.c.number > after).order_by(versions.c.number).limit(limit)
     if status:
         query = query.where(versions.c.status == status)
@@ -80,108 +92,122 @@ def page(connection: Connection, pk: int, *, after: int, limit: int, status: Sta
 
 
 def head_at(connection: Connection, pk: int, seq: int) -> int:
-    """The latest version that a reader could have had at turn `seq`."""
+    """Return the number of the version that was the head at turn `seq`, or 0 if there was none."""
     published = versions.c.status.in_(("active", "superseded")) & (versions.c.at_seq <= seq)
     query = select(versions.c.number).where(versions.c.session == pk, published).order_by(versions.c.number.desc())
     return connection.scalar(query.limit(1)) or 0
 
 
 def rejected_after_head(connection: Connection, session: Session) -> list[Version]:
-    """The folds that a reviewer turned down since the head was made."""
-    query = _SELECT.where(versions.c.number > session.version, _REJECTED, versions.c.kind.in_(_FOLDS))
+    """Return the summarize job's versions that were made after the head and rejected in review."""
+    query = _SELECT.where(versions.c.number > session.version, _REJECTED, versions.c.kind.in_(_SUMMARIZING_KINDS))
     return [Version._make(row) for row in connection.execute(query, {"pk": session.pk})]
 
 
 def last_rejected(connection: Connection, pk: int, kind: VersionKind) -> Memory:
-    query = select(versions.c.memory).where(_OWN, _REJECTED, versions.c.kind == kind)
+    """Return the memory of the newest rejected version of this kind, or an empty memory if there is none."""
+    query = select(versions.c.memory).where(_IN_SESSION, _REJECTED, versions.c.kind == kind)
     return connection.scalar(query.order_by(versions.c.number.desc()).limit(1), {"pk": pk}) or Memory()
 
 
 def fact_history(connection: Connection, pk: int, *, newest: int) -> list[Fact]:
-    """Every fact that the `newest` active versions learned and no audit took back, in turn order."""
-    active = select(facts.c.learned, facts.c.retracted).join(versions).where(_OWN, versions.c.status == "active")
+    """Return the facts that the last `newest` active versions learned and no audit retracted, in turn order."""
+    active = select(facts.c.learned, facts.c.retracted).join(versions).where(_IN_SESSION, versions.c.status == "active")
     rows = connection.execute(active.order_by(facts.c.version.desc()).limit(newest), {"pk": pk}).all()
-    false = {(fact.owner, fact.label, fact.value, fact.seq) for row in rows for fact in row.retracted}
-    learned = (fact for row in reversed(rows) for fact in row.learned)
-    return sorted((f for f in learned if (f.owner, f.label, f.value, f.seq) not in false), key=lambda fact: fact.seq)
+    identity = attrgetter("owner", "label", "value", "seq")
+    retracted = {identity(fact) for row in rows for fact in row.retracted}
+    learned = [fact for row in reversed(rows) for fact in row.learned if identity(fact) not in retracted]
+    return sorted(learned, key=lambda fact: fact.seq)
 
 
 def publish(connection: Connection, seen: Session, draft: Draft) -> Session:
-    """Put `draft` at the head of the line, if the head and the epoch are still those of `seen`."""
+    """Store `draft` as the new head, or hold it for review, and return the updated session.
+
+    Raises OvertakenError if the head or the epoch has changed since `seen` was read, or if another version is held.
+    """
     session = sessions.hold(connection, seen, lock=True)
     if session.version != seen.version or session.held:
         raise OvertakenError
     number = session.versions_made + 1
+    # A repair is inserted as held even if it needs no review. `_supersede_head` then activates it.
+    status = "held" if draft.reasons or draft.kind == "repair" else "active"
     row = {
         "session": session.pk,
         "number": number,
         "parent": session.version,
         "made_from": session.version,
-        "status": "held",
+        "status": status,
         "from_seq": session.through_seq + 1,
         "through_seq": draft.memory.through_seq,
         "at_seq": session.last_seq,
-        **{name: getattr(draft, name) for name in ("kind", "memory", "text", "author", "reasons")},
+        "kind": draft.kind,
+        "memory": draft.memory,
+        "text": draft.text,
+        "author": draft.author,
+        "reasons": draft.reasons,
         "input_tokens": draft.input_tokens,
         "output_tokens": draft.output_tokens,
     }
-    connection.execute(
-        insert(versions), row if draft.reasons or draft.kind == "repair" else {**row, "status": "active"}
-    )
+    connection.execute(insert(versions), row)
     if draft.learned or draft.retracted:
         found = {"learned": draft.learned, "retracted": draft.retracted}
         connection.execute(insert(facts), {"session": session.pk, "version": number, **found})
     if draft.reasons:
         return sessions.change(connection, session.pk, versions_made=number, held=number)
-    return _advance(connection, session, number, draft.kind, draft.memory.through_seq)
+    return _make_head(connection, session, number, draft.kind, draft.memory.through_seq)
 
 
-def _advance(connection: Connection, session: Session, number: int, kind: VersionKind, through_seq: int) -> Session:
+def _make_head(connection: Connection, session: Session, number: int, kind: VersionKind, through_seq: int) -> Session:
     if kind == "repair":
-        _take_place_of_head(connection, session, number)
-    # What a compaction brings is shown at once, as long as the reader has not moved on.
-    afresh = kind == "repair" or session.compact_through == session.last_seq
+        _supersede_head(connection, session, number)
     head = {"version": number, "versions_made": number, "held": 0, "through_seq": through_seq}
-    return (sessions.end_folds if afresh else sessions.change)(connection, session.pk, **head)
+    # Readers normally keep their fold, and so their prompt cache. They must see a repair at once, though, and also the
+    # result of a compaction if no turn has been posted since it was requested.
+    if kind == "repair" or session.compact_through == session.last_seq:
+        return sessions.end_folds(connection, session.pk, **head)
+    return sessions.change(connection, session.pk, **head)
 
 
-def _take_place_of_head(connection: Connection, session: Session, number: int) -> None:
-    """A repair stands in the line where the drifted version stood, and takes over its part of the record."""
-    drifted = get(connection, session.pk, session.version)
-    _set(connection, session.pk, drifted.number, status="superseded")
-    _set(connection, session.pk, number, status="active", parent=drifted.parent, from_seq=drifted.from_seq)
-    both = (facts.c.session == session.pk, facts.c.version.in_((drifted.number, number)))
+def _supersede_head(connection: Connection, session: Session, number: int) -> None:
+    """Put the repair `number` in the head's place in the chain, and move the head's fact history to it."""
+    old_head = get(connection, session.pk, session.version)
+    _update(connection, session.pk, old_head.number, status="superseded")
+    _update(connection, session.pk, number, status="active", parent=old_head.parent, from_seq=old_head.from_seq)
+    both = (facts.c.session == session.pk, facts.c.version.in_((old_head.number, number)))
     rows = connection.execute(facts.delete().where(*both).returning(facts.c.learned, facts.c.retracted)).all()
     merged = {name: [fact for row in rows for fact in getattr(row, name)] for name in ("learned", "retracted")}
     connection.execute(insert(facts), {"session": session.pk, "version": number, **merged})
 
 
-def _set(connection: Connection, pk: int, number: int, **values: object) -> None:
+def _update(connection: Connection, pk: int, number: int, **values: object) -> None:
     connection.execute(update(versions).where(versions.c.session == pk, versions.c.number == number).values(values))
 
 
 def mark_unread(connection: Connection, session: Session, first: int) -> None:
-    """Notes in an imported session's newest versions that no model has read the turns from `first` on."""
+    """Note, in an imported session's head and held versions, that no model has read the turns from `first` on."""
     for number in filter(None, (session.version, session.held)):
         stored = memory(connection, session.pk, number)
         if first <= stored.read_through:
-            _set(connection, session.pk, number, memory=replace(stored, unread_from=first))
+            _update(connection, session.pk, number, memory=replace(stored, unread_from=first))
 
 
 def decide(connection: Connection, session: Session, number: int, *, approve: bool) -> None:
-    """The caller holds the session's lock."""
+    """Approve or reject a held version. The caller must hold the session's lock."""
     version = get(connection, session.pk, number)
     if version.status != "held":
         raise ConflictError("version_not_held", f"Version {number} is {version.status}; only a held one is reviewed.")
-    _set(connection, session.pk, number, status="active" if approve else "rejected", at_seq=session.last_seq)
+    _update(connection, session.pk, number, status="active" if approve else "rejected", at_seq=session.last_seq)
     if approve:
-        _advance(connection, session, number, version.kind, version.through_seq)
+        _make_head(connection, session, number, version.kind, version.through_seq)
     else:
         sessions.change(connection, session.pk, held=0)
 
 
 def roll_back(connection: Connection, session: Session, number: int) -> Session:
-    """Make an earlier active version the head; 0 starts again from nothing. The caller has locked the workers out."""
+    """Make an earlier active version the head; 0 returns to the empty memory.
+
+    Call `sessions.lock_out_workers` first.
+    """
     through_seq = 0
     if number:
         version = get(connection, session.pk, number)

@@ -1,7 +1,8 @@
-"""Noticing a Postgres that has stopped answering.
+"""Detects a Postgres server that has frozen, and fails the queries that are waiting for it.
 
-A frozen server enforces no statement timeout, and its kernel still acknowledges every packet, so a query would wait
-for ever. A timeout on each query could not tell that from a slow one; a second connection that asks for nothing can.
+A frozen server enforces no statement timeout, and its kernel still acknowledges every packet, so a query would wait for
+ever. A client-side timeout could not tell that from a slow query. So a thread sends empty queries on a connection of
+its own, which a healthy server answers at once.
 """
 
 import os
@@ -19,12 +20,19 @@ from sqlalchemy.pool import ConnectionPoolEntry
 
 PING_SECONDS = 1
 SILENCE_SECONDS = 5
+"""The server counts as frozen if it takes longer than this to answer.
+
+It was set by hand. A lower value drops every connection during a brief stall; a higher one leaves requests hanging.
+"""
 
 log = structlog.get_logger("foldline.database")
 
 
 class Watchdog:
-    """While the server is silent, the engine's queries fail and so, at once, does each new connection."""
+    """A circuit breaker for one engine.
+
+    While the server is silent, open connections are cut and new ones fail at once.
+    """
 
     def __init__(self, engine: Engine) -> None:
         _, parameters = engine.dialect.create_connect_args(engine.url)
@@ -33,9 +41,9 @@ class Watchdog:
         self._silent = False
         self._disposed = threading.Event()
         event.listen(engine, "do_connect", self._refuse_while_silent)
-        event.listen(engine, "connect", self._remember, insert=True)
-        event.listen(engine, "close", self._forget)
-        event.listen(engine, "detach", self._forget)
+        event.listen(engine, "connect", self._track_socket, insert=True)
+        event.listen(engine, "close", self._untrack_socket)
+        event.listen(engine, "detach", self._untrack_socket)
         event.listen(engine, "checkout", self._replace_if_closed)
         event.listen(engine, "engine_disposed", lambda _: self._disposed.set())
 
@@ -46,18 +54,21 @@ class Watchdog:
         if self._silent:
             raise psycopg.OperationalError("Postgres does not answer.")
 
-    def _remember(self, connection: Any, entry: ConnectionPoolEntry) -> None:
-        self._forget(connection, entry)
-        # A copy, because libpq may close its own at any time, and the number may then go to another socket.
+    def _track_socket(self, connection: Any, entry: ConnectionPoolEntry) -> None:
+        self._untrack_socket(connection, entry)
+        # Duplicate the descriptor: libpq may close its own at any time, and another socket could reuse the number.
         descriptor = getattr(connection, "driver_connection", connection).fileno()
         self._sockets[entry] = socket.socket(fileno=os.dup(descriptor))
 
-    def _forget(self, _: object, entry: ConnectionPoolEntry) -> None:
+    def _untrack_socket(self, _: object, entry: ConnectionPoolEntry) -> None:
         if known := self._sockets.pop(entry, None):
             known.close()
 
     def _replace_if_closed(self, _: object, entry: ConnectionPoolEntry, __: object) -> None:
-        """All that a server says to an idle connection is goodbye, so a look does the work of a round trip."""
+        """Make the pool discard a connection that the server has closed, without the round trip of a ping.
+
+        The server writes to an idle connection only to close it, so any readable data means that it is dead.
+        """
         try:
             self._sockets[entry].recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
         except BlockingIOError:
@@ -69,14 +80,14 @@ class Watchdog:
     def _watch(self) -> None:
         while not self._disposed.wait(PING_SECONDS):
             try:
-                self._ping_until_trouble()
+                self._ping_until_error()
             except (TimeoutError, psycopg.errors.ConnectionTimeout):
-                self._give_up()
+                self._cut_connections()
             except (psycopg.Error, OSError):
-                # A refusal is an answer: the engine's own connections get it as quickly.
+                # A server that refuses connections is not frozen: queries fail promptly without the watchdog.
                 self._silent = False
 
-    def _ping_until_trouble(self) -> None:
+    def _ping_until_error(self) -> None:
         connection = psycopg.connect(**self._parameters, autocommit=True)
         self._silent = False
         with connection, selectors.DefaultSelector() as selector:
@@ -90,7 +101,7 @@ class Watchdog:
                 while wire.get_result():
                     pass
 
-    def _give_up(self) -> None:
+    def _cut_connections(self) -> None:
         if not self._silent:
             log.warning("database is silent; dropping its connections", seconds=SILENCE_SECONDS)
         self._silent = True
