@@ -1,4 +1,4 @@
-"""What the strong tier's audits made of the topics, which archives draw on."""
+"""The topic titles that the strong tier gives during audits, which the archive job later applies."""
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ class AuditedSpan(Struct, frozen=True, omit_defaults=True):
     first: int
     last: int
     title: str = ""
+    # Only an earlier release wrote these two. They remain so that an old span reads back as it was stored.
     notes: tuple[Note, ...] = ()
     replaced: tuple[Note, ...] = ()
-    """An earlier release wrote these two. They are kept so that a passage reads back as it was stored."""
     author: str = LOCAL

@@ -1,4 +1,4 @@
-"""What changed between two memories."""
+"""Compares the memories of two versions, entry by entry and as text."""
 
 from collections.abc import Hashable
 from difflib import unified_diff
@@ -17,7 +17,7 @@ Part = Literal["goal", "subgoal", "pins", "topics", "notes", "facts"]
 class DiffEntry(BaseModel):
     part: Part
     text: str
-    seq: int = Field(description="The turn that it came from; of a topic, its first.")
+    seq: int = Field(description="The turn that the entry came from. For a topic, its first turn.")
     place: str = Field("", description="A note's section or `archive`, a pin's reason, a fact's owner.")
 
 
@@ -52,7 +52,7 @@ def diff(old: Memory, new: Memory) -> Diff:
 
 
 def _entries(memory: Memory) -> dict[Hashable, DiffEntry]:
-    """By what makes an entry the same one in another version."""
+    """Return the memory's entries, each under a key that identifies it across versions."""
     entries: dict[Hashable, DiffEntry] = {}
     if goal := memory.goal:
         entries["goal"] = DiffEntry(part="goal", text=goal.text, seq=goal.seq)
@@ -70,6 +70,9 @@ def _entries(memory: Memory) -> dict[Hashable, DiffEntry]:
     for note in memory.working:
         entries["note", note.seq, note.text] = DiffEntry(part="notes", text=note.text, seq=note.seq, place=note.section)
     for fact in memory.facts:
-        key = ("fact", fact_key(fact), fact.value if fact.many or ("fact", fact_key(fact), "") in entries else "")
+        # A single value is keyed without its text, so that a new value shows as a change and not as an addition.
+        key = ("fact", fact_key(fact), "")
+        if fact.many or key in entries:
+            key = ("fact", fact_key(fact), fact.value)
         entries[key] = DiffEntry(part="facts", text=labelled(fact), seq=fact.seq, place=fact.owner)
     return entries

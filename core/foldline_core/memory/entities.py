@@ -1,4 +1,4 @@
-"""The record of facts, arranged as intents, entities and actions."""
+"""Arranges a session's fact history as the intents, entities and actions that the API returns."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ class SourcedValue(BaseModel):
 class Attribute(SourcedValue):
     label: str
     kind: FactKind
-    sentence: str = Field("", description="Of a value from dialogue: the sentence that holds it.")
+    sentence: str = Field("", description="The sentence that holds the value, if it came from dialogue.")
     speaker: str = Field("", description="Who said that sentence. The value may well be about someone else.")
     earlier: list[SourcedValue] = Field(description="The values that this one superseded, oldest first.")
 
@@ -42,30 +42,30 @@ class Entities(BaseModel):
     finished_actions: list[Action] = []
 
 
-def entities(record: Sequence[Fact]) -> Entities:
-    """`record` is every fact ever learned, in turn order."""
+def entities(history: Sequence[Fact]) -> Entities:
+    """Return the current facts with their earlier values. `history` is every fact ever learned, in turn order."""
     current = CurrentFacts()
-    for fact in record:
+    for fact in history:
         current.add(fact)
     result = Entities()
-    history: dict[tuple[FactKey, str], list[SourcedValue]] = {}
+    superseded: dict[tuple[FactKey, str], list[SourcedValue]] = {}
     for old, new in current.displaced:
         if new.done:
             result.finished_actions.append(_action(old, new.seq))
         else:
-            earlier = history.pop((fact_key(old), old.value.casefold()), [])
+            earlier = superseded.pop((fact_key(old), old.value.casefold()), [])
             earlier.append(SourcedValue(value=old.value, seq=old.seq, author=old.author))
-            history[fact_key(new), new.value.casefold()] = earlier
+            superseded[fact_key(new), new.value.casefold()] = earlier
 
     named: dict[str, Entity] = {}
-    latest_plan = max((fact.seq for fact in record if fact.label == PLAN_LABEL), default=0)
+    latest_plan = max((fact.seq for fact in history if fact.label == PLAN_LABEL), default=0)
     for fact in current.facts():
         if fact.kind == "action":
             # An item that a later plan left out is neither pending nor known to be finished.
             if fact.label != PLAN_LABEL or fact.seq == latest_plan:
                 result.pending_actions.append(_action(fact))
             continue
-        earlier = history.get((fact_key(fact), fact.value.casefold()), [])
+        earlier = superseded.get((fact_key(fact), fact.value.casefold()), [])
         attribute = Attribute(
             label=fact.label,
             value=fact.value,

@@ -8,12 +8,12 @@ from foldline_core.memory.snapshot import Fact, Note, Pin
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
-    """A repair takes out what `remove_*` name, then puts in what `add_*` name."""
+    """One fault in a memory. Its repair removes the `remove_*` entries and then adds the `add_*` ones."""
 
     kind: Literal["missing", "contradicted", "unsupported"]
     serious: bool
     text: str
-    """What is wrong, in words."""
+    """A description of the fault, for people to read."""
     seq: int
     remove_note: Note | None = None
     remove_fact: Fact | None = None

@@ -1,4 +1,4 @@
-"""A memory as the text that a model reads."""
+"""Turns a memory into the text that an agent's model reads, within a token allowance."""
 
 from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
@@ -10,91 +10,108 @@ from foldline_core.memory.lines import Line, lines_of
 from foldline_core.memory.selection import Selector
 from foldline_core.memory.snapshot import Memory
 
+# These numbers were set by hand while reading sample output. Lower thresholds of worth make a fold reserve more room
+# for the memory, and leave less for verbatim turns.
 VITAL_WORTH = 0.18
-"""A line worth this much is a statement, a change or a failure, and not a passing question or a repeat."""
+"""The least worth of a vital line. Statements, changes and failures reach it; passing questions do not."""
 VITAL_DETAIL_WORTH = 0.3
-"""The details of results are many, and can be read again."""
+"""The higher threshold for details of results, which are numerous and which the agent can fetch again."""
 REPEATED_CHARS = 200
+"""A quotation longer than this is left out if a turn that is served verbatim has the same text."""
 
 
 class Rendered(NamedTuple):
+    """The text of a memory, with its size."""
+
     text: str = ""
     tokens: int = 0
     marks: tuple[int, ...] = ()
-    """A checksum of each line served, by which the next fold keeps the same ones."""
+    """A checksum of each line served, by which the next fold can serve the same lines again."""
 
 
 def whole_text(memory: Memory) -> str:
+    """Return all of the memory as text, with no limit on its size."""
     return _text(memory, lines_of(memory), "")
 
 
 class Renderer:
-    """Renders a memory beside the turns that a context serves: those `given` whole, and all with the text `shown`."""
+    """Renders a memory for one context.
+    `given` holds the turns that the context serves verbatim, whose lines would be redundant. `shown` is the latest text
+    of the served turns, which tells what the conversation is about now.
+    """
 
     def __init__(self, memory: Memory, count: Count, given: Container[int] = (), shown: str = "") -> None:
         self._memory, self._count, self._shown = memory, count, shown
         lines = lines_of(memory)
-        # A long message that was sent twice need not be served twice.
-        again = {
+        # A long message that was posted twice need not be served twice.
+        duplicates = {
             line.note.text
             for line in lines
-            if _turn_of(line) in given and line.note.kind == "words" and len(line.note.text) > REPEATED_CHARS
+            if _covering_turn(line) in given and line.note.kind == "words" and len(line.note.text) > REPEATED_CHARS
         }
-        self.lines = [line for line in lines if _turn_of(line) not in given and line.note.text not in again]
+        self.lines = [line for line in lines if _covering_turn(line) not in given and line.note.text not in duplicates]
         self._selector = Selector(memory, self.lines, count, shown)
 
     def tokens_by_turn(self) -> dict[int, int]:
-        """About what all the lines of each turn cost."""
+        """Estimate the tokens that the lines of each turn take."""
         by_turn: dict[int, list[int]] = {}
-        for at, line in enumerate(self.lines):
-            by_turn.setdefault(_turn_of(line), []).append(at)
+        for index, line in enumerate(self.lines):
+            by_turn.setdefault(_covering_turn(line), []).append(index)
         return {seq: self._selector.tokens(found) for seq, found in by_turn.items()}
 
     def vital_tokens(self, most: int) -> int:
-        """About what the lines cost that an agent would miss: those with a claim, and up to `most` tokens of others."""
-        claimed = self._selector.tokens(
-            at for at, line in enumerate(self.lines) if line.claim not in ("", "unread", "model")
-        )
-        vital = (at for at, line in enumerate(self.lines) if _is_vital(line, self._selector.worth[at]))
-        return min(self._selector.tokens(vital), claimed + most)
+        """Estimate the tokens of the lines that an agent would miss.
+
+        Lines with a reserved share of the room count in full, and other vital lines for at most `most` tokens.
+        """
+        reserved = (index for index, line in enumerate(self.lines) if line.claim not in ("", "unread", "model"))
+        vital = (index for index, line in enumerate(self.lines) if _is_vital(line, self._selector.worth[index]))
+        return min(self._selector.tokens(vital), self._selector.tokens(reserved) + most)
 
     def render(self, allowance: int) -> Rendered:
-        """The best lines that fit `allowance`."""
+        """Render the most valuable lines that fit in `allowance` tokens."""
         room = allowance
         while room > 0:
             rendered = self._rendered(self._selector.choose(room))
-            # Lines are priced one by one, and no tokenizer promises that their sum is the whole.
+            # The selector counts each line by itself, and the joined text may come to more. If so, try with less room.
             if rendered.tokens <= allowance:
                 return rendered
             room -= max(rendered.tokens - allowance, (allowance - room) // 2)
         return Rendered()
 
     def extend(self, marks: Collection[int], allowance: int, limit: int) -> Rendered | None:
-        """The lines that the last fold served, and after them the new ones that would earn a place in `allowance`.
-
-        The start of the log then stays in the prompt cache. None means that the log has outgrown `limit`.
+        """Render the lines that the last fold served (`marks`), plus the new ones that `allowance` would admit.
+        Appending keeps the start of the log in the provider's prompt cache. Return None if the result exceeds `limit`
+        tokens, or if none of the old log is left.
         """
-        served = [at for at, line in enumerate(self.lines) if _mark(line) in marks]
-        end = max((self.lines[at].note.seq for at in served if self.lines[at].note.kind != "plan"), default=0)
-        if not end:
+        served = [index for index, line in enumerate(self.lines) if _checksum(line) in marks]
+        served_notes = (self.lines[index].note for index in served)
+        last_served = max((note.seq for note in served_notes if note.kind != "plan"), default=0)
+        if not last_served:
             return None
-        fresh = [at for at in self._selector.choose(allowance) if self.lines[at].note.seq > end or self.lines[at].claim]
+        fresh = [
+            index
+            for index in self._selector.choose(allowance)
+            if self.lines[index].note.seq > last_served or self.lines[index].claim
+        ]
         chosen: dict[int, None] = {}
-        for at in served:
-            chosen.update(dict.fromkeys(self._selector.with_companions(at, chosen, framed=False)))
-        for at in fresh:
-            chosen.update(dict.fromkeys(self._selector.with_companions(at, chosen)))
+        for index in served:
+            chosen.update(dict.fromkeys(self._selector.with_companions(index, chosen, framed=False)))
+        for index in fresh:
+            chosen.update(dict.fromkeys(self._selector.with_companions(index, chosen)))
         rendered = self._rendered(chosen)
         return rendered if rendered.tokens <= limit else None
 
     def _rendered(self, chosen: Collection[int]) -> Rendered:
-        lines = [self.lines[at] for at in sorted(chosen)]
+        lines = [self.lines[index] for index in sorted(chosen)]
         text = _text(self._memory, lines, self._shown)
-        return Rendered(text, self._count(text), tuple(map(_mark, lines)))
+        return Rendered(text, self._count(text), tuple(map(_checksum, lines)))
 
 
-def _turn_of(line: Line) -> int:
-    """The turn that makes the line needless if it is served whole, or 0 for a model's note that says more."""
+def _covering_turn(line: Line) -> int:
+    """Return the turn that makes this line redundant if it is served verbatim.
+    A model's note on several turns, or on the state of the work, is never redundant, and gives 0.
+    """
     return 0 if line.note.also or is_state(line.note) else line.note.seq
 
 
@@ -106,5 +123,5 @@ def _text(memory: Memory, lines: Sequence[Line], shown: str) -> str:
     return "\n".join([*log_lines(lines), *closing_lines(memory, lines, shown)]) if lines else ""
 
 
-def _mark(line: Line) -> int:
+def _checksum(line: Line) -> int:
     return crc32(f"{line.note.seq} {line.note.part} {line.note.text}".encode(errors="replace"))

@@ -11,12 +11,13 @@ from foldline_worker.summarizers.revising import revised
 
 
 def repair(memory: Memory, findings: Sequence[Finding]) -> Memory:
-    """An entry is known by its turn and its words, since a later fold may have changed its weight."""
+    """Return the memory with the findings applied. It may be a later version than the one that was audited."""
+    # Notes are matched by key and text, since a later version may have changed their weights.
     wrong = {(note.key, note.text) for finding in findings if (note := finding.remove_note)}
     gone: set[object] = {note for note in memory.notes if (note.key, note.text) in wrong}
     gone.update(entry for finding in findings for entry in (finding.remove_fact, finding.remove_pin) if entry)
     held = {(note.key, note.text) for note in memory.notes}
-    # The correction of a note that a later fold has replaced is out of date too.
+    # If a later version has already replaced a note, the audit's correction of it is out of date.
     current = [f for f in findings if not f.remove_note or (f.remove_note.key, f.remove_note.text) in held]
     # The user may have asked for a value to be forgotten while the audit was running.
     notes = [replace(n, text=mask_echoes(n.text, memory.masks)) for finding in current if (n := finding.add_note)]

@@ -1,4 +1,4 @@
-"""From a model's text to a typed answer. Many servers ignore the schema, so every answer is validated here."""
+"""Parses a model's text into a typed answer. Many servers ignore the schema, so every answer is validated here."""
 
 import re
 from functools import cache
@@ -16,7 +16,9 @@ _THINKING_ENDS = re.compile(r"</think(?:ing)?>")
 
 
 def parse(text: str, shape: type[A]) -> A:
-    """Takes the JSON object out of the reasoning, code fence or courtesies around it."""
+    """Return the JSON object in `text` as a `shape`, ignoring any reasoning, code fence or prose around it.
+    Raise RejectedError if there is no such object.
+    """
     if not text.lstrip().startswith("{"):
         text = _THINKING_ENDS.split(text, maxsplit=1)[-1]
         if text.lstrip().startswith("<think"):
@@ -29,7 +31,7 @@ def parse(text: str, shape: type[A]) -> A:
 
 
 def item_of(item: object, shape: type[T]) -> T | None:
-    """One item of a list in an answer, or None if it is malformed."""
+    """Return one item of an answer's list as a `shape`, or None if it is malformed."""
     try:
         return msgspec.convert(item, shape, strict=False)
     except msgspec.ValidationError:
@@ -37,7 +39,7 @@ def item_of(item: object, shape: type[T]) -> T | None:
 
 
 def _without_nulls(value: object) -> object:
-    """A model that no schema binds writes null for what it has nothing to say about."""
+    """Drop null fields, so that their defaults apply. A model that ignores the schema writes null for "nothing"."""
     if isinstance(value, dict):
         return {name: _without_nulls(field) for name, field in value.items() if field is not None}
     return list(map(_without_nulls, value)) if isinstance(value, list) else value
@@ -45,7 +47,9 @@ def _without_nulls(value: object) -> object:
 
 @cache
 def schema_of(shape: type[Struct]) -> dict[str, Any]:
-    """The subset of JSON Schema that strict servers take, with nothing to spare: it is paid for on every call."""
+    """Return the shape's schema in the subset of JSON Schema that servers accept in strict mode.
+    It has no titles or descriptions, because the schema is paid for on every call.
+    """
     (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")
 
     def strict(node: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +60,7 @@ def schema_of(shape: type[Struct]) -> dict[str, Any]:
         if "items" in node:
             return {"type": "array", "items": strict(node["items"])}
         if {"type": "string"} in node.get("anyOf", ()):
-            return {"type": "string"}  # A number in its place is taken, but not asked for.
+            return {"type": "string"}  # Ask only for a string, though a number is accepted too.
         if "anyOf" in node:
             return {"anyOf": [strict(option) for option in node["anyOf"]]}
         return {"type": "string", "enum": node["enum"]} if "enum" in node else {"type": node["type"]}

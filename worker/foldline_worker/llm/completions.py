@@ -1,16 +1,20 @@
-"""A chat completion, as the many servers that call themselves compatible really send it."""
+"""The response to a chat completion, typed loosely enough for the many servers that are only roughly compatible."""
 
 import json
 from typing import Any
 
 from msgspec import Struct
 
-# Other tokenizers count fewer tokens than ours, but not this many fewer.
+# The thresholds of `was_cut`, set by hand. Looser ones miss a truncated prompt, and stricter ones mistake a different
+# tokenizer for truncation.
 LEAST_READ_SHARE = 0.6
+"""Another tokenizer may count fewer tokens than ours, but not less than this share of them."""
 SMALLEST_WINDOW_TOKENS = 1_000
-# A server that cuts its input fills its window, a power of two, to within this many tokens.
+"""No real context window is smaller than this, so a lower count is no sign of truncation."""
 WINDOW_SLACK_TOKENS = 4
+"""A server that truncates its input fills its window, a power of two, to within this many tokens."""
 WINDOW_EXCESS = 1.1
+"""A full window counts as truncation only if the prompt was larger by at least this factor."""
 
 
 class _Function(Struct):
@@ -46,6 +50,8 @@ class _Usage(Struct):
 
 
 class Completion(Struct):
+    """A server's response. Only its first choice is read."""
+
     choices: list[_Choice]
     usage: _Usage | None = None
 
@@ -62,13 +68,13 @@ class Completion(Struct):
 
     @property
     def calls(self) -> list[tuple[str, str]]:
-        """Each tool call's name, and its arguments as text."""
+        """The name of each tool call, with its arguments as JSON text."""
         made = (call.function for call in self.choices[0].message.tool_calls or () if call.function)
         return [(f.name, f.arguments if isinstance(f.arguments, str) else json.dumps(f.arguments or {})) for f in made]
 
     @property
     def input_tokens(self) -> int:
-        """0 when the server does not say."""
+        """The prompt's size as the server reports it, or 0 if it does not."""
         return max(0, self.usage.prompt_tokens or 0) if self.usage else 0
 
     @property
@@ -77,12 +83,15 @@ class Completion(Struct):
 
     @property
     def ran_out_reasoning(self) -> bool:
-        choice, details = self.choices[0], self.usage.completion_tokens_details if self.usage else None
+        """Whether the model used up its output limit on reasoning."""
+        choice = self.choices[0]
+        details = self.usage.completion_tokens_details if self.usage else None
         hidden = choice.message.reasoning or choice.message.reasoning_content or (details and details.reasoning_tokens)
         return choice.finish_reason == "length" and bool(hidden or "<think" in self.text)
 
     @property
     def fault(self) -> str | None:
+        """Why the answer is unusable, or None if it is complete."""
         choice = self.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
             return "it is a refusal"
@@ -92,8 +101,9 @@ class Completion(Struct):
 
 
 def was_cut(read: int, sent: int) -> bool:
-    """Whether a server that says it read `read` tokens silently dropped part of the `sent` ones, as Ollama does."""
+    """Return whether a server that reports `read` of the `sent` tokens silently truncated them, as Ollama does."""
     if read < SMALLEST_WINDOW_TOKENS:
         return False
-    fills_window = (1 << (read - 1).bit_length()) - read <= WINDOW_SLACK_TOKENS
+    next_power_of_two = 1 << (read - 1).bit_length()
+    fills_window = next_power_of_two - read <= WINDOW_SLACK_TOKENS
     return read < sent * LEAST_READ_SHARE or (fills_window and sent > read * WINDOW_EXCESS)

@@ -1,4 +1,4 @@
-"""Escalation: a prompt goes up the tiers until an answer passes its checks."""
+"""Sends a prompt to one tier after another, until an answer passes the caller's checks."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,6 +18,7 @@ T = TypeVar("T")
 FAST_FIRST: tuple[TierName, ...] = ("fast", "strong")
 STRONG_ONLY: tuple[TierName, ...] = ("strong",)
 ADVICE_LINES = 8
+"""The most lines that a retry is told about why an answer was rejected. This bounds the prompt's growth."""
 CAP_REACHED = Failure(
     "cap",
     "The daily cap on model tokens is reached, so the local tier does the work until midnight UTC."
@@ -26,19 +27,19 @@ CAP_REACHED = Failure(
 
 
 class Models:
-    """The models as one job step sees them, and what that step spent.
-
-    `allowed=False` keeps the step on the local tier. `allowance` is what the daily cap leaves it, in tokens.
+    """One job step's access to the models, with an account of what the step spent and what failed.
+    `allowed=False` keeps the step on the local tier. `allowance` is the number of tokens that the daily cap leaves.
     """
 
     def __init__(self, settings: Settings, *, allowed: bool = True, allowance: int | None = None) -> None:
         self._settings, self._allowed, self._allowance = settings, allowed, allowance
         self.spent: list[Spend] = []
         self.failure: Failure | None = None
-        """The last failure. It stays when a higher tier then succeeds."""
+        """The latest failure. It is kept even if a higher tier then succeeds."""
         self.outage = False
-        """The last prompt found every tier down, so it is worth asking again later."""
+        """Whether every tier was unavailable for the latest prompt, which is then worth sending again later."""
         self.capped = False
+        """Whether a prompt was held back by the daily cap."""
 
     @property
     def input_tokens(self) -> int:
@@ -50,25 +51,27 @@ class Models:
 
     @property
     def offered(self) -> bool:
-        """A model is set and may be used."""
+        """Whether any model is configured and allowed, even if it is down at the moment."""
         return bool(self._tiers(FAST_FIRST))
 
     @property
     def available(self) -> bool:
-        """A model is set, may be used and is not resting after a failure."""
+        """Whether any model can be called now."""
         return self.ready(FAST_FIRST)
 
     def ready(self, names: Sequence[TierName]) -> bool:
-        return any(not server_of(tier).resting for tier in self._tiers(names))
+        """Return whether any of these tiers is configured and allowed, and its circuit breaker is not open."""
+        return any(not server_of(tier).breaker.is_open for tier in self._tiers(names))
 
     def window(self, names: Sequence[TierName]) -> int:
-        """The tokens of prompt and answer that the first of these tiers can hold; 0 with no model."""
+        """Return the context window of the first of these tiers that is configured, in tokens, or 0 if none is."""
         return next((server_of(tier).window(tier.window) for tier in self._tiers(names)), 0)
 
     def ask(self, names: Sequence[TierName], prompt: Prompt, accept: Callable[[str, str], T]) -> T | None:
-        """What `accept(answer, author)` makes of the first answer that it does not reject; None if there is none.
-
-        Raises TooLongError, so that the caller can try with less before a dearer tier is paid.
+        """Ask the tiers in order, and return `accept(answer, model_name)` for the first answer that is accepted.
+        `accept` rejects an answer by raising RejectedError, whose advice is added to the next prompt. Return None if no
+        answer is accepted; `failure`, `outage` and `capped` then say why. A TooLongError is raised at once, so that the
+        caller can shorten the prompt before paying for a more expensive tier.
         """
         # The SDK takes a second to import, which a worker on the local tier should not pay.
         from foldline_worker.llm.gateway import complete
@@ -76,12 +79,13 @@ class Models:
         failures: list[ModelError] = []
         earlier: Failure | None = None
         self.outage = False
-        tiers, asked = self._tiers(names), prompt
-        # A model that is the only one gets the second try, but only to put a rejected answer right.
-        for tier in tiers * 2 if len(tiers) == 1 else tiers:
-            if len(tiers) == 1 and failures and prompt is asked:
+        tiers, original = self._tiers(names), prompt
+        is_only_model = len(tiers) == 1
+        # With no higher tier to turn to, the same model gets a second try, but only to correct a rejected answer.
+        for tier in tiers * 2 if is_only_model else tiers:
+            if is_only_model and failures and prompt is original:
                 break
-            if not self._affords(prompt):
+            if not self._is_within_cap(prompt):
                 self.failure, self.capped = CAP_REACHED, True
                 return None
             try:
@@ -100,18 +104,18 @@ class Models:
                     raise
                 if isinstance(error, RejectedError):
                     advice = tagged(rejected=[as_data(line) for line in error.advice[:ADVICE_LINES]])
-                    prompt = replace(asked, user=f"{asked.user}\n{advice}")
-                earlier = self.failure if len(tiers) > 1 else None
+                    prompt = replace(original, user=f"{original.user}\n{advice}")
+                earlier = None if is_only_model else self.failure
                 failures.append(error)
         self.outage = bool(failures) and all(isinstance(failure, UnavailableError) for failure in failures)
         return None
 
-    def _affords(self, prompt: Prompt) -> bool:
+    def _is_within_cap(self, prompt: Prompt) -> bool:
         spent = self.input_tokens + self.output_tokens
         return self._allowance is None or spent + prompt.tokens + prompt.answer_tokens <= self._allowance
 
     def _tiers(self, names: Sequence[TierName]) -> list[Tier]:
-        """Each model once, also where it serves both tiers."""
+        """Return those of these tiers that may be used. A model that serves both tiers is listed once."""
         tiers: dict[tuple[str, str | None], Tier] = {}
         for name in names if self._allowed else ():
             if tier := self._settings.tier(name):

@@ -1,10 +1,12 @@
-"""Why a model gave nothing usable. These words reach logs and `last_error`, so they never quote a model or server."""
+"""The ways in which a model call fails.
+The messages reach the logs and a session's `last_error`, so they must never quote a model or a server.
+"""
 
 from collections.abc import Sequence
 
 
 class ModelError(Exception):
-    """The message completes a sentence that starts with the model's name."""
+    """A model gave no usable answer. The message completes a sentence that starts with the model's name."""
 
 
 class RejectedError(ModelError):
@@ -13,7 +15,7 @@ class RejectedError(ModelError):
     def __init__(self, fault: str, details: Sequence[str] = ()) -> None:
         super().__init__(f"gave an answer that was rejected: {fault}")
         self.advice = [f"An earlier answer was rejected: {fault}.", *details]
-        """For the next model that is asked, and for nobody else: the details may quote the answer."""
+        """Lines to add to the next prompt. They may quote the answer, so they must not be logged."""
 
 
 class TooLongError(ModelError):
@@ -21,10 +23,11 @@ class TooLongError(ModelError):
 
 
 class UnavailableError(ModelError):
-    """No prompt would be answered just now."""
+    """The model would answer no prompt at the moment. This opens its circuit breaker."""
 
-    def __init__(self, reason: str, *, wait_seconds: float = 0, passing: bool = False) -> None:
+    def __init__(self, reason: str, *, wait_seconds: float = 0, is_transient: bool = False) -> None:
         super().__init__(reason)
         self.wait_seconds = wait_seconds
-        self.passing = passing
-        """A second try, after `wait_seconds`, may well succeed."""
+        """The least time to wait before the next call, such as the server's Retry-After."""
+        self.is_transient = is_transient
+        """Whether a retry after `wait_seconds` is likely to succeed."""

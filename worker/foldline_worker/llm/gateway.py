@@ -1,4 +1,4 @@
-"""One prompt to one OpenAI-compatible server. This is the only layer that retries, and the only importer of the SDK."""
+"""Sends one prompt to one OpenAI-compatible server. Only this module retries HTTP calls or imports the SDK."""
 
 import time
 from collections.abc import Sequence
@@ -16,58 +16,69 @@ from foldline_core.usage.spend import Spend
 from foldline_worker.llm.completions import Completion, was_cut
 from foldline_worker.llm.failures import ModelError, RejectedError, TooLongError, UnavailableError
 from foldline_worker.llm.prompts import Prompt
-from foldline_worker.llm.refusals import SETUP_REST_SECONDS, adapt, explain
+from foldline_worker.llm.refusals import SETUP_COOLDOWN_SECONDS, adapt, explain
 from foldline_worker.llm.servers import Dialect, Server, server_of
 
+# These limits were set by hand.
 CONNECT_SECONDS = 5
 RETRY_PAUSE_SECONDS = 0.25
-# A longer Retry-After is honoured by resting the model, which holds up no worker.
 LONGEST_PAUSE_SECONDS = 5
-# A model that hangs rests this many timeouts, or a backlog would spend most of its time waiting for it.
-HUNG_REST_TIMEOUTS = 2
+"""The longest that a worker sleeps before a retry. A longer Retry-After opens the circuit breaker instead."""
+HUNG_COOLDOWN_TIMEOUTS = 2
+"""After a timeout the breaker stays open this many times as long, or a backlog would mostly wait on a hung model."""
 REASONING_TOKENS = 8_000
+"""The extra output that a reasoning model is allowed. With too little, it is cut off before it answers."""
 TEMPERATURE = 0.1
 LARGEST_BODY_BYTES = 2_000_000
-# A refusal does not say how much would fit.
 WINDOW_SHRINK = 0.75
+"""A "too long" error does not say how much would fit, so the window is taken to be this share of the request."""
 CONVERSE_RETRIES = 4
 
 
 class _StatusError(Exception):
+    """An HTTP error response, before `refusals` has interpreted it."""
+
     def __init__(self, response: httpx2.Response) -> None:
         self.status, self.body, self.headers = response.status_code, response.text, response.headers
 
 
 def complete(tier: Tier, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:
-    """The text of a finished answer, else a ModelError. Every request made is added to `spent`."""
+    """Return the text of the model's complete answer, or raise a ModelError.
+
+    A transient failure is retried once. Every HTTP request that is made is appended to `spent`.
+    """
     server = server_of(tier)
     if prompt.tokens + prompt.answer_tokens > server.window(tier.window):
         raise TooLongError(f"has too small a window. Check FOLDLINE_{tier.name.upper()}_WINDOW")
-    trouble = server.trouble
-    if not server.admit(timeout):
-        raise UnavailableError(str(server.trouble or trouble))
+    breaker = server.breaker
+    earlier_error = breaker.error
+    if not breaker.admit(timeout):
+        raise UnavailableError(str(breaker.error or earlier_error))
+    is_trial = earlier_error is not None
     try:
         try:
             text = _negotiate(tier, server, prompt, timeout, spent)
         except UnavailableError as error:
-            if trouble or not error.passing or error.wait_seconds > LONGEST_PAUSE_SECONDS:
+            if is_trial or not error.is_transient or error.wait_seconds > LONGEST_PAUSE_SECONDS:
                 raise
             time.sleep(error.wait_seconds or RETRY_PAUSE_SECONDS)
             text = _negotiate(tier, server, prompt, timeout, spent)
     except UnavailableError as error:
-        server.failed(error, on_trial=trouble is not None)
+        breaker.note_failure(error, was_trial=is_trial)
         raise
     except ModelError:
-        server.answered()
+        breaker.note_success()
         raise
-    server.answered()
+    breaker.note_success()
     return text
 
 
 def converse(
     tier: Tier, messages: Sequence[dict[str, Any]], tools: Sequence[dict[str, Any]], timeout: float
 ) -> Completion:
-    """An agent's own request, for `foldline eval`. No other tier can take it over, so it waits as it is told."""
+    """Send an agent's own messages and tools, for `foldline eval`, and return the completion.
+    There is no other tier to fall back on, so this bypasses the circuit breaker and retries with backoff.
+    """
     server, retries = server_of(tier), 0
     while True:
         request: dict[str, Any] = {"model": tier.model, "messages": messages, **({"tools": tools} if tools else {})}
@@ -75,41 +86,44 @@ def converse(
         try:
             return _post(tier, request | {"temperature": 0} if dialect.temperature else request, timeout)
         except _StatusError as refusal:
-            plainer = adapt(dialect, refusal.status, refusal.body)
-            if plainer and plainer.temperature != dialect.temperature:
-                server.dialect = plainer
+            simpler = adapt(dialect, refusal.status, refusal.body)
+            if simpler and simpler.temperature != dialect.temperature:
+                server.dialect = simpler
                 continue
             error = explain(refusal.status, refusal.body, refusal.headers, tier)
-        except UnavailableError as trouble:
-            error = trouble
+        except UnavailableError as unavailable:
+            error = unavailable
         except TimeoutError:
             error = UnavailableError(f"gave no answer in {timeout:g} s. Raise FOLDLINE_MODEL_TIMEOUT_SECONDS")
-        if retries == CONVERSE_RETRIES or not (isinstance(error, UnavailableError) and error.passing):
+        if retries == CONVERSE_RETRIES or not (isinstance(error, UnavailableError) and error.is_transient):
             raise error
         time.sleep(min(timeout, error.wait_seconds or RETRY_PAUSE_SECONDS * 2**retries))
         retries += 1
 
 
 def _negotiate(tier: Tier, server: Server, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:
-    """Asks in ever plainer dialects. Only one that was taken is remembered, so one odd refusal teaches nothing."""
+    """Send the prompt in ever simpler dialects until the server accepts one, and return the answer's text.
+    Only a dialect that was accepted is remembered, so a stray refusal does not degrade later requests.
+    """
     dialect = server.dialect
     while True:
-        spent.append(Spend(tier.name, tier.model, 0, 0, failed=True))
+        # The request counts as failed and free until more is known of it.
+        spent.append(Spend(tier.name, tier.model, input_tokens=0, output_tokens=0, failed=True))
         try:
             completion = _post(tier, _request(tier, dialect, prompt, server.window(tier.window)), timeout)
         except _StatusError as refusal:
-            if plainer := adapt(dialect, refusal.status, refusal.body):
-                dialect = plainer
+            if simpler := adapt(dialect, refusal.status, refusal.body):
+                dialect = simpler
                 continue
             error = explain(refusal.status, refusal.body, refusal.headers, tier)
             if isinstance(error, TooLongError):
-                server.holds_at_most(int((prompt.tokens + prompt.answer_tokens) * WINDOW_SHRINK))
+                server.limit_window(int((prompt.tokens + prompt.answer_tokens) * WINDOW_SHRINK))
             raise error from None
         except TimeoutError:
-            spent[-1] = Spend(tier.name, tier.model, prompt.tokens, 0, failed=True)
+            spent[-1] = Spend(tier.name, tier.model, input_tokens=prompt.tokens, output_tokens=0, failed=True)
             raise UnavailableError(
                 f"gave no answer in {timeout:g} s. If it is only slow, raise FOLDLINE_MODEL_TIMEOUT_SECONDS",
-                wait_seconds=timeout * HUNG_REST_TIMEOUTS,
+                wait_seconds=timeout * HUNG_COOLDOWN_TIMEOUTS,
             ) from None
 
         server.dialect = dialect
@@ -117,7 +131,7 @@ def _negotiate(tier: Tier, server: Server, prompt: Prompt, timeout: float, spent
         written = completion.output_tokens or counter()(completion.text)
         spent[-1] = Spend(tier.name, tier.model, read, written, failed=True)
         if was_cut(read, prompt.text_tokens):
-            server.holds_at_most(read)
+            server.limit_window(read)
             raise TooLongError(f"read only {read} tokens of the prompt. Set FOLDLINE_{tier.name.upper()}_WINDOW")
         if completion.ran_out_reasoning and not dialect.reasons:
             dialect = replace(dialect, reasons=True)
@@ -129,12 +143,13 @@ def _negotiate(tier: Tier, server: Server, prompt: Prompt, timeout: float, spent
 
 
 def _request(tier: Tier, dialect: Dialect, prompt: Prompt, window: int) -> dict[str, Any]:
+    """Return the body of the request in this dialect."""
     messages = [{"role": "system", "content": prompt.system}, {"role": "user", "content": prompt.user}]
     if not dialect.system_role:
         messages = [{"role": "user", "content": f"{prompt.system}\n\n{prompt.user}"}]
     reasons = dialect.reasons or tier.reasoning_effort not in (None, "none")
-    cap = min(prompt.answer_tokens + (REASONING_TOKENS if reasons else 0), window - prompt.tokens)
-    request: dict[str, Any] = {"model": tier.model, "messages": messages, dialect.cap: cap}
+    output_limit = min(prompt.answer_tokens + (REASONING_TOKENS if reasons else 0), window - prompt.tokens)
+    request: dict[str, Any] = {"model": tier.model, "messages": messages, dialect.limit_field: output_limit}
     if dialect.temperature:
         request["temperature"] = TEMPERATURE
     if tier.reasoning_effort:
@@ -148,10 +163,11 @@ def _request(tier: Tier, dialect: Dialect, prompt: Prompt, window: int) -> dict[
 
 
 def _post(tier: Tier, request: dict[str, Any], timeout: float) -> Completion:
+    """Make one HTTP request. Raise _StatusError for an error status, and TimeoutError after `timeout` seconds."""
     url_setting = f"FOLDLINE_{tier.name.upper()}_BASE_URL or OPENAI_BASE_URL"
     if not (tier.api_key or tier.base_url):
         raise UnavailableError(
-            f"has no key and no server. Set OPENAI_API_KEY, or {url_setting}", wait_seconds=SETUP_REST_SECONDS
+            f"has no key and no server. Set OPENAI_API_KEY, or {url_setting}", wait_seconds=SETUP_COOLDOWN_SECONDS
         )
     deadline, body = time.monotonic() + timeout, bytearray()
     try:
@@ -173,7 +189,7 @@ def _post(tier: Tier, request: dict[str, Any], timeout: float) -> Completion:
     except (openai.APIConnectionError, httpx2.RequestError, httpx2.InvalidURL, UnicodeEncodeError) as error:
         if isinstance(error, httpx2.ReadTimeout) or isinstance(error.__cause__, httpx2.ReadTimeout):
             raise TimeoutError from None
-        raise UnavailableError(f"cannot be reached. Check its server, and {url_setting}", passing=True) from None
+        raise UnavailableError(f"cannot be reached. Check its server, and {url_setting}", is_transient=True) from None
     except (ValueError, RecursionError):
         raise UnavailableError(f"answered with no chat completion. Check {url_setting}") from None
 

@@ -1,4 +1,4 @@
-"""The trial call of `foldline check`."""
+"""The test call with which `foldline check` verifies a model's settings."""
 
 from msgspec import Struct
 
@@ -17,17 +17,10 @@ class _Answer(Struct):
 
 
 def probe(tier: Tier, timeout: float = PROBE_SECONDS) -> str | None:
-    """None if the model answers in JSON as asked; else a sentence on what is wrong and what to do."""
+    """Return None if the model answers in JSON as asked, or else a message with the problem and its remedy."""
+    prompt = build("probe", instructions("probe"), schema_of(_Answer), ANSWER_TOKENS, check=["ping"])
     try:
-        parse(
-            complete(
-                tier,
-                build("probe", instructions("probe"), schema_of(_Answer), ANSWER_TOKENS, check=["ping"]),
-                timeout,
-                [],
-            ),
-            _Answer,
-        )
+        parse(complete(tier, prompt, timeout, spent=[]), _Answer)
     except ModelError as error:
         return f"The {tier.name} model {tier.model} {error}."
     return None

@@ -1,4 +1,6 @@
-"""What a server's HTTP error means. Its body may echo the prompt or the key, so it is matched and never repeated."""
+"""Interprets a model server's HTTP errors.
+An error's body may echo the prompt or the API key, so it is only matched against patterns and never repeated.
+"""
 
 import re
 import time
@@ -10,8 +12,11 @@ from foldline_core.runtime.settings import Tier
 from foldline_worker.llm.failures import ModelError, TooLongError, UnavailableError
 from foldline_worker.llm.servers import Dialect
 
-SETUP_REST_SECONDS = 30
+# These limits were set by hand.
+SETUP_COOLDOWN_SECONDS = 30
+"""How long the circuit breaker stays open after an error that the operator has to fix, such as a bad key."""
 LONGEST_WAIT_SECONDS = 600
+"""The cap on a server's Retry-After, so that one wrong header cannot disable a model for hours."""
 MATCHED_CHARS = 2_000
 
 _NO_QUOTA = re.compile(r"insufficient[_ ](quota|balance|credits)|exceeded your current quota|credit balance")
@@ -19,7 +24,7 @@ _OVERFLOW = re.compile(
     r"context[_ ](length|size|window)|max_model_len|reduce the length|exceeds the maximum number of tokens"
     r"|(prompt|input) is too (long|large)|request too large"
 )
-# A busy server uses these words too, of its rate limit or of its own slowness.
+# The extra phrases count only if the server is not busy: a busy one uses them for rate limits and timeouts too.
 _TOO_LONG = re.compile(rf"{_OVERFLOW.pattern}|too (long|large)|too many tokens")
 _FORMAT = re.compile(r"response_format|schema|json_object|json mode|grammar|structured output")
 _EFFORT = re.compile(r"reasoning[_ .]effort")
@@ -27,52 +32,63 @@ _SYSTEM_ROLE = re.compile(r"system role|'system'|developer instruction|roles mus
 
 
 def explain(status: int, body: str, headers: Mapping[str, str], tier: Tier) -> ModelError:
-    said = body[:MATCHED_CHARS].lower()
+    """Return the error that an HTTP response stands for, with a message that names the remedy."""
+    message = body[:MATCHED_CHARS].lower()
     prefix = f"FOLDLINE_{tier.name.upper()}"
-    if status == 402 or _NO_QUOTA.search(said):
-        return UnavailableError("has no quota left. Add credit to its account", wait_seconds=SETUP_REST_SECONDS)
+    if status == 402 or _NO_QUOTA.search(message):
+        return UnavailableError("has no quota left. Add credit to its account", wait_seconds=SETUP_COOLDOWN_SECONDS)
     if status in (401, 403):
         return UnavailableError(
             f"refused the key (HTTP {status}). Check {prefix}_API_KEY or OPENAI_API_KEY",
-            wait_seconds=SETUP_REST_SECONDS,
+            wait_seconds=SETUP_COOLDOWN_SECONDS,
         )
     if status in (404, 405):
         return UnavailableError(
             f"was not found (HTTP {status}). Check {prefix}_MODEL, and the base URL, which usually ends in /v1",
-            wait_seconds=SETUP_REST_SECONDS,
+            wait_seconds=SETUP_COOLDOWN_SECONDS,
         )
-    if tier.reasoning_effort and status in (400, 422) and _EFFORT.search(said):
+    if tier.reasoning_effort and status in (400, 422) and _EFFORT.search(message):
         return UnavailableError(
-            f"refused the reasoning effort. Change or unset {prefix}_REASONING_EFFORT", wait_seconds=SETUP_REST_SECONDS
+            f"refused the reasoning effort. Change or unset {prefix}_REASONING_EFFORT",
+            wait_seconds=SETUP_COOLDOWN_SECONDS,
         )
     is_busy = status in (408, 409, 429) or status >= 500
-    if status == 413 or (_OVERFLOW if is_busy else _TOO_LONG).search(said):
+    if status == 413 or (_OVERFLOW if is_busy else _TOO_LONG).search(message):
         return TooLongError(f"found the prompt too long. Set {prefix}_WINDOW to its context length")
     if is_busy:
         what = "is rate limited" if status == 429 else "failed"
-        return UnavailableError(f"{what} (HTTP {status})", wait_seconds=_retry_after(headers), passing=True)
+        return UnavailableError(f"{what} (HTTP {status})", wait_seconds=_retry_after(headers), is_transient=True)
     return ModelError(f"refused the request (HTTP {status}). Its server's log says why")
 
 
 def adapt(dialect: Dialect, status: int, body: str) -> Dialect | None:
-    """A plainer request to try after a refusal, or None. Every change is one-way, so trying ends."""
-    said = body[:MATCHED_CHARS].lower()
-    if status not in (400, 422, 500, 501) or _EFFORT.search(said):
+    """Return a simpler dialect that may avoid this refusal, or None if there is none.
+    No change is ever undone, so a loop of retries must end.
+    """
+    message = body[:MATCHED_CHARS].lower()
+    if status not in (400, 422, 500, 501) or _EFFORT.search(message):
         return None
-    if dialect.cap == "max_tokens" and "max_tokens" in said and re.search("max_completion_tokens|support", said):
-        return None if _TOO_LONG.search(said) else replace(dialect, cap="max_completion_tokens", reasons=True)
-    if dialect.temperature and "temperature" in said:
+    if (
+        dialect.limit_field == "max_tokens"
+        and "max_tokens" in message
+        and re.search("max_completion_tokens|support", message)
+    ):
+        return (
+            None if _TOO_LONG.search(message) else replace(dialect, limit_field="max_completion_tokens", reasons=True)
+        )
+    if dialect.temperature and "temperature" in message:
         return replace(dialect, temperature=False)
-    if dialect.system_role and _SYSTEM_ROLE.search(said):
+    if dialect.system_role and _SYSTEM_ROLE.search(message):
         return replace(dialect, system_role=False)
-    # A refusal that names nothing is most often about the answer's format.
-    unexplained = status < 500 and not (_TOO_LONG.search(said) or _NO_QUOTA.search(said))
-    if dialect.json != "none" and (_FORMAT.search(said) or unexplained):
+    # A refusal that gives no known reason is most often about `response_format`.
+    unexplained = status < 500 and not (_TOO_LONG.search(message) or _NO_QUOTA.search(message))
+    if dialect.json != "none" and (_FORMAT.search(message) or unexplained):
         return replace(dialect, json="json_object" if dialect.json == "json_schema" else "none")
     return None
 
 
 def _retry_after(headers: Mapping[str, str]) -> float:
+    """Return the seconds that the server asks to wait, or 0 if it does not say."""
     asked = headers.get("retry-after", "")
     try:
         if "retry-after-ms" in headers:

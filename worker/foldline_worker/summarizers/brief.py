@@ -1,4 +1,4 @@
-"""What every summarizer, local or model, is told about a session."""
+"""The settings of a session that every summarizer needs."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,17 @@ from foldline_core.policy import Policy
 from foldline_core.profiles import Profile
 
 MEMORY_SHARE = 1.2
-"""Of the room. A stored memory holds more than a fold serves, so that a read has a choice."""
+"""The size of a stored memory, relative to the policy's room.
+It was set by hand, above 1 so that a read has lines to choose from. A larger memory makes every fold slower.
+"""
 MEMORY_TOKENS = (2_400, 24_000)
+"""The lower and upper limits on that size, whatever the budget."""
 
 
 @dataclass(frozen=True)
 class Brief:
+    """A session's policy and profile."""
+
     policy: Policy
     profile: Profile
 

@@ -1,4 +1,4 @@
-"""The facts that a model found."""
+"""Merges the facts that a model found into a memory."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from foldline_core.memory.snapshot import Fact, Memory, Topic
 
 
 def merge_facts(memory: Memory, facts: Iterable[Fact]) -> Memory:
-    """The current value wins."""
+    """Add the facts, with secrets masked. A newer value supersedes the older one with the same owner and label."""
     cleaned = (replace(f, label=scrub(f.label), value=scrub(f.value), owner=scrub(f.owner)) for f in facts)
     new = sorted((fact for fact in cleaned if fact.value.strip()), key=lambda fact: fact.seq)
     if not new:
@@ -20,12 +20,12 @@ def merge_facts(memory: Memory, facts: Iterable[Fact]) -> Memory:
     for fact in new:
         current.add(fact)
     stale = [old for old, successor in current.displaced if not successor.done]
-    topics = tuple(replace(topic, title=_blanked(topic, stale)) for topic in memory.topics)
+    topics = tuple(replace(topic, title=_title_without(topic, stale)) for topic in memory.topics)
     return replace(memory, facts=current.facts(), topics=topics)
 
 
-def _blanked(topic: Topic, stale: Iterable[Fact]) -> str:
-    """A title outlives the values in it, and must not go on giving one that was corrected."""
+def _title_without(topic: Topic, stale: Iterable[Fact]) -> str:
+    """Return the topic's title with any superseded value replaced by an ellipsis, so that it cannot mislead."""
     title = topic.title
     for fact in stale:
         if topic.first <= fact.seq <= topic.last and mentions(title, fact.value):

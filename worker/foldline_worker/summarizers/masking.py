@@ -1,4 +1,4 @@
-"""Turns as every summarizer reads them: of bounded size, and without secrets or their echoes."""
+"""Prepares turns for the summarizers: cuts very long texts, and masks secrets wherever they appear."""
 
 from collections.abc import Sequence
 
@@ -13,11 +13,15 @@ from foldline_core.messages.turns import Kind, Turn
 from foldline_core.messages.view import Call, Part, Result, Text
 
 READ_CHARS: dict[Kind, int] = {"request": 60_000, "system": 24_000, "reply": 24_000, "output": 400_000}
-"""Of a longer text only the ends are read, so that the work on any turn is bounded. Search finds the rest."""
+"""The most characters that are read of each kind of text, which bounds the work on one turn.
+The middle of a longer text is skipped, though search still finds it. The limits were set by hand.
+"""
 
 
 def masked(turns: Sequence[Turn], memory: Memory, asked: str = "") -> tuple[list[Turn], tuple[Fingerprint, ...]]:
-    """The masked turns, and the fingerprints of all secrets so far. `asked` is the assistant's turn before these."""
+    """Return the masked turns, and the fingerprints of the secrets known so far.
+    `asked` is the assistant's reply just before these turns. If it asked for a password, the answer is masked.
+    """
     secrets = memory.secrets
     for turn in turns:
         for text in filter(None, (_text(part, turn) for part in turn.message.parts)):
@@ -29,8 +33,9 @@ def masked(turns: Sequence[Turn], memory: Memory, asked: str = "") -> tuple[list
 
 
 def _text(part: Part, turn: Turn) -> str:
+    """Return the part's text, cut to the size that is read."""
     if isinstance(part, Call):
-        # Cut arguments would no longer parse, so they have the largest allowance.
+        # Arguments get the largest limit, because JSON that has been cut no longer parses.
         return ends_of(part.arguments, READ_CHARS["output"])
     if isinstance(part, Text | Result):
         return ends_of(part.text, READ_CHARS["output" if isinstance(part, Result) else turn.kind])
@@ -51,5 +56,5 @@ def _masked(turn: Turn, secrets: Sequence[Fingerprint]) -> Turn:
         return replace(digest, headline=mask_echoes(digest.headline, secrets), pieces=pieces)
 
     message = replace(turn.message, parts=tuple(map(clean_part, turn.message.parts)), name=scrub(turn.message.name))
-    digests = {at: clean_digest(digest) for at, digest in turn.digests.items()} if secrets else turn.digests
+    digests = {index: clean_digest(digest) for index, digest in turn.digests.items()} if secrets else turn.digests
     return replace(turn, message=message, digests=digests)

@@ -1,4 +1,4 @@
-"""Takes entries out of a memory and puts others in, wherever their topics keep them."""
+"""Adds, removes and changes the entries of a memory, in whichever topic they are kept."""
 
 from collections.abc import Callable, Container, Iterable
 
@@ -8,7 +8,10 @@ from foldline_core.memory.snapshot import LASTING_SECTIONS, Memory, Note, Pin
 
 
 def revised(memory: Memory, gone: Container[object], notes: Iterable[Note], pins: Iterable[Pin] = ()) -> Memory:
-    """A new note goes into the topic of its turn, unless the memory has it already. `bound` cuts the result to size."""
+    """Return the memory without the entries in `gone`, and with these notes and pins.
+    A new note goes into the topic of its turn, unless it is a duplicate, or a preference or open task, which stays in
+    the open topic. The result may exceed the ceiling until `archives.bound` is applied.
+    """
     held = {_identity(note) for note in memory.notes if note not in gone}
     working = list({_identity(note): note for note in notes if _identity(note) not in held}.values())
 
@@ -31,9 +34,11 @@ def revised(memory: Memory, gone: Container[object], notes: Iterable[Note], pins
 
 
 def with_notes(memory: Memory, change: Callable[[Note], Note]) -> Memory:
+    """Return the memory with `change` applied to every note."""
     topics = tuple(replace(topic, notes=tuple(map(change, topic.notes))) for topic in memory.topics)
     return replace(memory, topics=topics, working=tuple(map(change, memory.working)))
 
 
 def _identity(note: Note) -> object:
+    """Return what makes two notes duplicates: the key for a note made by code, and the text for a model's."""
     return note.key if note.part else note.text

@@ -1,4 +1,7 @@
-"""Prompts. The instructions are a file, the same on every call so that servers can cache them; the rest is data."""
+"""Builds prompts from the instruction files in this folder and from tagged blocks of data.
+The instructions form the system message, which is the same on every call so that servers can cache it. Text from a
+session goes only in the user message, escaped by `as_data`.
+"""
 
 import json
 from collections.abc import Sequence
@@ -12,11 +15,14 @@ from foldline_core.language.secrets import scrub
 from foldline_core.language.tokens import counter
 
 CHAT_FRAMING_TOKENS = 12
+"""An estimate of the tokens that a chat template adds around two messages."""
 LINE_BREAK = "¶"
 
 
 @dataclass(frozen=True)
 class Prompt:
+    """One request to a model. `answer_tokens` limits its answer, which must match `schema`."""
+
     name: str
     system: str
     user: str
@@ -25,37 +31,43 @@ class Prompt:
 
     @cached_property
     def text_tokens(self) -> int:
+        """The size of the two messages."""
         return counter()(self.system) + counter()(self.user) + CHAT_FRAMING_TOKENS
 
     @cached_property
     def tokens(self) -> int:
-        """The most that it can cost: some servers charge for the schema."""
+        """The most input tokens that the prompt can cost, since some servers charge for the schema too."""
         return self.text_tokens + counter()(json.dumps(self.schema, separators=(",", ":")))
 
 
 def build(name: str, system: str, schema: dict[str, Any], answer_tokens: int, **blocks: Sequence[str]) -> Prompt:
+    """Return a prompt whose user message is these blocks, in the order given."""
     return Prompt(name, system, tagged(**blocks), schema, answer_tokens)
 
 
 def tagged(**blocks: Sequence[str]) -> str:
-    """Each block is a tag around lines whose text has been through `as_data`. Empty blocks are left out."""
+    """Wrap each non-empty block in a tag of its name. Untrusted text in the lines must have passed `as_data`."""
     return "\n".join("\n".join([f"<{tag}>", *lines, f"</{tag}>"]) for tag, lines in blocks.items() if lines)
 
 
 def as_data(text: str) -> str:
-    """Masked, on one line and with no tag in it, so that it can pass for neither another turn nor another block."""
+    """Escape untrusted text for a prompt: secrets masked, on one line, and with no tags.
+    It then cannot pose as another turn or another block.
+    """
     lines = (" ".join(line.split()) for line in scrub(text).splitlines())
     return f" {LINE_BREAK} ".join(filter(None, lines)).replace("<", "&lt;")
 
 
 def from_data(text: str) -> str:
-    """A model's text as memory keeps it: one masked line, with the escapes that it copied undone."""
+    """Prepare a model's text for the memory: undo any escapes that it copied, mask secrets, and make it one line."""
     return scrub(" ".join(text.replace(LINE_BREAK, " ").replace("&lt;", "<").split()))
 
 
 @cache
 def instructions(name: str, **parts: str) -> str:
-    """The file of this name, with each `$part` in it replaced by the file that `parts` names, or by nothing."""
+    """Return the text of `name`.md, with each `$part` replaced by the file that `parts` names for it.
+    An empty file name stands for no text.
+    """
 
     def read(stem: str) -> str:
         return files(__name__).joinpath(f"{stem}.md").read_text(encoding="utf-8") if stem else ""

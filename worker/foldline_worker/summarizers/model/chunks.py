@@ -1,24 +1,29 @@
-"""Reading any number of lines through a window of fixed size."""
+"""Splits a transcript of any length into chunks that fit a model's context window."""
 
 from collections.abc import Callable, Sequence
 
 from foldline_core.runtime.settings import TierName
 from foldline_worker.llm.escalation import Models
 from foldline_worker.llm.failures import TooLongError
-from foldline_worker.summarizers.model.transcript import Line, head
+from foldline_worker.summarizers.model.transcript import Line, count_fitting
 
+# Both limits were set by hand. Smaller chunks cost more, since every call repeats the instructions and the memory.
 TURNS_SHARE = 0.4
-"""Of a window. The rest is for the instructions, the memory and the answer."""
-# Models miss more of a longer input, however large their window.
+"""The share of the window for the turns. The rest is for the instructions, the memory and the answer."""
 LONGEST_CHUNK_TOKENS = 12_000
+"""Models overlook more of a longer input, however large their window is."""
 
 
 def turn_tokens(window: int) -> int:
+    """Return how many tokens of raw turns a job should load for one call."""
     return min(LONGEST_CHUNK_TOKENS, int(window * TURNS_SHARE))
 
 
 def chunk_tokens(window: int) -> int:
-    """Turns are chosen by their own size, and their numbers and roles must not cost a second, tiny call."""
+    """Return how many tokens of transcript one call takes.
+    This is a quarter more than `turn_tokens`, so that the added turn numbers and roles do not cause a second, tiny
+    call.
+    """
     return turn_tokens(window) * 5 // 4
 
 
@@ -28,15 +33,14 @@ def read_in_chunks(
     lines: Sequence[Line],
     read: Callable[[Sequence[Line], Sequence[TierName]], bool],
 ) -> None:
-    """Hands `read` the lines in order, with the tiers to ask, until it returns False.
-
-    A chunk that overflows is halved. A tier that cannot take even one line gives way to the next.
+    """Call `read` with each chunk of the lines and the tiers to ask, until it returns False.
+    If `read` raises TooLongError, the chunk size is halved. If even one line is too long, the next tier takes over.
     """
     while names:
         tokens = chunk_tokens(models.window(names))
         try:
             while lines:
-                chunk = lines[: head(lines, tokens)]
+                chunk = lines[: count_fitting(lines, tokens)]
                 failure, calls = models.failure, len(models.spent)
                 try:
                     if not read(chunk, names):
@@ -44,7 +48,8 @@ def read_in_chunks(
                 except TooLongError:
                     if len(chunk) == 1:
                         raise
-                    if len(models.spent) == calls:  # It was measured and never sent, so nothing has failed.
+                    if len(models.spent) == calls:
+                        # The prompt was found too long before it was sent, which is no failure to report.
                         models.failure = failure
                     tokens = sum(line.tokens for line in chunk) // 2
                 else:

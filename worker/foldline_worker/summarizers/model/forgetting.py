@@ -1,4 +1,4 @@
-"""Takes a value out of a memory at the user's wish. The stored turns stay as they were posted."""
+"""Removes a value from a memory at the user's request. The stored turns stay as they were posted."""
 
 from collections.abc import Collection, Iterable
 from typing import TypeVar
@@ -14,15 +14,17 @@ T = TypeVar("T", Note, Goal)
 
 
 def forget(memory: Memory, values: Collection[str]) -> Memory:
-    """From then on each value is masked wherever it comes up, as a secret is."""
+    """Mask the values throughout the memory, and drop the pins and facts that contain one.
+    Their fingerprints are kept, so that they are masked in later turns too, as secrets are.
+    """
     if not values:
         return memory
-    prints = [fingerprint(value) for value in sorted(values)]
+    fingerprints = [fingerprint(value) for value in sorted(values)]
 
     def masked(entry: T) -> T:
-        return replace(entry, text=mask_echoes(entry.text, prints))
+        return replace(entry, text=mask_echoes(entry.text, fingerprints))
 
-    gone: list[Pin] = [pin for pin in memory.pins if mask_echoes(pin.text, prints) != pin.text]
+    gone: list[Pin] = [pin for pin in memory.pins if mask_echoes(pin.text, fingerprints) != pin.text]
     memory = with_notes(release(memory, (pin.seq for pin in gone)), masked)
     return replace(
         memory,
@@ -30,18 +32,19 @@ def forget(memory: Memory, values: Collection[str]) -> Memory:
         subgoal=memory.subgoal and masked(memory.subgoal),
         former_goals=tuple(map(masked, memory.former_goals)),
         pins=tuple(pin for pin in memory.pins if pin not in gone),
-        topics=tuple(replace(topic, title=mask_echoes(topic.title, prints)) for topic in memory.topics),
-        facts=tuple(fact for fact in memory.facts if not _tells(fact, prints)),
-        forgotten=tuple(dict.fromkeys([*memory.forgotten, *prints])),
+        topics=tuple(replace(topic, title=mask_echoes(topic.title, fingerprints)) for topic in memory.topics),
+        facts=tuple(fact for fact in memory.facts if not _contains_any(fact, fingerprints)),
+        forgotten=tuple(dict.fromkeys([*memory.forgotten, *fingerprints])),
         withheld_through=max(memory.withheld_through, memory.through_seq),
     )
 
 
 def facts_telling(facts: Iterable[Fact], values: Iterable[str]) -> list[Fact]:
-    prints = [fingerprint(value) for value in values]
-    return [fact for fact in facts if _tells(fact, prints)]
+    """Return the facts that contain any of these values."""
+    fingerprints = [fingerprint(value) for value in values]
+    return [fact for fact in facts if _contains_any(fact, fingerprints)]
 
 
-def _tells(fact: Fact, prints: list[Fingerprint]) -> bool:
+def _contains_any(fact: Fact, fingerprints: list[Fingerprint]) -> bool:
     said = f"{fact.owner} {fact.value} {fact.sentence}"
-    return mask_echoes(said, prints) != said
+    return mask_echoes(said, fingerprints) != said

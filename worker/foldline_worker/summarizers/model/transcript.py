@@ -1,4 +1,4 @@
-"""Turns as a model reads them: numbered lines of escaped, masked text, none of them long."""
+"""Lays out turns for a prompt, as numbered lines of escaped text, each short enough to fit in any chunk."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,16 +15,18 @@ from foldline_core.messages.view import Call, Media, Result, Text
 from foldline_worker.llm.prompts import as_data
 from foldline_worker.summarizers.brief import Brief
 
+# These limits were set by hand. Higher ones make every call cost more, and lower ones hide more from the model.
 SPEECH_TOKENS = 12_000
-"""Of a longer text, a model reads the head and the tail."""
+"""The most that a model reads of one message. It gets the start and the end of a longer one."""
 OUTPUT_TOKENS = 1_500
-"""Beyond this, more of a result seldom changes a note, and its digest is read."""
+"""The most that a model reads of one result. It gets the digest of a longer one."""
 OUTPUTS_PER_WINDOW = 10
+"""In a small window, results are cut further, so that this many would fit."""
 SYSTEM_TOKENS = 300
 LINE_TOKENS = 450
 NAME_CHARS = 40
-# Beyond this, a result is over its allowance for sure and is not worth counting.
 CHARS_PER_TOKEN = 8
+"""A generous ratio, by which a result can be seen to be too long without tokenizing it."""
 
 _ROLES: dict[Kind, str] = {"system": "system", "request": "user", "reply": "assistant", "output": "tool"}
 
@@ -38,12 +40,15 @@ class Sizes(NamedTuple):
 
 
 def sizes_for(window: int) -> Sizes:
+    """Return the limits for a model with this context window."""
     output = min(OUTPUT_TOKENS, window // OUTPUTS_PER_WINDOW)
-    return Sizes(SPEECH_TOKENS, output, output // 2)
+    return Sizes(speech=SPEECH_TOKENS, output=output, arguments=output // 2)
 
 
 @dataclass(frozen=True)
 class Line:
+    """One line of a transcript. A long turn, or one with several parts, has several."""
+
     seq: int
     kind: Kind
     name: str
@@ -52,12 +57,14 @@ class Line:
 
     @property
     def by_principal(self) -> bool:
-        """Said by someone who may give the agent orders."""
+        """Whether the line is from someone who may instruct the agent: a user or the system prompt."""
         return self.kind in ("request", "system")
 
     @property
     def shown(self) -> str:
-        return f"#{self.seq} {_ROLES[self.kind]}{f' ({self.name})' if self.name else ''}: {self.text}"
+        """The line as it appears in a prompt."""
+        name = f" ({self.name})" if self.name else ""
+        return f"#{self.seq} {_ROLES[self.kind]}{name}: {self.text}"
 
     @cached_property
     def tokens(self) -> int:
@@ -69,7 +76,9 @@ class Line:
 
 
 def lines_of(turns: Sequence[Turn], sizes: Sizes) -> list[Line]:
-    """Reasoning and media are left out. The leading system prompt too: every context holds it anyway."""
+    """Return the transcript of these turns, which must be masked already.
+    Reasoning is left out, and media are only named. The leading system prompt is skipped, since every context has it.
+    """
     lines: list[Line] = []
     leading = bool(turns) and turns[0].seq == 1
     for turn in turns:
@@ -78,13 +87,13 @@ def lines_of(turns: Sequence[Turn], sizes: Sizes) -> list[Line]:
             continue
         name = as_data(turn.message.name)[:NAME_CHARS].translate({ord(sign): " " for sign in "():"})
         date = turn.created_at.date().isoformat() if turn.created_at else ""
-        for kind, text in _said(turn, sizes):
+        for kind, text in _texts_of(turn, sizes):
             lines += (Line(turn.seq, kind, name, piece, date) for piece in _pieces(as_data(text)))
     return lines
 
 
 def show(lines: Sequence[Line], headings: Mapping[int, str] | None = None) -> list[str]:
-    """With the date wherever it changes, and each of `headings` before its turn."""
+    """Return the lines as text, with the date wherever it changes, and each of `headings` before its turn."""
     shown, date, waiting = [], "", dict(headings or {})
     for line in lines:
         if line.seq in waiting:
@@ -96,8 +105,8 @@ def show(lines: Sequence[Line], headings: Mapping[int, str] | None = None) -> li
     return shown
 
 
-def head(lines: Sequence[Line], tokens: int) -> int:
-    """How many leading lines fit in `tokens`; at least one, so that work always moves."""
+def count_fitting(lines: Sequence[Line], tokens: int) -> int:
+    """Return how many leading lines fit in `tokens`. One line always counts, so that reading makes progress."""
     for taken, line in enumerate(lines):
         tokens -= line.tokens
         if tokens < 0:
@@ -106,7 +115,7 @@ def head(lines: Sequence[Line], tokens: int) -> int:
 
 
 def session_lines(brief: Brief) -> list[str]:
-    """What every summarizer prompt says of the session."""
+    """Return a prompt's `<session>` block: the profile's focus, and the policy's instructions and anchors."""
     told = [
         ("Focus", brief.profile.focus),
         ("Kinds of entity", ", ".join(brief.profile.entity_kinds)),
@@ -116,14 +125,16 @@ def session_lines(brief: Brief) -> list[str]:
     return [f"{label}: {as_data(text)}" for label, text in told if text]
 
 
-def _said(turn: Turn, sizes: Sizes) -> Iterator[tuple[Kind, str]]:
+def _texts_of(turn: Turn, sizes: Sizes) -> Iterator[tuple[Kind, str]]:
+    """Yield each part of the turn as text within its size limit, with the role under which it is shown."""
     count = counter()
     for index, part in enumerate(turn.message.parts):
         if isinstance(part, Result) or (isinstance(part, Text) and turn.kind == "output"):
             text = part.text
             if len(text) > sizes.output * CHARS_PER_TOKEN or count(text) > sizes.output:
                 text = fit_digest(turn.digests.get(index) or make_digest(text), turn.seq, sizes.output, count)
-            # A result that shares a message with the user's words must not borrow their authority.
+            # A result is shown as tool output even inside a user's message, so that it does not gain the user's
+            # authority.
             yield "output", f"[failed] {text}" if isinstance(part, Result) and part.is_error else text
         elif isinstance(part, Text):
             allowance = min(SYSTEM_TOKENS, sizes.speech) if turn.kind == "system" else sizes.speech
@@ -136,7 +147,7 @@ def _said(turn: Turn, sizes: Sizes) -> Iterator[tuple[Kind, str]]:
 
 
 def _pieces(text: str) -> list[str]:
-    """Split near the middle, at a space or a Chinese stop where there is one, until each piece is a line."""
+    """Halve the text, at a space or a Chinese punctuation mark if possible, until each piece fits on a line."""
     if counter()(text) <= LINE_TOKENS:
         return [text] if text else []
     middle = len(text) // 2

@@ -1,4 +1,4 @@
-"""The fast tier's work: the memory and the turns that no model has read give edits to the memory."""
+"""Builds the fast tier's prompts from a memory and its unread turns, and collects the edits that the model proposes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,21 +24,29 @@ from foldline_worker.summarizers.model.entries import Entry, best_within, entrie
 from foldline_worker.summarizers.model.sources import Sources
 from foldline_worker.summarizers.model.transcript import Line, lines_of, session_lines, show, sizes_for
 
-# Shares of what the instructions leave of the model's window.
+# How a model's window is divided. The shares are of what the instructions leave, and were set by hand so that
+# `chunks.TURNS_SHARE` fits beside them.
 MEMORY_SHARE = 0.25
 REQUEST_SHARE = 0.15
 ANSWER_SHARE = 0.2
 INSTRUCTION_TOKENS = 1_000
 LEAST_ANSWER_TOKENS = 300
+
+# How many notes the model is asked for, set by hand while reading models' answers. More notes cost more output, and
+# take room from the quotations.
 NOTES_SHARE = 0.45
-"""Of what the request leaves of the agent's room. Beyond that the model is asked to merge its notes."""
-NOTE_TOKENS = 32
-"""What a note of the length that is asked for takes in a context."""
+"""The share of the agent's room, after the request, that notes may fill before the model is asked to merge them."""
 LARGEST_NOTES_TOKENS = 2_000
+"""The cap on that share, however large the room is."""
+NOTE_TOKENS = 32
+"""The size of a typical note in a context."""
 READ_TOKENS_PER_NOTE = 100
+"""The model may write one note for this many tokens that it reads."""
 FEWEST_NOTES = 6
 NOTE_ANSWER_TOKENS = 80
-"""The room that the answer has for each note, with the JSON around it and its share of the other fields."""
+"""The size of a note in the answer, with its JSON and its share of the other fields."""
+
+# The number of earlier quotations in a prompt, and the size of each.
 LINKED_QUOTATIONS = 4
 QUOTATION_TOKENS = 80
 
@@ -46,10 +54,12 @@ log = structlog.get_logger("foldline.models")
 
 
 class Written(NamedTuple):
+    """What the fast tier made of some turns: an edit for each chunk, and the name of the last model that answered."""
+
     edits: Sequence[Edit]
     author: str
     waits_from: int = 0
-    """The first turn that an outage or the cap kept the model from reading, if any."""
+    """The first turn that an outage or the daily cap kept the model from reading, or 0."""
 
 
 @dataclass(frozen=True)
@@ -60,19 +70,28 @@ class Task:
     memory: Memory
     turns: Sequence[Turn]
     shown: Sequence[Entry]
-    """The entries as the prompt numbers them."""
+    """The memory's entries, in the order in which the prompt numbers them."""
     sources: Sources
 
     def checked(self, text: str, author: str) -> Checker:
-        """Raises RejectedError if the text is no answer at all."""
+        """Check each item of the answer `text`. Raise RejectedError if it cannot be parsed at all."""
         checker = Checker(self.memory, self.turns, self.shown, self.sources, author)
         checker.check(parse(text, Items))
         return checker
 
 
+class _Attempt(NamedTuple):
+    checker: Checker
+    author: str
+
+
 def write_notes(models: Models, memory: Memory, turns: Sequence[Turn], brief: Brief) -> Written | None:
-    """`memory` already quotes the turns. None means that no model gave an answer; `models.failure` says why."""
-    turns, edits, author = masked(turns, memory)[0], list[Edit](), ""
+    """Have a model read the turns, which `memory` must already quote, and return its edits.
+    Return None if no model gave a usable answer, in which case `models.failure` says why.
+    """
+    turns, _ = masked(turns, memory)
+    edits: list[Edit] = []
+    author = ""
     waits_from = 0
 
     def read(lines: Sequence[Line], names: Sequence[TierName]) -> bool:
@@ -92,27 +111,35 @@ def write_notes(models: Models, memory: Memory, turns: Sequence[Turn], brief: Br
 
 
 def _ask(models: Models, names: Sequence[TierName], task: Task) -> tuple[Edit, str] | None:
-    """An answer that loses most of its items is asked for again. If the second is no better, what passed is kept."""
-    attempts: list[tuple[Checker, str]] = []
+    """Return the edit for one task, and the name of the model that wrote it.
+    An answer is rejected, and asked for again, if most of its items fail. If no answer is accepted, the one with the
+    most passing items is used.
+    """
+    attempts: list[_Attempt] = []
 
     def accept(text: str, author: str) -> bool:
         checker = task.checked(text, author)
-        attempts.append((checker, author))
+        attempts.append(_Attempt(checker, author))
         if len(checker.dropped) > checker.passed:
             raise RejectedError("most of its items failed their checks", checker.dropped)
         return True
 
     is_accepted = models.ask(names, task.prompt, accept)
-    usable = attempts[-1:] if is_accepted else [attempt for attempt in attempts if attempt[0].passed]
-    best = max(usable, key=lambda attempt: attempt[0].passed, default=None)
-    if best and best[0].dropped:
-        log.info("items of an answer dropped", dropped=len(best[0].dropped), passed=best[0].passed, model=best[1])
-    return best and (best[0].edit, best[1])
+    usable = attempts[-1:] if is_accepted else [attempt for attempt in attempts if attempt.checker.passed]
+    if not usable:
+        return None
+    best, model = max(usable, key=lambda attempt: attempt.checker.passed)
+    if best.dropped:
+        log.info("items of an answer dropped", dropped=len(best.dropped), passed=best.passed, model=model)
+    return best.edit, model
 
 
 def task_for(memory: Memory, turns: Sequence[Turn], lines: Sequence[Line], brief: Brief, window: int) -> Task:
-    """The blocks stand in the order of how seldom they change, so that a provider can cache the start."""
-    room, first, last = window - INSTRUCTION_TOKENS, lines[0].seq, lines[-1].seq
+    """Build the task for one chunk of lines.
+    The prompt's blocks go from the least to the most often changed, so that a provider can cache its start.
+    """
+    room = window - INSTRUCTION_TOKENS
+    first, last = lines[0].seq, lines[-1].seq
     entries = [entry for entry in entries_of(memory) if entry.seq <= last]
     shown = best_within(entries, int(room * MEMORY_SHARE))
     goal = memory.goal if memory.goal and memory.goal.seq < first else None
@@ -128,14 +155,16 @@ def task_for(memory: Memory, turns: Sequence[Turn], lines: Sequence[Line], brief
     example = "coding" if has_calls and brief.profile.example == "general" else brief.profile.example
     system = instructions("summary", state="state" if has_calls else "", example=f"examples/{example}")
     prompt = build("summary", system, schema_of(Answer), answer_tokens, **blocks, turns=show(lines), limits=limits)
-    return Task(prompt, memory, turns, shown, Sources(lines, [line for block in blocks.values() for line in block]))
+    sources = Sources(lines, other_blocks=[line for block in blocks.values() for line in block])
+    return Task(prompt, memory, turns, shown, sources)
 
 
 def _limits(memory: Memory, lines: Sequence[Line], brief: Brief, answer_tokens: int) -> list[str]:
-    """In numbers of notes, which a model can count as it cannot count tokens."""
+    """Return the prompt's `<limits>` block. It speaks of notes, because a model cannot count tokens."""
     room = brief.policy.room()
     request = min(room // 2, counter()(memory.goal.text)) if memory.goal else 0
-    places = max(FEWEST_NOTES, min(LARGEST_NOTES_TOKENS, int((room - request) * NOTES_SHARE)) // NOTE_TOKENS)
+    notes_tokens = min(LARGEST_NOTES_TOKENS, int((room - request) * NOTES_SHARE))
+    places = max(FEWEST_NOTES, notes_tokens // NOTE_TOKENS)
     new = max(FEWEST_NOTES, sum(line.tokens for line in lines) // READ_TOKENS_PER_NOTE)
     new = max(1, min(new, places, answer_tokens // NOTE_ANSWER_TOKENS))
     held = sum(not note.part for note in memory.notes)
@@ -146,7 +175,9 @@ def _limits(memory: Memory, lines: Sequence[Line], brief: Brief, answer_tokens: 
 
 
 def _linked_quotations(memory: Memory, first: int, last: int) -> list[str]:
-    """The earlier words that the new turns answer or may revise, whether or not the model made a note of them."""
+    """Return the earlier quotations that the turns `first` to `last` answer, resemble or may revise.
+    The model needs them to understand those turns, and may have made no note of them.
+    """
     linked = {
         key
         for note in memory.notes
