@@ -1,1 +1,1 @@
-"""Sentences, terms, values and secrets in any language. The words of each language are in `words/NAME.toml`."""
+"""Text processing in any language: sentences, terms, values, secrets and tokens. The word lists are in `words/`."""

@@ -1,4 +1,7 @@
-"""Finds the phrases that hint at what a sentence does. A cue may change a passage's worth, and never its meaning."""
+"""Finds cues: listed phrases that hint at what a sentence does, such as stating a rule or correcting a fact.
+
+A cue may change how much a sentence is worth keeping. It never changes what the sentence says.
+"""
 
 import re
 import unicodedata
@@ -6,17 +9,18 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from foldline_core.language.lexicon import LANGUAGES, UNSPACED, Cue
+from foldline_core.language.lexicon import UNSPACED, WORDS, Cue
 from foldline_core.language.terms import key_terms
 
 MAX_COURTESY_CHARS = 200
+"""A longer text is assumed to say more than a greeting. Set by hand."""
 
 _IS_UNSPACED = re.compile(f"[{UNSPACED}]").search
 _CLAUSE_MARKS = ",;:—.!?¿¡\n，；：。！？、"
 _TOKEN = re.compile(rf"[^\W_{UNSPACED}]+(?:['-][^\W_{UNSPACED}]+)*|[{_CLAUSE_MARKS}]| - ")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _QUESTION_MARK = re.compile(r"[?？][\W_]{0,4}$|^\W{0,2}¿")
-_OPENERS = frozenset(word for language in LANGUAGES for word in language.openers)
+_OPENERS = frozenset(WORDS.terms.openers)
 
 
 class _Phrase(NamedTuple):
@@ -25,21 +29,21 @@ class _Phrase(NamedTuple):
     cue: Cue
 
 
-def _listed() -> Iterator[tuple[Cue, str]]:
-    for language in LANGUAGES:
-        for cue, phrases in language.cues.items():
-            for phrase in phrases:
-                yield cue, phrase
-                # People leave accents out. On a question word the accent is all that tells it from a conjunction.
-                if cue != "question" and not _IS_UNSPACED(phrase):
-                    yield cue, _ACCENTS.sub("", unicodedata.normalize("NFD", phrase))
+def _listed_phrases() -> Iterator[tuple[Cue, str]]:
+    """Yield each listed phrase with its cue, and again without accents, since people often leave them out."""
+    for cue, phrases in WORDS.cues.items():
+        for phrase in phrases:
+            yield cue, phrase
+            # Only the accent tells a question word ("qué") from a conjunction ("que").
+            if cue != "question" and not _IS_UNSPACED(phrase):
+                yield cue, _ACCENTS.sub("", unicodedata.normalize("NFD", phrase))
 
 
-def _tables() -> tuple[dict[str, list[_Phrase]], dict[Cue, re.Pattern[str]]]:
-    """Phrases of spaced scripts by their first word, and a pattern for each cue of the unspaced scripts."""
+def _build_lookups() -> tuple[dict[str, list[_Phrase]], dict[Cue, re.Pattern[str]]]:
+    """Return the phrases of spaced scripts by their first word, and one pattern per cue for unspaced scripts."""
     by_first_word: dict[str, list[_Phrase]] = {}
     patterns: dict[Cue, list[str]] = {}
-    for cue, phrase in dict.fromkeys(_listed()):
+    for cue, phrase in dict.fromkeys(_listed_phrases()):
         opens_clause, text = phrase.startswith("^"), phrase.removeprefix("^")
         if _IS_UNSPACED(text):
             start = f"(?<![^{_CLAUSE_MARKS} ])" if opens_clause else ""
@@ -49,10 +53,11 @@ def _tables() -> tuple[dict[str, list[_Phrase]], dict[Cue, re.Pattern[str]]]:
     return by_first_word, {cue: re.compile("|".join(parts)) for cue, parts in patterns.items()}
 
 
-_PHRASES, _PATTERNS = _tables()
+_PHRASES, _PATTERNS = _build_lookups()
 
 
 def _matches(text: str) -> Iterator[tuple[Cue, str]]:
+    """Yield each cue in the text with the phrase that matched."""
     text = text.lower().replace("’", "'")
     if not text.isascii() and _IS_UNSPACED(text):
         for cue, pattern in _PATTERNS.items():
@@ -69,7 +74,7 @@ def _matches(text: str) -> Iterator[tuple[Cue, str]]:
 
 @lru_cache(maxsize=8_192)
 def cues_in(text: str) -> frozenset[Cue]:
-    """The cues of a short text. One that ends in a question mark is a question in any language."""
+    """Return the cues in a short text. A final question mark counts as the cue `question` in any language."""
     found = {cue for cue, _ in _matches(text)}
     if has_question_mark(text):
         found.add("question")
@@ -77,14 +82,16 @@ def cues_in(text: str) -> frozenset[Cue]:
 
 
 def has_question_mark(sentence: str) -> bool:
+    """Return whether the sentence ends with a question mark, or starts with an inverted one."""
     return bool(_QUESTION_MARK.search(sentence))
 
 
 def is_courtesy(text: str) -> bool:
-    """Whether the text is a greeting, thanks or a farewell, and nothing more."""
+    """Return whether the text is a greeting, thanks or a farewell, and nothing more."""
     if len(text) > MAX_COURTESY_CHARS or "courtesy" not in cues_in(text):
         return False
     rest = text.lower().replace("’", "'")
-    for phrase in sorted((phrase for cue, phrase in _matches(text) if cue == "courtesy"), key=len, reverse=True):
+    courtesies = [phrase for cue, phrase in _matches(text) if cue == "courtesy"]
+    for phrase in sorted(courtesies, key=len, reverse=True):
         rest = rest.replace(phrase, " ", 1)
     return not key_terms(rest) and "negation" not in cues_in(rest)

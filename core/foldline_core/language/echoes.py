@@ -1,6 +1,7 @@
-"""Masks a secret where it comes up again without its name, as in "I have logged in with …".
+"""Masks a known secret where it is repeated without its name, as in "I have logged in with …".
 
-Only fingerprints are kept between folds. Each is a length and a 30-bit checksum, which many other texts share.
+The secret itself is never stored for this, only a fingerprint: its length and a 30-bit checksum, which many other texts
+share.
 """
 
 import re
@@ -9,20 +10,27 @@ from zlib import crc32
 
 from foldline_core.language.secrets import MASK, secrets_in
 
+# These limits were set by hand.
 SECRET_CHARS = range(4, 129)
-"""A longer value is a key, which is known by its own shape."""
+"""The lengths of the secrets that get a fingerprint. A longer one is a key, which `mask` recognizes by its format."""
 DISTINCT_CHARS = 6
-"""A shorter one turns up by chance, so it counts only if a person named it, and only as a whole word."""
+"""A shorter secret also occurs by chance, so it counts only if a person gave it, and only as a whole word."""
 MAX_FINGERPRINTS = 32
+"""The most that a session keeps. Each new length costs one more checksum for every word of every text."""
 
 Fingerprint = tuple[int, int]
+"""A secret's length and checksum."""
 
-_GOES_ON = re.compile("[A-Za-z0-9]")
+_ALPHANUMERIC = re.compile("[A-Za-z0-9]")
 _WORD_START = re.compile(r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))\S")
 
 
 def fingerprints_in(text: str, *, is_spoken: bool) -> list[Fingerprint]:
-    """Of the secrets that a text names. A plain word counts only from a person: in a file it is often a default."""
+    """Return the fingerprints of the secrets that the text names.
+
+    `is_spoken` says that a person wrote the text. Otherwise short values and plain words are left out, because in a
+    file they are often defaults such as `postgres`.
+    """
     values = (value for value in sorted(secrets_in(text)) if len(value) in SECRET_CHARS)
     return [
         fingerprint(value)
@@ -32,18 +40,22 @@ def fingerprints_in(text: str, *, is_spoken: bool) -> list[Fingerprint]:
 
 
 def remember(known: Sequence[Fingerprint], new: Iterable[Fingerprint]) -> tuple[Fingerprint, ...]:
+    """Return the known fingerprints with the new ones added, dropping the oldest beyond `MAX_FINGERPRINTS`."""
     return tuple(dict.fromkeys([*known, *new]))[-MAX_FINGERPRINTS:]
 
 
 def mask_echoes(text: str, fingerprints: Sequence[Fingerprint]) -> str:
+    """Mask each run of text that starts a word and has one of the fingerprints."""
     if not fingerprints:
         return text
     known, lengths = set(fingerprints), sorted({length for length, _ in fingerprints}, reverse=True)
     pieces, end = [], 0
     for word in _WORD_START.finditer(text):
         start = word.start()
-        for size in lengths if start >= end else ():
-            is_whole = size >= DISTINCT_CHARS or not _GOES_ON.match(text, start + size)
+        if start < end:
+            continue
+        for size in lengths:
+            is_whole = size >= DISTINCT_CHARS or not _ALPHANUMERIC.match(text, start + size)
             if is_whole and fingerprint(text[start : start + size]) in known:
                 pieces += [text[end:start], MASK]
                 end = start + size
@@ -52,4 +64,5 @@ def mask_echoes(text: str, fingerprints: Sequence[Fingerprint]) -> str:
 
 
 def fingerprint(value: str) -> Fingerprint:
-    return len(value), crc32(value.encode(errors="replace")) >> 2
+    """Return the length and the 30-bit checksum of a secret."""
+    return len(value), crc32(value.encode()) >> 2

@@ -1,80 +1,82 @@
-"""The word lists of every language, read from `words/`. To add a language, add its file there.
+"""Loads the words of every language from `words/`, and builds regular expressions from them.
 
-No language is detected. The lists of all languages apply to every text, since people mix languages freely.
+To add a language, add one file to `words/`; `words/en.toml` explains each key. No language is detected: the words of
+all languages apply to every text, because people mix languages freely.
 """
 
-import tomllib
+import re
+from collections.abc import Iterable
+from functools import reduce
 from importlib.resources import files
-from typing import Literal
+from typing import Any
 
 import msgspec
-from msgspec import Struct
 
-Cue = Literal[
-    "stress",  # The speaker asks for this to be remembered.
-    "rule",  # A limit, an order or a preference.
-    "correction",
-    "supposition",  # What follows may be a what-if or a role play.
-    "negation",
-    "personal",  # The speaker talks about themselves.
-    "question",
-    "asking",  # A request for an answer that has no question mark.
-    "assent",
-    "carrying_on",  # A request to go on with the work in hand.
-    "passing_on",  # What follows may be someone else's text.
-    "forgetting",  # A request to forget something.
-    "idiom",  # It only looks like stress.
-    "commitment",  # A promise, a report of an action, or advice.
-    "refusal",
-    "finding",
-    "next_step",  # An agent announces what it is about to do.
-    "courtesy",
-    "day",
-    "relative_day",  # Its meaning changes from one day to the next.
-    "number",
-    "obligation",  # The wording of a contract.
-]
+from foldline_core.language.word_file import Cue, Language, Section, Words
 
-
-class PasswordWords(Struct, frozen=True, forbid_unknown_fields=True):
-    """The parts of "the password (name) for the bank (qualifier) is (link) …"."""
-
-    names: list[str]
-    links: list[str]
-    vague_names: list[str] = []
-    """Names with other meanings too. They count only before a value that no dictionary has."""
-    prepositions: list[str] = []
-    """Links such as the "to" of "change it to", which also count only before such a value."""
-    qualifiers: list[str] = []
-    states: list[str] = []
-    """Words that describe a password and are not one, as in "the password is incorrect"."""
-
-
-class Language(Struct, frozen=True, forbid_unknown_fields=True):
-    cues: dict[Cue, list[str]]
-    """Phrases. One that starts with `^` counts only at the start of a clause."""
-    password: PasswordWords
-    stop: str = ""
-    """Words that search ignores in every language, so none may be a meaningful word of another."""
-    light: str = ""
-    """Words too common to tell what a text is about."""
-    openers: list[str] = []
-    """Words that may stand before the start of a clause."""
-    months: list[str] = []
-    """The spellings of each month, from January on."""
-    currencies: list[str] = []
-    doses: list[str] = []
-    clauses: list[str] = []
-    """What a numbered part of a contract is called."""
-    number_words: str = ""
-    """The language's code for the library that reads numbers written in words."""
-
-
-LANGUAGES = [
-    msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8")), Language)
-    for file in sorted(files("foldline_core.language").joinpath("words").iterdir(), key=lambda file: file.name)
-    if file.name.endswith(".toml")
-]
+__all__ = ["LANGUAGES", "MONTH_NUMBERS", "UNSPACED", "WORDS", "Cue", "any_pattern", "any_word"]
 
 UNSPACED = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0002ebef\u3040-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e01-\u0e4e"
-"""The scripts that are read by character and not by word: Han, kana, Hangul and Thai."""
+"""The character ranges of the scripts that are read by character and not by word: Han, kana, Hangul and Thai."""
+
+_NEVER_MATCHES = "(?!)"
+
+
+def any_pattern(patterns: Iterable[str], **placeholders: str) -> str:
+    """Return a group that matches any of the patterns, tried in order, with each `{placeholder}` filled in.
+
+    The group never matches if there are no patterns. Spaces in it are literal, even inside a verbose expression.
+    """
+    source = "|".join(patterns) or _NEVER_MATCHES
+    for name, replacement in placeholders.items():
+        source = source.replace(f"{{{name}}}", replacement)
+    return f"(?-x:{source})"
+
+
+def any_word(words: Iterable[str]) -> str:
+    """Return a group that matches any of the literal words, the longest first."""
+    longest_first = sorted(set(words), key=lambda word: (-len(word), word))
+    return any_pattern(map(re.escape, longest_first))
+
+
+def _load_languages() -> list[Language]:
+    languages = []
+    for file in sorted(files("foldline_core.language").joinpath("words").iterdir(), key=lambda file: file.name):
+        if file.name.endswith(".toml"):
+            try:
+                languages.append(msgspec.toml.decode(file.read_bytes(), type=Language))
+            except msgspec.DecodeError as error:
+                raise ValueError(f"words/{file.name}: {error}. See words/en.toml for the keys.") from error
+    return languages
+
+
+def _merge(first: Any, second: Any) -> Any:
+    """Combine two languages' values of one key. Lists and strings of words are joined, and tables merged by key."""
+    match first:
+        case Section():
+            names = first.__struct_fields__
+            return type(first)(**{name: _merge(getattr(first, name), getattr(second, name)) for name in names})
+        case dict():
+            shared = {key: _merge(first[key], second[key]) for key in first if key in second}
+            return first | second | shared
+        case list():
+            return first + second
+        case str():
+            return f"{first} {second}"
+        case _:
+            return first
+
+
+LANGUAGES = _load_languages()
+"""Each language by itself, in the order of the file names."""
+
+WORDS: Words = reduce(_merge, LANGUAGES, Words())
+"""The words of all languages together. Where two give different numbers for one word, the first file wins."""
+
+MONTH_NUMBERS = {
+    name: number
+    for language in LANGUAGES
+    for number, spellings in enumerate(language.months, 1)
+    for name in spellings.split()
+}
+"""Every spelling of every month, with its number from 1 to 12."""

@@ -1,23 +1,31 @@
-"""Masking of credentials in whatever Foldline derives or sends to a model.
+"""Masks credentials in everything that Foldline derives from turns or sends to a model.
 
-A secret is known by its vendor's prefix, by the name it is given or by its place in a URL, never by looking
-random: ids and hashes look random too, and an agent needs them.
+A secret is recognized by its vendor's prefix, by the name that it is given or by its place in a URL. Looking random is
+not enough, because ids and hashes look random too, and an agent needs them.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
-from foldline_core.language.lexicon import LANGUAGES, UNSPACED, PasswordWords
+from foldline_core.language.lexicon import LANGUAGES, UNSPACED, WORDS, any_pattern, any_word
+from foldline_core.language.word_file import PasswordWords
 
 MASK = "[secret]"
+
+# These lengths were set by hand. Looser ones mask ordinary words and ids, and stricter ones let secrets through.
 QUESTION_CHARS = 100
+"""How much of a question's end is searched for a request for a password."""
 ANSWER_CHARS = 60
+"""A longer answer to such a question is not taken for a bare password."""
 SHORTEST_TOKEN_CHARS = 8
 DIGITLESS_TOKEN_CHARS = 20
+"""The shortest value after a name such as `token=` that is masked, with a digit in it and without one."""
 SHORTEST_WORD_CHARS = 6
 """A shorter plain word after "the password is" is taken for a remark about the password."""
 
+# Each vendor's key format, by the lower-case text of which a match must contain one.
 _VENDOR_KEYS = {
     ("sk-",): r"sk-(?=[\w-]{0,60}[0-9A-Z])[\w-]{20,}",
     ("k_live_", "k_test_", "whsec_"): r"(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{16,}",
@@ -33,48 +41,55 @@ _VENDOR_KEYS = {
 }
 # In JSON text a new line is the two characters `\n`, and a key may start right after them.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt]))"
-_PASSWORD = r"pass(?:word|wd|phrase)|[_-]pass(?!=\d{1,3}\b)|(?<![a-z])pwd(?![\\\"':= ]{1,8}[/~])"
-_TOKEN = r"secret|token|credentials?|(?:api|access|secret|private|account|signing|encryption|master|auth)[_ -]?key"
+_PASSWORD = any_pattern(chain.from_iterable(WORDS.secrets.password_names.values()))
+_TOKEN = any_pattern(chain.from_iterable(WORDS.secrets.token_names.values()))
+# An environment variable such as `STRIPE_KEY=` with a long value.
 _SETTING = r"(?<=[A-Z])(?<!PUBLIC)(?<!CACHE)(?<!IDEMPOTENCY)_KEY(?==[\"']?[\w+/-]{20})"
-_NAME_HINTS = ("pass", "pwd", "secret", "token", "credential", "key")
+_NAME_HINTS = (*WORDS.secrets.password_names, *WORDS.secrets.token_names, "_key")
+# A value in escaped double quotes (JSON inside JSON), in double quotes, in single quotes, or bare.
 _VALUE = (
     r"""(?:\\"(?P<nested>(?:[^"\\\n]|\\\\\\?.){1,4096}+)\\"|"(?P<double>(?:[^"\\\n]|\\.){1,4096}+)"|'(?P<single>[^'\n]{1,4096}+)'"""
     r"""|(?P<bare>[^\s"'`\\,;&<>(){}\[\]\u2000-\U0010ffff]++(?:[;&][\w!@#$%^*]++(?![=(:-]))*+)(?![(\[{]))"""
 )
+# Prefixes of tokens that are not credentials, such as `page_token` and `eos_token`.
 _CURSOR = re.compile(r"(?:page|next|continuation|cursor|sync|idempotency|pagination|[be]os|pad)[_-]?$", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\$\{?[A-Z_]+\}?|\{.*\}|<.*>|%\(?\w*\)?s|[*x.…]+|\[secret\]")
+# Source code in the place of a value: a keyword, a type, an attribute or another variable.
 _CODE = re.compile(
     r"(?i:none|null|nil|true|false|str|string|bytes|required|optional|undefined|await|new|yes|no)"
     r"|[A-Za-z_]+(?:\.[A-Za-z_]\w*)+|[A-Za-z_]*(?i:pass|pwd|secret|token|key)[A-Za-z_]*"
 )
 
-_VAGUE_NAMES = frozenset(name for language in LANGUAGES for name in language.password.vague_names)
-_PREPOSITIONS = frozenset(link for language in LANGUAGES for link in language.password.prepositions)
-_STATES = frozenset(state for language in LANGUAGES for state in language.password.states)
-_ADJECTIVE = re.compile(r"[a-z]+(?:ed|ing|ble|ive|ad[ao]|id[ao])")
-_AS_TYPED = re.compile(r"[\d@#$%^&*!]")
+_VAGUE_NAMES = frozenset(WORDS.password.vague_names)
+_PREPOSITIONS = frozenset(WORDS.password.prepositions)
+_STATES = frozenset(WORDS.password.states)
+_ADJECTIVE = re.compile(f"[a-z]+{any_word(WORDS.password.state_endings)}")
+_DIGIT_OR_SYMBOL = re.compile(r"[\d@#$%^&*!]")
+# An email address, a URL, a path, a date, a time, or a value that is already masked.
 _NOT_A_PASSWORD = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|\w+://.*|[/~].*|[\d:/.-]+[:/.-]\d+|\d+[ap]m|\[secret.*")
 _WORDS_FOLLOW = re.compile(r" [a-z]+\b(?![:=])")
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_TYPED_WORD = re.compile(r"(?<![!-~])(?=[!-~]*\d)(?=[!-~]*[A-Za-z])[!-~]{6,64}(?<![.,;])")
-_PASSWORD_NAMES = tuple(name for language in LANGUAGES for name in language.password.names)
+_LETTERS_AND_DIGITS = re.compile(r"(?<![!-~])(?=[!-~]*\d)(?=[!-~]*[A-Za-z])[!-~]{6,64}(?<![.,;])")
+_PASSWORD_NAMES = tuple(WORDS.password.names)
 _ENDS_CLAUSE = re.compile(r"[.,;]?(?:\n|$)|[.,;] ")
 
 
 class _Rule(NamedTuple):
     hints: tuple[str, ...]
-    """Lower-case text without which the pattern cannot match. Looking for it is far faster than the pattern."""
+    """Lower-case strings, one of which every match contains. Checking for them is far faster than the pattern."""
     pattern: re.Pattern[str]
     replacement: str | Callable[[re.Match[str]], str]
 
 
 def _mask_named(match: re.Match[str]) -> str:
+    """Mask the value of a `name = value` match, unless it is a placeholder, source code or prose."""
     group = match.lastgroup or ""
     value, bare = match[group], group == "bare"
     if _PLACEHOLDER.fullmatch(value) or (bare and len(value) < 100 and _CODE.fullmatch(value)):
         return match[0]
     if match["password"]:
-        is_prose_or_code = bare and match["sign"].endswith(" ") and value.rstrip(".:").isalpha() and len(value) < 6
+        is_short_word = value.rstrip(".:").isalpha() and len(value) < SHORTEST_WORD_CHARS
+        is_prose_or_code = bare and match["sign"].endswith(" ") and is_short_word
         # In "Forgot password: nothing arrives", the word starts a sentence.
         starts_sentence = (
             bare and match["sign"] == ": " and value.isalpha() and _WORDS_FOLLOW.match(match.string, match.end())
@@ -99,25 +114,22 @@ def _rule(hints: tuple[str, ...], pattern: str, replacement: str | Callable[[re.
     return _Rule(hints, re.compile(pattern, re.ASCII), replacement)
 
 
-def _spoken_rule(words: PasswordWords) -> _Rule:
-    """Finds "my password for the bank is …" in one language, also with Markdown around the name."""
-
-    def any_of(phrases: list[str]) -> str:
-        return "|".join(map(re.escape, sorted(phrases, key=len, reverse=True))) or "(?!)"
-
+def _sentence_rule(words: PasswordWords) -> _Rule:
+    """Build the rule for "my password for the bank is …" in one language. It allows Markdown around the name."""
     names = words.names + words.vague_names
     gap = "" if re.match(f"[{UNSPACED}]", words.links[0]) else " "
-    qualifier = rf"(?: (?:{any_of(words.qualifiers)})(?: [^\s,;]{{1,40}}(?<![.!?])){{1,4}}?)??"
-    linking_word = rf"(?:{gap or ' ?'}|(?='))(?:{any_of(words.links + words.prepositions)})[:：]?{gap}"
+    qualifier = rf"(?: (?:{any_word(words.qualifiers)})(?: [^\s,;]{{1,40}}(?<![.!?])){{1,4}}?)??"
+    linking_word = rf"(?:{gap or ' ?'}|(?='))(?:{any_word(words.links + words.prepositions)})[:：]?{gap}"
     link = rf"(?P<link>{linking_word}|[*_]{{0,2}} ?[:：=][*_]{{0,2}})"
     quoted = r"""["'`“‘«「](?P<quoted>[^"'`”’»」\n]{4,64}+)["'`”’»」]"""
     bare = rf"""[*]{{0,2}}(?P<bare>[^\s"'`\\(\[{{<\u3000-\u303f\uff00-\uffef{UNSPACED}]{{4,128}}+)(?![(\[{{])"""
-    name = rf"(?<![A-Za-z_])(?P<name>{any_of(names)})(?:[*_]{{1,2}}(?= ))?"
+    name = rf"(?<![A-Za-z_])(?P<name>{any_word(names)})(?:[*_]{{1,2}}(?= ))?"
     pattern = re.compile(rf"{name}{qualifier}{link}\s{{0,3}}(?:{quoted}|{bare})", re.IGNORECASE)
-    return _Rule(tuple(names), pattern, _mask_spoken)
+    return _Rule(tuple(names), pattern, _mask_in_sentence)
 
 
-def _mask_spoken(match: re.Match[str]) -> str:
+def _mask_in_sentence(match: re.Match[str]) -> str:
+    """Mask the value that a `_sentence_rule` matched, if it is a password."""
     group = "quoted" if match["quoted"] else "bare"
     start = match.start(group)
     value = match[group] if group == "quoted" else match[group].rstrip(".,;:?)}]>").removesuffix("**")
@@ -128,16 +140,16 @@ def _mask_spoken(match: re.Match[str]) -> str:
 
 
 def _is_password(value: str, match: re.Match[str], end: int) -> bool:
-    """Whether what follows the name is the password, and not something said about it."""
+    """Return whether the value, which ends at `end`, is the password and not a remark about it."""
     name, link = match["name"].lower(), match["link"].strip().lower()
-    # In code and configuration, the rule for named values knows better.
+    # `password: …` and `password = …` are left to `_mask_named`, which can tell a value from source code.
     if name.isascii() and link in (":", "="):
         return False
     if len(value) < 4 or _NOT_A_PASSWORD.fullmatch(value) or (name in _VAGUE_NAMES and link in _PREPOSITIONS):
         return False
     if _YEAR.fullmatch(value) and not re.match(r"[.,;。，]|$", match.string[end : end + 1]):
         return False
-    if _AS_TYPED.search(value.rstrip("!")) or re.match(f"[{UNSPACED}]", name):
+    if _DIGIT_OR_SYMBOL.search(value.rstrip("!")) or re.match(f"[{UNSPACED}]", name):
         return True
     if name in _VAGUE_NAMES:
         return False
@@ -146,7 +158,7 @@ def _is_password(value: str, match: re.Match[str], end: int) -> bool:
     return bool(match["quoted"] or is_plain_statement)
 
 
-_KEEP_LEAD = rf"\g<1>{MASK}"
+_MASK_AFTER_GROUP = rf"\g<1>{MASK}"
 _RULES = (
     _rule(
         ("private key",),
@@ -156,24 +168,24 @@ _RULES = (
         MASK,
     ),
     *(_rule(hints, _START + pattern, MASK) for hints, pattern in _VENDOR_KEYS.items()),
-    _rule(("://",), r"""(://[^\s:/@"'\\]{0,128}+:)(?![$<{])[^\s/"'\\]{1,256}(?=@[\w\[])""", _KEEP_LEAD),
+    _rule(("://",), r"""(://[^\s:/@"'\\]{0,128}+:)(?![$<{])[^\s/"'\\]{1,256}(?=@[\w\[])""", _MASK_AFTER_GROUP),
     _rule(
         ("hooks.slack.com", "/api/webhooks/"),
         r"(hooks\.slack\.com/services/|/api/webhooks/\d++/)[\w/-]{20,}",
-        _KEEP_LEAD,
+        _MASK_AFTER_GROUP,
     ),
-    _rule(("bearer ",), r"((?i:bearer) )(?=[\w.~+/-]{0,64}\d|[\w.~+/-]{24})[\w.~+/-]{8,}=*", _KEEP_LEAD),
+    _rule(("bearer ",), r"((?i:bearer) )(?=[\w.~+/-]{0,64}\d|[\w.~+/-]{24})[\w.~+/-]{8,}=*", _MASK_AFTER_GROUP),
     _rule(
         ("authorization",),
         r"""((?i:authorization)[\\"']{0,2}[:=] ?[\\"']{0,2}(?:Basic|Token|Bot) )[\w.+/=-]{8,}""",
-        _KEEP_LEAD,
+        _MASK_AFTER_GROUP,
     ),
-    _rule(("sig=", "signature="), r"([?&](?i:sig|(?:x-amz-|x-goog-)?signature)=)[\w%+/=-]{16,}", _KEEP_LEAD),
-    _rule(("curl ",), r"""( (?:-u|--user) ["']?(?!\d+:)[\w.@-]{1,64}+:)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
+    _rule(("sig=", "signature="), r"([?&](?i:sig|(?:x-amz-|x-goog-)?signature)=)[\w%+/=-]{16,}", _MASK_AFTER_GROUP),
+    _rule(("curl ",), r"""( (?:-u|--user) ["']?(?!\d+:)[\w.@-]{1,64}+:)(?![$\[])[^\s"'\\]+""", _MASK_AFTER_GROUP),
     _rule(
         ("--pass", "--token", "--api-key"),
         r"""(--(?:password|token|api-key) )(?=\S{0,64}\d)[^\s"'\\$<\[-][^\s"'\\]*""",
-        _KEEP_LEAD,
+        _MASK_AFTER_GROUP,
     ),
     _rule(
         _NAME_HINTS,
@@ -181,38 +193,41 @@ _RULES = (
         rf"""(?P<sign>[ \t]{{0,24}}+(?:=>|:=|[:=](?![:=]))[ \t]{{0,24}}+){_VALUE}""",
         _mask_named,
     ),
-    *(_spoken_rule(language.password) for language in LANGUAGES),
-    _rule(
-        ("password",), rf"{_TYPED_WORD.pattern}(?= (?i:as|is|for) (?i:my|the|our|your) (?:\w+ )?(?i:password))", MASK
-    ),
+    *(_sentence_rule(language.password) for language in LANGUAGES if language.password.links),
+    _rule(_PASSWORD_NAMES, rf"{_LETTERS_AND_DIGITS.pattern}(?=(?i:{any_pattern(WORDS.password.name_follows)}))", MASK),
+    # A name and its value in separate fields, as in a Kubernetes `env` entry.
     _rule(
         _NAME_HINTS,
         rf"""((?i:name|key)\\?["']?: ?\\?["']?[\w.-]{{0,60}}?(?i:{_PASSWORD}|{_TOKEN})\\?["']?,?(?:\s|\\n){{0,60}}"""
         r"""\\?["']?(?i:value)\\?["']?: ?\\?["']?)(?![$\[{<]|null)[^\s"'\\]{4,512}+(?<![,}])""",
-        _KEEP_LEAD,
+        _MASK_AFTER_GROUP,
     ),
-    _rule(("</",), r"(<(?i:password|secret|api_?key|token)>)(?![$\[{])[^<>\s]{4,512}+(?=</)", _KEEP_LEAD),
-    _rule(("sshpass", "mysql"), r"""(sshpass -p ?|mysql[^\n]{0,100}? -p)(?![$\[])[^\s"'\\]+""", _KEEP_LEAD),
-    _rule(("cookie:",), r"((?i:cookie): )(?=[\w.-]{1,64}+=)[\w.=%+/:-]++(?:; [\w.=%+/:-]++)*+", _KEEP_LEAD),
+    _rule(("</",), r"(<(?i:password|secret|api_?key|token)>)(?![$\[{])[^<>\s]{4,512}+(?=</)", _MASK_AFTER_GROUP),
+    _rule(("sshpass", "mysql"), r"""(sshpass -p ?|mysql[^\n]{0,100}? -p)(?![$\[])[^\s"'\\]+""", _MASK_AFTER_GROUP),
+    _rule(("cookie:",), r"((?i:cookie): )(?=[\w.-]{1,64}+=)[\w.=%+/:-]++(?:; [\w.=%+/:-]++)*+", _MASK_AFTER_GROUP),
 )
 _HINTS = {hint for rule in _RULES for hint in rule.hints}
 
 
+def _rules_for(text: str) -> Iterator[_Rule]:
+    """Yield the rules that could match the text, judged by their hints."""
+    present = set(filter(text.lower().__contains__, _HINTS))
+    if present:
+        yield from (rule for rule in _RULES if not present.isdisjoint(rule.hints))
+
+
 def mask(text: str) -> str:
     """Replace keys, tokens, passwords and private keys with `[secret]`. Masking twice changes nothing more."""
-    present = set(filter(text.lower().__contains__, _HINTS))
-    for hints, pattern, replacement in _RULES if present else ():
-        if not present.isdisjoint(hints):
-            text = pattern.sub(replacement, text)
+    for rule in _rules_for(text):
+        text = rule.pattern.sub(rule.replacement, text)
     return text
 
 
 def secrets_in(text: str) -> set[str]:
-    """The values that `mask` takes out of the text."""
+    """Return the values that `mask` would take out of the text."""
     found = set()
-    present = set(filter(text.lower().__contains__, _HINTS))
-    for hints, pattern, replacement in _RULES if present else ():
-        for match in () if present.isdisjoint(hints) else pattern.finditer(text):
+    for _hints, pattern, replacement in _rules_for(text):
+        for match in pattern.finditer(text):
             masked = match.expand(replacement) if isinstance(replacement, str) else replacement(match)
             if masked != match[0]:
                 before, _, after = masked.partition(MASK)
@@ -221,12 +236,12 @@ def secrets_in(text: str) -> set[str]:
 
 
 def secrets_answering(question: str, answer: str) -> list[str]:
-    """The words of a short answer that look like a password, where the question asked for one."""
+    """Return the words of a short answer that look like a password, if the question asked for one."""
     is_asked = any(name in question[-QUESTION_CHARS:].lower() for name in _PASSWORD_NAMES)
-    words = _TYPED_WORD.findall(answer) if is_asked and len(answer) <= ANSWER_CHARS else []
+    words = _LETTERS_AND_DIGITS.findall(answer) if is_asked and len(answer) <= ANSWER_CHARS else []
     return [word for word in words if not _NOT_A_PASSWORD.fullmatch(word)]
 
 
 def scrub(text: str) -> str:
-    """Make text fit to be derived from: no NUL, which Postgres refuses, and no secrets."""
+    """Mask secrets and drop NUL, which Postgres refuses. Use it on any text that is derived from a turn."""
     return mask(text.replace("\0", ""))

@@ -1,4 +1,4 @@
-"""The one sentence splitter, and cutting a text short without breaking a word."""
+"""Splits text into sentences, and shortens text without breaking a word."""
 
 import re
 
@@ -6,16 +6,16 @@ import sentencex
 
 ELLIPSIS = "…"
 WINDOW_CHARS = 500
-"""The library reads a line in pieces of this size, since its time grows steeply with the number of quotes."""
+"""A line goes to sentencex in windows of this size, because its time grows steeply with the number of quotes."""
 
-# A line that breaks off without a mark, before a small letter, was only wrapped.
+# One line, continued past a line break that falls between a word or a comma and a small letter, as in wrapped text.
 _LINE = re.compile(r"(?:[^\n]|(?<=[\w,])\n(?=[a-z]))*+\n?")
 
 
 def sentences(text: str) -> list[str]:
-    """The sentences of a text, each with the white space after it, so that together they are the text.
+    """Split a text into sentences that keep their trailing white space, so that they join up to the text.
 
-    A line break ends a sentence, unless the text is wrapped. A quotation is never split.
+    A line break ends a sentence, unless the text is only wrapped there. Text in quotation marks is not split.
     """
     found: list[str] = []
     for line in filter(None, _LINE.findall(text)):
@@ -28,32 +28,35 @@ def sentences(text: str) -> list[str]:
 
 
 def _segments(line: str) -> list[str]:
+    """Split one line into sentences, a window at a time."""
     found = [""]
     for at in range(0, len(line), WINDOW_CHARS):
-        # The last sentence of a window may go on in the next, so its end is read again.
+        # The last sentence so far may continue in this window, so its end is segmented again.
         start, end = found[-1][:-WINDOW_CHARS], found.pop()[-WINDOW_CHARS:]
         window = end + line[at : at + WINDOW_CHARS]
-        # The library's English rules know the sentence marks of every script, and only add abbreviations.
+        # "en" serves every language: it has the sentence marks of all scripts, and only adds English abbreviations.
         first, *rest = sentencex.segment("en", window) or [window]
         found += [start + first, *rest]
     return found
 
 
 def start_of(text: str, chars: int) -> str:
-    """The text if it has at most `chars` characters, or else its start and an ellipsis."""
+    """Return the text if it has at most `chars` characters, or else its start and an ellipsis."""
     if len(text) <= chars:
         return text
     cut = text.rfind(" ", chars // 2, chars - 1)
-    return f"{text[: cut if cut > 0 else max(0, chars - 2)].rstrip()} {ELLIPSIS}"
+    if cut <= 0:
+        cut = max(0, chars - 2)
+    return f"{text[:cut].rstrip()} {ELLIPSIS}"
 
 
 def end_of(text: str, chars: int) -> str:
-    """The text if it has at most `chars` characters, or else an ellipsis and its end."""
+    """Return the text if it has at most `chars` characters, or else an ellipsis and its end."""
     return start_of(text[-chars - 1 :][::-1], chars)[::-1]
 
 
 def ends_of(text: str, chars: int) -> str:
-    """The text if it has at most `chars` characters, or else its start and its end around an ellipsis."""
+    """Return the text if it has at most `chars` characters, or else its start and its end around an ellipsis."""
     if len(text) <= chars:
         return text
     return start_of(text, chars * 2 // 3) + end_of(text, chars // 3).removeprefix(ELLIPSIS)

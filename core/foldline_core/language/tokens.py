@@ -1,4 +1,4 @@
-"""Counting the tokens of a text."""
+"""Counts the tokens of a text, with a shipped vocabulary or by estimate."""
 
 import math
 import re
@@ -15,9 +15,11 @@ Count = Callable[[str], int]
 
 DEFAULT_TOKENIZER: Tokenizer = "o200k_base"
 FRAMING_TOKENS = 3
-# tiktoken's regex overflows its stack on a long run of one character.
+"""What a provider adds around each message, besides its content."""
 SLICE_CHARS = 20_000
+"""Text is counted in slices, because tiktoken's regex overflows its stack on a long run of one character."""
 
+# The patterns by which tiktoken splits text for each vocabulary. They must equal its own, or the counts will differ.
 _CONTRACTION = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)?"
 _UPPER, _LOWER = r"[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]", r"[\p{Ll}\p{Lm}\p{Lo}\p{M}]"
 _SPLITS = {
@@ -32,15 +34,18 @@ _SPLITS = {
 }
 
 
-# What `estimate` takes for one token of ASCII: a syllable or two, a few digits or signs, a run of blanks.
+# The rates below serve the `estimate` tokenizer. They are approximations that lean high: a low count would overrun a
+# budget, while a high one only wastes some of it.
+
+# One estimated token of ASCII text: a syllable or two, a few digits or symbols, or a run of spaces.
 _ASCII_TOKEN = re.compile(
     r" ?(?:[A-Za-z][a-z]?[aeiouy][a-z]{0,3}|[A-Z]{2}|[A-Za-z][a-z]?|[!-/:-@\[-`{-~]{1,2})"
     r"|[0-9]{1,3}| {1,16}|[\x00-\x7f]"
 )
-# Vocabularies hold few long words, and no random ones: each of these costs `_RARE_TOKENS` more.
+# Long words and random strings split into more tokens, so each match of this pattern adds `_RARE_TOKENS`.
 _RARE = re.compile(r"[a-z]{7}|[a-z][A-Z0-9]")
 _RARE_TOKENS = 0.8
-# Tokens for each character of a script. Any other character costs one for each of its UTF-8 bytes, the most it can.
+# Tokens per character, by script. Any other character counts one token per UTF-8 byte, which is the upper bound.
 _SCRIPT_TOKENS = {
     "\u00a0-\u024f\u1e00-\u1eff": 1.3,  # accented Latin
     "\u0400-\u04ff": 0.8,  # Cyrillic
@@ -55,7 +60,7 @@ _loading = threading.Lock()
 
 
 def counter(tokenizer: Tokenizer = DEFAULT_TOKENIZER) -> Count:
-    """The one counting function for a tokenizer. A vocabulary is loaded once in a process, on first use."""
+    """Return the counting function for a tokenizer. Its vocabulary is loaded once per process, on first use."""
     if tokenizer not in _counters:
         with _loading:
             if tokenizer not in _counters:
@@ -64,11 +69,11 @@ def counter(tokenizer: Tokenizer = DEFAULT_TOKENIZER) -> Count:
 
 
 def _load(tokenizer: Tokenizer) -> Count:
-    # tiktoken's own loader downloads, or copies into a cache folder; the shipped file needs neither.
+    # tiktoken's own loader would download the file or copy it into a cache folder, so the shipped file is read here.
     with files("foldline_core.language").joinpath("vocabularies", f"{tokenizer}.tiktoken").open("rb") as lines:
         ranks = {a2b_base64(token): int(rank) for token, rank in map(bytes.split, lines)}
     encoding = tiktoken.Encoding(tokenizer, pat_str=_SPLITS[tokenizer], mergeable_ranks=ranks, special_tokens={})
-    # The encoder has its own copy. The Encoding keeps this one only to be pickled, which it never is.
+    # This frees memory: the native encoder has its own copy, and `Encoding` needs this one only for pickling.
     ranks.clear()
 
     def count(text: str) -> int:
@@ -79,10 +84,10 @@ def _load(tokenizer: Tokenizer) -> Count:
 
 
 def _estimate(text: str) -> int:
-    """A count with no vocabulary, for models whose tokenizer is not public. It errs high."""
+    """Estimate a count without a vocabulary, for models whose tokenizer is not public. It errs on the high side."""
     rest, ascii_tokens = _ASCII_TOKEN.subn("", text)
     total = ascii_tokens + _RARE_TOKENS * _RARE.subn("", text)[1]
     for script, tokens in _SCRIPTS if rest else ():
         length, rest = len(rest), script.sub("", rest)
         total += (length - len(rest)) * tokens
-    return math.ceil(total) + len(rest.encode(errors="surrogatepass"))
+    return math.ceil(total) + len(rest.encode())

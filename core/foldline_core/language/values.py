@@ -1,6 +1,6 @@
-"""The one value finder: ids, paths, amounts, dates and the like, which have to be repeated exactly or not at all.
+"""Finds values in text: ids, paths, amounts, dates and the like, which must be repeated exactly or not at all.
 
-Patterns are ASCII, so a Chinese character ends a value just as a space does.
+The patterns use ASCII word boundaries, so a Chinese character ends a value just as a space does.
 """
 
 import re
@@ -8,54 +8,61 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, cast
 
-from foldline_core.language.lexicon import LANGUAGES
+from foldline_core.language.lexicon import MONTH_NUMBERS, WORDS, any_pattern, any_word
 
 ValueKind = Literal["id", "path", "amount", "date", "time", "dose", "percentage", "clause"]
 IDENTIFIER_KINDS = ("id", "path", "amount", "date")
-"""The kinds that name a thing by themselves. The others need their sentence."""
+"""The kinds that identify something by themselves. The others mean little without their sentence."""
 
+# These limits were set by hand.
 LONGEST_CHARS = 300
-"""A longer run is data, such as base64, and no name for anything."""
+"""A longer match is data, such as base64, and not a value."""
 MAX_MATCHES_TRIED = 8
+"""How many occurrences `mentions` checks, which bounds its time on repetitive text."""
 
 
-def _any_of(words: Iterable[str]) -> str:
-    """A pattern for any of the words, in any case, that does not stop in the middle of a longer word."""
-    longest_first = sorted(set(words), key=lambda word: (-len(word), word))
-    return f"(?i:{'|'.join(map(re.escape, longest_first))})(?![A-Za-z])"
+def _whole_word(words: Iterable[str]) -> str:
+    """Return a pattern for any of the words, in any case, that does not stop in the middle of a longer word."""
+    return f"(?i:{any_word(words)})(?![A-Za-z])"
 
 
-_MONTH = _any_of(name for language in LANGUAGES for names in language.months for name in names.split())
-_CURRENCY_NAME = _any_of(name for language in LANGUAGES for name in language.currencies)
-_DOSE_UNIT = _any_of(name for language in LANGUAGES for name in language.doses)
-_CLAUSE_NAME = _any_of(name for language in LANGUAGES for name in language.clauses)
-_DAY = r"\d\d?(?i:st|nd|rd|th)?"
+_MONTH = _whole_word(MONTH_NUMBERS)
+_CURRENCY_NAME = f"{any_word(WORDS.values.currency_scales)}?{_whole_word(WORDS.values.currencies)}"
+_DOSE_UNIT = _whole_word(WORDS.values.doses)
+_CLAUSE_NAME = _whole_word(WORDS.values.clauses)
+_DAY = rf"\d\d?(?i:{any_word(WORDS.dates.ordinals)})?"
+_BEFORE_MONTH = rf"(?:{any_word(WORDS.dates.before_month)}\ )?(?!{any_pattern(WORDS.dates.not_months)})"
+_BEFORE_YEAR = rf"(?:,|\ {any_word(WORDS.dates.before_year)})?"
+_INITIALS = re.escape("".join(sorted({word[0] for word in (*MONTH_NUMBERS, *WORDS.values.clauses)})))
 _NUMBER = r"\d{1,15}+(?:[,.]\d{3}(?!\d)){0,5}+(?:\.\d{1,8}|,\d\d(?![\d,]))?+"
 _CURRENCY = r"(?i:USD|EUR|GBP|CNY|RMB|JPY|CAD|AUD|CHF|INR|HKD)"
+# A group's name is the kind of its value, except for `word`, which `_word_kind` judges. The lookaheads before the
+# groups are there for speed: they skip characters that start no value, and ordinary words.
 _CANDIDATE = re.compile(
     rf"""
-    (?=[\w$€£¥￥₹\#+~/.§第])(?:(?P<price>[$€£¥￥₹]{_NUMBER}(?:[kKM]\b)?)
-    | (?P<section>§\ ?\d{{1,4}}(?:\.\d{{1,3}}){{0,4}}|第[\d.一二三四五六七八九十百]{{1,8}}[条款])
+    (?P<unspaced_clause>{any_pattern(WORDS.values.clause_patterns)})
+    | (?=[\w$€£¥￥₹\#+~/.§{_INITIALS}])(?:(?P<price>[$€£¥￥₹]{_NUMBER}(?:[kKM]\b)?)
+    | (?P<section>§\ ?\d{{1,4}}(?:\.\d{{1,3}}){{0,4}})
     | (?<!\w)(?![A-Z]?[a-z]++(?:[,;)\n]|\ [^\d]))(?:
         (?P<url>[a-z]{{2,12}}+://[\w\-.~:/?\#@!$&*+,;=%]++)
       | (?P<date>
             \d{{4}}-\d\d-\d\d(?:T\d\d:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:\d\d)?)?(?![\w-]|\.\w)
           | (?:\d{{4}}/\d\d?/\d\d?|\d\d?/\d\d?/(?:\d\d){{1,2}}|\d\d?\.\d\d?\.(?:19|20)\d\d)(?![\w/]|\.\d)
-          | (?:\d{{4}}年)?\d\d?月\d\d?[日号]
+          | {any_pattern(WORDS.dates.date_patterns)}
           | {_MONTH}\ {_DAY}\b(?:,?\ \d{{4}}\b)?
-          | {_DAY}\ (?:of\ |de\ )?(?!may\ [a-z]){_MONTH}\b(?:(?:,|\ de)?\ \d{{4}}\b)?)
+          | {_DAY}\ {_BEFORE_MONTH}{_MONTH}(?!\w)(?:{_BEFORE_YEAR}\ \d{{4}}\b)?)
       | (?P<amount>{_CURRENCY}\ {_NUMBER}
-          | {_NUMBER}\ ?(?:{_CURRENCY}\b|[€£](?!\d)|[万亿]?{_CURRENCY_NAME}))
+          | {_NUMBER}\ ?(?:{_CURRENCY}\b|[€£](?!\d)|{_CURRENCY_NAME}))
       | (?P<dose>{_NUMBER}\ ?{_DOSE_UNIT})
       | (?P<percentage>{_NUMBER}\ ?%)
-      | (?P<time>\d\d?(?:[:.]\d\d)?\ ?(?i:[ap]m\b|[ap]\.m\.)|\d\d?:\d\d(?::\d\d)?(?![\w:])|\d\d?[点時](?:半|\d\d?分)?)
+      | (?P<time>{any_pattern(WORDS.dates.time_patterns)}|\d\d?:\d\d(?::\d\d)?(?![\w:]))
       | (?P<clause>{_CLAUSE_NAME}\ \d{{1,4}}(?:\.\d{{1,3}}){{0,4}}(?:\([a-z]\))?(?!\w))
       | (?P<word>(?![A-Z]?[a-z]++(?!\w|[./\\@+-]\w))
             (?:[A-Z]:\\|\#|\+(?=\d[\d-]{{7}})|~?/|\.{{1,2}}/|\.)?\w[\w./\\@+-]*+)
     ))""",
     re.ASCII | re.VERBOSE,
 )
-_KIND_OF_GROUP = {"price": "amount", "section": "clause"}
+_KIND_OF_GROUP = {"price": "amount", "section": "clause", "unspaced_clause": "clause"}
 _EXTENSIONS = (
     "py|pyi|pyx|ipynb|js|jsx|mjs|ts|tsx|vue|java|kt|scala|go|rs|rb|php|swift|cs|cc|cpp|hpp|c|h|sh|sql|html|css|scss"
     "|json|jsonl|yaml|yml|toml|ini|cfg|conf|env|lock|xml|proto|tf|md|rst|txt|log|csv|tsv|parquet|pdf|docx|xlsx|pptx"
@@ -64,13 +71,17 @@ _EXTENSIONS = (
 _FILE = re.compile(rf"(?![A-Z][a-z]+\.js$).*\w\w\.(?:{_EXTENSIONS})|.*/\w\.(?:{_EXTENSIONS})")
 _ROOTED = re.compile(r"[A-Z]:\\|~/|\.{1,2}/|/[\w.-]+/\w")
 _EMAIL = re.compile(r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_UNIT = any_word([*WORDS.dates.ordinals, *WORDS.values.units])
+# Words with digits that are not ids: "12kg", "3rd", "5-star", "covid-19", "mid-1990s".
 _MEASURE = re.compile(
-    r"[\d.]+(?:-[\d.]+)?(?:st|nd|rd|th|s|am|pm|AM|PM|[kKMGT]i?[Bb]?|[mck]?m|[mk]?g|m[lLs]|lbs?|oz|ft|mph|min|h|hrs?|x|p|px)"
+    rf"[\d.]+(?:-[\d.]+)?(?:{_UNIT}|s|[kKMGT]i?[Bb]?|[mck]?m|[mk]?g|m[lLs]|min|h|x|p|px)"
     r"|[\d.]+(?:-[A-Za-z]+)+|[A-Za-z]?[a-z]+(?:-[a-z]+)*-\d{1,2}s?|[a-z]+-\d{4}s"
 )
+# A long number that is not round, "#123", a version or an IP address, a phone number, or digit groups but not a range.
 _NUMERIC_ID = re.compile(
     r"(?!\d{1,3}0{3,}$)\d{5,}|#\d{3,}|\d+(?:\.\d+){2,3}|\+\d[\d-]{7,}|(?!\d{1,4}-\d{1,4}$)\d{2,}(?:-\d{2,})+"
 )
+# A booking code without digits, such as XKQTRB.
 _UNPRONOUNCEABLE = re.compile(r"(?=.*[^AEIOUY]{4})[A-Z]{6}")
 _DIGIT, _LETTER = re.compile(r"\d"), re.compile(r"[A-Za-z]")
 
@@ -83,6 +94,7 @@ class Value(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _word_kind(word: str) -> ValueKind | None:
+    """Return the kind of identifier that a single word is, or None for an ordinary word."""
     if not _LETTER.search(word):
         return "id" if _NUMERIC_ID.fullmatch(word) else None
     if "@" in word and _EMAIL.fullmatch(word):
@@ -99,7 +111,7 @@ def _word_kind(word: str) -> ValueKind | None:
 
 
 def find_values(text: str) -> Iterator[Value]:
-    """Every occurrence, in order. What could as well be an ordinary word or a small number is left out."""
+    """Yield every value in the text, in order. Anything that could be an ordinary word or number is left out."""
     for match in _CANDIDATE.finditer(text):
         value, start = match[0], match.start()
         if len(value) > LONGEST_CHARS:
@@ -117,22 +129,23 @@ def find_values(text: str) -> Iterator[Value]:
 
 
 def find_identifiers(text: str) -> Iterator[Value]:
+    """Yield the values whose kind is one of `IDENTIFIER_KINDS`."""
     return (found for found in find_values(text) if found.kind in IDENTIFIER_KINDS)
 
 
 def identifiers_in(text: str) -> list[str]:
-    """The distinct identifiers of a text, in order and as written."""
+    """Return the distinct identifiers of a text, in order and as written."""
     return list(dict.fromkeys(found.text for found in find_identifiers(text)))
 
 
 def identifier_kind(value: str) -> ValueKind | None:
-    """What `value` is, if the whole of it is one identifier."""
+    """Return the kind of `value` if the whole of it is one identifier, or else None."""
     first = next(find_identifiers(value), None) if len(value) <= LONGEST_CHARS else None
     return first.kind if first and first.text == value else None
 
 
 def mentions(text: str, value: str) -> bool:
-    """Whether `value` stands in `text`, and not as part of a longer word or number."""
+    """Return whether `value` occurs in `text` other than as part of a longer word or number."""
     at = text.find(value)
     for _ in range(MAX_MATCHES_TRIED):
         if at < 0:
@@ -145,5 +158,6 @@ def mentions(text: str, value: str) -> bool:
 
 
 def _joins(left: str, right: str) -> bool:
+    """Return whether two adjacent characters belong to the same ASCII word."""
     pair = left + right
     return len(pair) == 2 and pair.isascii() and pair.replace("_", "a").isalnum()
