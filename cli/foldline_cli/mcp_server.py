@@ -9,7 +9,7 @@ from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
 from foldline import AsyncFoldline, AsyncSession, FoldlineError
-from foldline._tools import MISTAKE
+from foldline._tools import ERROR_PREFIX
 from foldline_cli.terminal.contexts import as_text
 from foldline_core.search.tools import tool_definitions
 
@@ -46,13 +46,13 @@ async def serve(only: str | None) -> None:
     async def call_tool(_: ServerRequestContext[Any], call: types.CallToolRequestParams) -> types.CallToolResult:
         arguments = call.arguments or {}
         if call.name not in tools:
-            text = f"{MISTAKE}There is no tool {call.name!r}. The tools are {', '.join(tools)}."
+            text = f"{ERROR_PREFIX}There is no tool {call.name!r}. The tools are {', '.join(tools)}."
         else:
             try:
                 text = await _run(fixed or client.session(str(arguments.get("session") or "")), call.name, arguments)
             except FoldlineError as error:
-                text = MISTAKE + error.detail
-        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=text.startswith(MISTAKE))
+                text = ERROR_PREFIX + error.detail
+        return types.CallToolResult(content=[types.TextContent(text=text)], is_error=text.startswith(ERROR_PREFIX))
 
     server = Server("foldline", version=version("foldline"), on_list_tools=list_tools, on_call_tool=call_tool)
     async with client, stdio_server() as (reader, writer):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from foldline import Foldline, FoldlineError
-from foldline._wire import segment
+from foldline._transport import path_segment
 from foldline_cli.errors import CommandError
 
 TIMEOUT_SECONDS = 120
@@ -28,4 +28,4 @@ def connect() -> Iterator[Foldline]:
 def session_path(session: str) -> str:
     """For `Foldline.request`."""
     with told():
-        return f"/v1/sessions/{segment('The session id', session)}"
+        return f"/v1/sessions/{path_segment('The session id', session)}"

@@ -1,9 +1,10 @@
-"""The client of Foldline, which keeps an agent's context small without making it wait.
+"""The Python client for Foldline, a service that compresses an LLM agent's context in the background.
 
     session = Foldline().session("chat-1")
     context = session.step(history, budget=4000)
 
-Results are in `foldline.types`. The adapters are `foldline.langchain`, `.openai_agents` and `.pydantic_ai`.
+The result types are in `foldline.types`. Agent frameworks have adapters in `foldline.langchain`,
+`foldline.openai_agents` and `foldline.pydantic_ai`.
 """
 
 from foldline._client import AsyncFoldline, Foldline

@@ -1,4 +1,4 @@
-"""The clients, and the routes that span sessions."""
+"""The blocking and asyncio clients, with the methods that are not about a single session."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -7,31 +7,40 @@ from typing import Any, ClassVar, Self
 from foldline._connection import Connection
 from foldline._errors import FoldlineError, UnavailableError
 from foldline._messages import encode
-from foldline._operations import Awaiting, Blocking, Wired, operation
-from foldline._pages import collect
+from foldline._operations import Asynchronous, Blocking, HasTransport, operation
+from foldline._pages import fetch_all
 from foldline._session import AsyncSession, Session
-from foldline._wire import AsyncWire, BlockingWire, Wire
+from foldline._transport import AsyncTransport, BlockingTransport, Transport
 from foldline.types import Entities, Format, Role, SessionInfo, UserHits
 
 
-class _Client(Wired):
-    _wiring: ClassVar[type[Wire]]
+class _Client(HasTransport):
+    """The methods that `Foldline` and `AsyncFoldline` share."""
+
+    _transport_class: ClassVar[type[Transport]]
 
     def __init__(
         self, url: str | None = None, api_key: str | None = None, *, timeout: float = 30, retries: int = 4
     ) -> None:
-        """`url` and `api_key` default to FOLDLINE_URL and FOLDLINE_API_KEY. `timeout` is in seconds."""
-        self._wire = self._wiring(Connection(url, api_key, timeout, retries))
+        """Create a client. No connection is opened until the first request.
+
+        `url` and `api_key` default to FOLDLINE_URL and FOLDLINE_API_KEY. `timeout` is in seconds. `retries` is how many
+        more times a request is sent after a temporary failure.
+        """
+        self._transport = self._transport_class(Connection(url, api_key, timeout=timeout, retries=retries))
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._wire.connection.url!r})"
+        return f"{type(self).__name__}({self._transport.connection.url!r})"
 
     @operation
     async def sessions(
         self, *, user: str | None = None, after: str | None = None, limit: int | None = None
     ) -> list[SessionInfo]:
-        """In the order of their ids."""
-        return await collect(self._wire, SessionInfo, "/v1/sessions", "after", {"user": user, "after": after}, limit)
+        """List the sessions, sorted by id. `user` selects one user's sessions, and `after` starts after that id."""
+        params = {"user": user, "after": after}
+        return await fetch_all(
+            self._transport, SessionInfo, "/v1/sessions", params, field="sessions", cursor="after", limit=limit
+        )
 
     @operation
     async def search(
@@ -44,20 +53,20 @@ class _Client(Wired):
         since: date | str | None = None,
         until: date | str | None = None,
     ) -> UserHits:
-        """Search the sessions whose policy names this user."""
+        """Search the turns of all sessions whose policy names this user."""
         params = {"q": query, "user": user, "limit": limit, "role": role, "since": since, "until": until}
-        return await self._wire.get(UserHits, "/v1/search", params)
+        return await self._transport.get(UserHits, "/v1/search", params)
 
     @operation
     async def entities(self, *, user: str) -> Entities:
-        """What this user's sessions have learned, as one record."""
-        return await self._wire.get(Entities, "/v1/entities", {"user": user})
+        """Return the intents, entities, facts and actions of all of this user's sessions, merged."""
+        return await self._transport.get(Entities, "/v1/entities", {"user": user})
 
     @operation
     async def ready(self) -> bool:
-        """Whether Foldline can serve requests."""
+        """Return whether the server is reachable and able to serve requests."""
         try:
-            await self._wire.call("GET", "/readyz")
+            await self._transport.call("GET", "/readyz")
         except UnavailableError:
             return False
         return True
@@ -72,29 +81,34 @@ class _Client(Wired):
         body: object = None,
         repeatable: bool | None = None,
     ) -> Any:
-        """Any route's JSON, as it is. `body` is a value to write as JSON, or bytes to send as they are.
+        """Call any route and return its decoded JSON. `body` is a value to encode as JSON, or bytes to send unchanged.
 
-        `repeatable` says that sending it twice does no harm. By default that holds for all but a POST.
+        `repeatable` says whether the request is idempotent, and so safe to retry. By default all but a POST are.
         """
         if not path.startswith("/") or path.startswith("//"):
             raise FoldlineError("invalid_request", "path: give it from the server's root, as /v1/sessions.")
         method = method.upper()
         content = body if body is None or isinstance(body, bytes) else encode(body)
-        repeatable = method != "POST" if repeatable is None else repeatable
-        return await self._wire.call(method, path, params, content, repeatable=repeatable)
+        if repeatable is None:
+            repeatable = method != "POST"
+        return await self._transport.call(method, path, params, content, repeatable=repeatable)
 
 
 class Foldline(_Client, Blocking):
-    """The blocking client. Threads may share it."""
+    """The blocking client. It is safe to share between threads."""
 
-    _wiring = BlockingWire
+    _transport_class = BlockingTransport
 
     def session(self, id: str, *, format: Format | None = None) -> Session:
-        """No request is made. `format` is that of the messages and tools that go in and out."""
-        return Session(self._wire, id, format)
+        """Return a handle on the session with this id, without making a request.
+
+        `format` is the message format of everything that you post and read, including tool definitions.
+        """
+        return Session(self._transport, id, format)
 
     def close(self) -> None:
-        self._wire.connection.close()
+        """Close the client's open connections."""
+        self._transport.connection.close()
 
     def __enter__(self) -> Self:
         return self
@@ -103,17 +117,21 @@ class Foldline(_Client, Blocking):
         self.close()
 
 
-class AsyncFoldline(_Client, Awaiting):
-    """The asyncio client. Tasks and event loops may share it."""
+class AsyncFoldline(_Client, Asynchronous):
+    """The asyncio client. It is safe to share between tasks and between event loops."""
 
-    _wiring = AsyncWire
+    _transport_class = AsyncTransport
 
     def session(self, id: str, *, format: Format | None = None) -> AsyncSession:
-        """No request is made. `format` is that of the messages and tools that go in and out."""
-        return AsyncSession(self._wire, id, format)
+        """Return a handle on the session with this id, without making a request.
+
+        `format` is the message format of everything that you post and read, including tool definitions.
+        """
+        return AsyncSession(self._transport, id, format)
 
     async def close(self) -> None:
-        await self._wire.connection.aclose()
+        """Close the connections that the client opened in this event loop."""
+        await self._transport.connection.aclose()
 
     async def __aenter__(self) -> Self:
         return self

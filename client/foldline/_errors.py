@@ -1,12 +1,14 @@
-"""The one family of errors that the client raises."""
+"""The exceptions that the client raises."""
 
 from typing import Any
 
 
 class FoldlineError(Exception):
-    """`code` is stable, and `detail` names the cause and the remedy.
+    """The base class of the client's exceptions.
 
-    `status` is None when no answer came. `extra` holds the problem's other fields, such as `min_budget`.
+    `code` is a stable identifier for programs to test. `detail` tells a person the cause and the remedy. `status` is
+    the HTTP status, or None if the error did not come from a response. `extra` holds the other fields of the server's
+    problem document, such as `min_budget`, or the `index` of the message at fault.
     """
 
     def __init__(self, code: str, detail: str, status: int | None = None, extra: dict[str, Any] | None = None) -> None:
@@ -22,7 +24,7 @@ class NotFoundError(FoldlineError):
 
 
 class ConflictError(FoldlineError):
-    """The request contradicts what is stored."""
+    """The request conflicts with what the session already holds."""
 
 
 class UnavailableError(FoldlineError):

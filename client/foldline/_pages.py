@@ -1,25 +1,38 @@
-"""Lists that the API gives a page at a time."""
+"""Fetching every page of a paginated list."""
 
 from collections.abc import Mapping
 from typing import TypeVar
 
-from foldline._wire import Wire
+from foldline._transport import Transport
 
 T = TypeVar("T")
 
 PAGE_ITEMS = 1_000
+"""The largest page that the API serves."""
 
 
-async def collect(
-    wire: Wire, kind: type[T], path: str, cursor: str, params: Mapping[str, object], limit: int | None = None
+async def fetch_all(
+    transport: Transport,
+    kind: type[T],
+    path: str,
+    params: Mapping[str, object] | None = None,
+    *,
+    field: str,
+    cursor: str,
+    limit: int | None = None,
 ) -> list[T]:
-    """A page holds its items under the last word of its path, and the value for `cursor` in `next`."""
+    """Return the items of all pages, or only the first `limit` items.
+
+    Each page lists its items under `field`. Its `next` value is sent as the query parameter `cursor` to get the
+    following page.
+    """
+    query = dict(params or {})
     items: list[T] = []
     while limit is None or len(items) < limit:
-        size = None if limit is None else min(limit - len(items), PAGE_ITEMS)
-        page = await wire.call("GET", path, {**params, "limit": size})
-        items += (wire.typed(kind, item) for item in page[path.rpartition("/")[2]])
+        query["limit"] = None if limit is None else min(limit - len(items), PAGE_ITEMS)
+        page = await transport.call("GET", path, query)
+        items += (transport.convert(kind, item) for item in page[field])
         if page["next"] is None:
             break
-        params = {**params, cursor: page["next"]}
+        query[cursor] = page["next"]
     return items

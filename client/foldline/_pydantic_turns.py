@@ -1,13 +1,13 @@
-"""Pydantic AI's messages as Chat Completions turns, and a context of those as its messages again.
+"""Converting Pydantic AI's messages to Chat Completions turns, and a context of such turns back again.
 
-The turns are only a view. Whatever a context has verbatim goes to the model as the original part, with its signatures,
-ids and files.
+The conversion loses detail. So wherever a context has a turn verbatim, the model gets the original Pydantic AI part,
+with its signatures, ids and files.
 """
 
 import copy
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import dropwhile, groupby
 from typing import Any, NamedTuple
 
 from pydantic_ai import messages as ai
@@ -16,27 +16,31 @@ Raw = dict[str, Any]
 
 
 class Piece(NamedTuple):
+    """Some parts of a Pydantic AI message, and the one turn that they are posted as."""
+
     origin: ai.ModelMessage | None
-    """The message that the parts are from; None for what Foldline wrote."""
+    """The message that the parts are from, or None for a turn that Foldline wrote."""
     parts: Sequence[Any]
     turn: Raw | None
-    """None for a part that says nothing, such as the framework's record of a change of tools."""
+    """The Chat Completions message, or None for a part that is not posted, such as a note that the tools changed."""
 
 
 def split(messages: Sequence[ai.ModelMessage]) -> list[Piece]:
-    """A response is one turn, and so is each part of a request."""
+    """Split messages into pieces: one for each response, and one for each part of a request."""
     pieces = []
     for message in messages:
         if isinstance(message, ai.ModelResponse):
-            pieces.append(Piece(message, message.parts, _reply(message)))
+            pieces.append(Piece(message, message.parts, _response_turn(message)))
+        elif message.parts:
+            pieces += [Piece(message, [part], _request_turn(part)) for part in message.parts]
         else:
-            pieces += [Piece(message, [part], _request(part)) for part in message.parts] or [Piece(message, [], None)]
+            pieces.append(Piece(message, [], None))
     return pieces
 
 
-def _request(part: ai.ModelRequestPart) -> Raw | None:
+def _request_turn(part: ai.ModelRequestPart) -> Raw | None:
     match part:
-        case _ if _is_passing(part):
+        case _ if _is_request_scoped(part):
             return None
         case ai.SystemPromptPart():
             return {"role": "system", "content": part.content}
@@ -54,27 +58,29 @@ def _request(part: ai.ModelRequestPart) -> Raw | None:
     return None
 
 
-def _is_passing(part: object) -> bool:
-    """Meant for the one request that it is in."""
+def _is_request_scoped(part: object) -> bool:
+    """Return whether the part applies only to the request that it is in, and so is not history."""
     return getattr(part, "scope", None) == "request"
 
 
 def _content(content: str | ai.TextContent | Sequence[ai.UserContent]) -> str | list[Raw]:
-    if isinstance(content, str | ai.TextContent):
-        return content if isinstance(content, str) else content.content
+    if isinstance(content, str):
+        return content
+    if isinstance(content, ai.TextContent):
+        return content.content
     return [_block(item) for item in content if not isinstance(item, ai.CachePoint)]
 
 
 def _block(item: Any) -> Raw:
     if isinstance(item, str | ai.TextContent):
         return {"type": "text", "text": _content(item)}
-    # A name is enough for it to be counted: the bytes stay with the caller.
+    # Only a file's URL or identifier is posted, never its bytes. That is enough for Foldline to estimate its tokens.
     if isinstance(item, ai.ImageUrl) or getattr(item, "is_image", False):
         return {"type": "image_url", "image_url": {"url": getattr(item, "url", item.identifier)}}
     return {"type": "file", "file": {"file_id": item.identifier}}
 
 
-def _reply(response: ai.ModelResponse) -> Raw:
+def _response_turn(response: ai.ModelResponse) -> Raw:
     texts, thoughts, calls = [], [], []
     for part in response.parts:
         match part:
@@ -89,23 +95,30 @@ def _reply(response: ai.ModelResponse) -> Raw:
             case ai.ToolCallPart():
                 function = {"name": part.tool_name, "arguments": part.args_as_json_str()}
                 calls.append({"id": part.tool_call_id, "type": "function", "function": function})
-    # Claude's thinking is spelled so that a context leaves it out once its signature no longer holds.
-    signed = [{"type": "thinking", "thinking": t.content, "signature": t.signature} for t in thoughts if _is_bound(t)]
-    reasoning = "\n".join(thought.content for thought in thoughts if not _is_bound(thought))
-    more = {"tool_calls": calls, "thinking_blocks": signed, "reasoning_content": reasoning}
-    return {"role": "assistant", "content": "\n\n".join(texts)} | {key: value for key, value in more.items() if value}
+    # Signed thinking goes in `thinking_blocks`, which Foldline drops from a context once the signature is invalid.
+    signed = [
+        {"type": "thinking", "thinking": thought.content, "signature": thought.signature}
+        for thought in thoughts
+        if _is_signed_thinking(thought)
+    ]
+    reasoning = "\n".join(thought.content for thought in thoughts if not _is_signed_thinking(thought))
+    turn: Raw = {"role": "assistant", "content": "\n\n".join(texts)}
+    optional = {"tool_calls": calls, "thinking_blocks": signed, "reasoning_content": reasoning}
+    return turn | {key: value for key, value in optional.items() if value}
 
 
-def _is_bound(part: object) -> bool:
+def _is_signed_thinking(part: object) -> bool:
+    """Return whether the part is Claude's thinking, with a signature that depends on the messages before it."""
     return isinstance(part, ai.ThinkingPart) and bool(part.signature) and part.provider_name in ("anthropic", "bedrock")
 
 
 def join(pieces: Sequence[Piece], served: Sequence[Raw]) -> list[ai.ModelMessage]:
-    """`served` is the context that was read for these pieces."""
-    turns = (i for i, piece in enumerate(pieces) if piece.turn and piece.turn["role"] != "system")
-    prompt_end = next(turns, len(pieces))
-    rest = served[next((i for i, turn in enumerate(served) if turn["role"] != "system"), len(served)) :]
-    chosen = [*pieces[:prompt_end], *_choose(pieces[prompt_end:], rest)]
+    """Return the Pydantic AI messages for `served`, the context that Foldline returned for these pieces."""
+    # The system prompt is never compressed, so it is taken from the original pieces and skipped in the context.
+    after_prompt = (i for i, piece in enumerate(pieces) if piece.turn and piece.turn["role"] != "system")
+    prompt_end = next(after_prompt, len(pieces))
+    served_after_prompt = list(dropwhile(lambda turn: turn["role"] == "system", served))
+    chosen = [*pieces[:prompt_end], *_pieces_for_context(pieces[prompt_end:], served_after_prompt)]
     messages = []
     for _, run in groupby(chosen, lambda piece: id(piece.origin or piece)):
         group = list(run)
@@ -113,53 +126,65 @@ def join(pieces: Sequence[Piece], served: Sequence[Raw]) -> list[ai.ModelMessage
     return messages
 
 
-def _choose(pieces: Sequence[Piece], served: Sequence[Raw]) -> Iterator[Piece]:
-    places = _places(pieces, served)
-    shown = {id(pieces[place].origin) for place in [*places.values(), -1]} if pieces else set()
+def _pieces_for_context(pieces: Sequence[Piece], served: Sequence[Raw]) -> Iterator[Piece]:
+    """Yield a piece for each served turn, reusing the original if there is one, and the bookkeeping in between."""
+    matches = _match_turns(pieces, served)
+    kept_messages = {id(pieces[index].origin) for index in matches.values()}
+    if pieces:
+        kept_messages.add(id(pieces[-1].origin))
 
-    def silent(between: Sequence[Piece]) -> Iterator[Piece]:
-        """The framework needs its records even from messages that are folded away."""
+    def bookkeeping(between: Sequence[Piece]) -> Iterator[Piece]:
+        """Yield the pieces that were never posted. Pydantic AI needs them even if their message is summarized."""
         for piece in between:
-            if not piece.turn and (id(piece.origin) in shown or not any(map(_is_passing, piece.parts))):
+            has_expired = id(piece.origin) not in kept_messages and any(map(_is_request_scoped, piece.parts))
+            if not piece.turn and not has_expired:
                 yield piece
 
     done = 0
-    names: dict[str, str] = {}
+    tool_names: dict[str, str] = {}
     for i, turn in enumerate(served):
-        names |= {call["id"]: call["function"]["name"] for call in turn.get("tool_calls", ())}
-        if i in places:
-            yield from silent(pieces[done : places[i]])
-            yield _as_served(pieces[places[i]], turn)
-            done = places[i] + 1
-        elif not (i and served[i - 1]["role"] == "tool" and _media(turn)):  # The results hold these files already.
-            yield Piece(None, _written(turn, names), turn)
-    yield from silent(pieces[done:])
+        tool_names |= {call["id"]: call["function"]["name"] for call in turn.get("tool_calls", ())}
+        if i in matches:
+            yield from bookkeeping(pieces[done : matches[i]])
+            yield _apply_shortening(pieces[matches[i]], turn)
+            done = matches[i] + 1
+        elif i and served[i - 1]["role"] == "tool" and _media_count(turn):
+            # Foldline moves a tool result's files into a turn of their own, but the original result still has them.
+            continue
+        else:
+            yield Piece(None, _new_parts(turn, tool_names), turn)
+    yield from bookkeeping(pieces[done:])
 
 
-def _places(pieces: Sequence[Piece], served: Sequence[Raw]) -> dict[int, int]:
-    """By index, the piece that each served turn is, if any. From the end, as a context always ends as its history."""
+def _match_turns(pieces: Sequence[Piece], served: Sequence[Raw]) -> dict[int, int]:
+    """Map the index of each served turn to the index of its original piece, where it has one.
+
+    Matching runs backwards, because a context always ends with the newest turns of the history.
+    """
     candidates: dict[Hashable, list[int]] = {}
-    for place, piece in enumerate(pieces):
+    for index, piece in enumerate(pieces):
         if piece.turn:
-            candidates.setdefault(_key(piece.turn), []).append(place)
-    places, limit = {}, len(pieces)
+            candidates.setdefault(_match_key(piece.turn), []).append(index)
+    matches, limit = {}, len(pieces)
     for i in reversed(range(len(served))):
-        same = candidates.get(_key(served[i]), [])
+        same = candidates.get(_match_key(served[i]), [])
         while same and same[-1] >= limit:
             same.pop()
         if same:
-            places[i] = limit = same.pop()
-    return places
+            matches[i] = limit = same.pop()
+    return matches
 
 
-def _key(turn: Raw) -> Hashable:
+def _match_key(turn: Raw) -> Hashable:
+    """Return a value that is equal for a served turn and its original. A tool result matches even if shortened."""
     if turn["role"] == "tool":
         return "tool", turn["tool_call_id"]
     calls = tuple((call["id"], call["function"]["arguments"]) for call in turn.get("tool_calls", ()))
-    return turn["role"], _text(turn), _media(turn), calls
+    return turn["role"], _text(turn), _media_count(turn), calls
 
 
-def _as_served(piece: Piece, turn: Raw) -> Piece:
+def _apply_shortening(piece: Piece, turn: Raw) -> Piece:
+    """Return the original piece, with its tool result shortened or its thinking dropped as in the served turn."""
     if turn["role"] == "tool" and _text(turn) != _text(piece.turn or turn):
         part = piece.parts[0]
         if isinstance(part, ai.ToolReturnPart):
@@ -167,11 +192,12 @@ def _as_served(piece: Piece, turn: Raw) -> Piece:
             return piece._replace(parts=[plain])
         return piece._replace(parts=[replace(part, content=_text(turn))])
     if turn["role"] == "assistant" and "thinking_blocks" not in turn:
-        return piece._replace(parts=[part for part in piece.parts if not _is_bound(part)])
+        return piece._replace(parts=[part for part in piece.parts if not _is_signed_thinking(part)])
     return piece
 
 
-def _written(turn: Raw, names: dict[str, str]) -> list[Any]:
+def _new_parts(turn: Raw, tool_names: dict[str, str]) -> list[Any]:
+    """Return new parts for a turn that Foldline wrote or rewrote. `tool_names` maps call ids to the tools' names."""
     text = _text(turn)
     match turn["role"]:
         case "assistant":
@@ -179,15 +205,17 @@ def _written(turn: Raw, names: dict[str, str]) -> list[Any]:
             calls = [ai.ToolCallPart(function["name"], function["arguments"], id) for function, id in functions]
             return [ai.TextPart(text), *calls] if text or not calls else calls
         case "tool":
-            return [ai.ToolReturnPart(names[turn["tool_call_id"]], text, turn["tool_call_id"])]
+            return [ai.ToolReturnPart(tool_names[turn["tool_call_id"]], text, turn["tool_call_id"])]
         case "system":
             return [ai.SystemPromptPart(text)]
     return [ai.UserPromptPart(text)]
 
 
 def _message(origin: ai.ModelMessage | None, parts: list[Any]) -> ai.ModelMessage:
+    """Return a message with these parts: `origin` itself if they are unchanged, or else a copy or a new message."""
     if origin is None:
-        return (ai.ModelResponse if isinstance(parts[0], ai.TextPart | ai.ToolCallPart) else ai.ModelRequest)(parts)
+        is_response = isinstance(parts[0], ai.TextPart | ai.ToolCallPart)
+        return ai.ModelResponse(parts) if is_response else ai.ModelRequest(parts)
     if list(map(id, parts)) == list(map(id, origin.parts)):
         return origin
     changed = copy.copy(origin)
@@ -200,6 +228,6 @@ def _text(turn: Raw) -> str:
     return content if isinstance(content, str) else "\n".join(block["text"] for block in content if "text" in block)
 
 
-def _media(turn: Raw) -> int:
+def _media_count(turn: Raw) -> int:
     content = turn.get("content")
     return sum("text" not in block for block in content) if isinstance(content, list) else 0

@@ -1,4 +1,4 @@
-"""One session's routes."""
+"""The client's handle on one session, with a method for each of the session's routes."""
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any, BinaryIO, Unpack
 from foldline import _posting, _tools
 from foldline._errors import FoldlineError
 from foldline._messages import encode, encode_messages
-from foldline._operations import Awaiting, Blocking, Wired, operation
-from foldline._pages import collect
+from foldline._operations import Asynchronous, Blocking, HasTransport, operation
+from foldline._pages import fetch_all
 from foldline._step import Step
-from foldline._wire import Wire, segment
+from foldline._transport import Transport, path_segment
 from foldline.types import (
     Audit,
     Context,
@@ -33,9 +33,11 @@ from foldline.types import (
 )
 
 
-class _Session(Wired):
-    def __init__(self, wire: Wire, id: str, format: Format | None) -> None:
-        self._wire, self._path = wire, f"/v1/sessions/{segment('The session id', id)}"
+class _Session(HasTransport):
+    """The methods that `Session` and `AsyncSession` share."""
+
+    def __init__(self, transport: Transport, id: str, format: Format | None) -> None:
+        self._transport, self._path = transport, f"/v1/sessions/{path_segment('The session id', id)}"
         self.id, self.format = id, format
 
     def __repr__(self) -> str:
@@ -51,13 +53,13 @@ class _Session(Wired):
         rewind: bool = True,
         **policy: Unpack[Policy],
     ) -> Context:
-        """Make the session equal to the whole `history`, and give the context to send in its place.
+        """Store the agent's full `history`, and return the context to send to the model in its place.
 
-        Only what is new is posted. Turns that the history no longer has are rewound, or with `rewind=False` raise
-        ConflictError. `policy` is set on the session, as by `configure`.
+        Only new messages are posted. If the history was edited or shortened, the session is rewound to match it; with
+        `rewind=False` that raises ConflictError instead. `query` also recalls old turns that are relevant to it.
+        `policy` fields are set on the session, as by `configure`.
         """
-        messages = encode_messages(history, self.format)
-        return await Step(self._wire, self._path, messages, system, rewind, copy.deepcopy(policy)).context(query)
+        return await self._new_step(history, system=system, rewind=rewind, policy=policy).context(query)
 
     @operation
     async def sync(
@@ -68,9 +70,8 @@ class _Session(Wired):
         rewind: bool = True,
         **policy: Unpack[Policy],
     ) -> SessionInfo:
-        """`step` without the context: for the reply that ends a run."""
-        messages = encode_messages(history, self.format)
-        return await Step(self._wire, self._path, messages, system, rewind, copy.deepcopy(policy)).info()
+        """Store the full `history` as `step` does, without reading a context. Use it for the last reply of a run."""
+        return await self._new_step(history, system=system, rewind=rewind, policy=policy).info()
 
     @operation
     async def post(
@@ -81,10 +82,15 @@ class _Session(Wired):
         start: int | None = None,
         idempotency_key: str | None = None,
     ) -> Receipt:
-        """Append messages. If a later batch fails, the error's `extra["posted"]` says how many are stored."""
+        """Append messages to the session, and return the turn numbers that they got.
+
+        `start` is the turn number of the first message; turns that are already stored are then compared and not added
+        again. A long list is sent in batches. If a batch after the first fails, the error's `extra["posted"]` says how
+        many messages were stored.
+        """
         format, encoded, _ = encode_messages(messages, self.format)
         return await _posting.post(
-            self._wire, self._path, encoded, format, start=start, system=system, key=idempotency_key
+            self._transport, self._path, encoded, format, start=start, system=system, idempotency_key=idempotency_key
         )
 
     @operation
@@ -96,46 +102,52 @@ class _Session(Wired):
         version: Version | None = None,
         at: int | None = None,
     ) -> Context:
-        """The history within a budget. `query` also recalls old turns; `version` and `at` only look."""
+        """Return the conversation, compressed to fit a token budget.
+
+        `query` also recalls old turns that are relevant to it. `version` and `at` preview the context with that version
+        of the memory or as of that turn, without affecting what the agent is served.
+        """
         params = {"budget": budget, "format": self.format, "query": query, "version": version, "at": at}
-        return await self._wire.get(Context, f"{self._path}/context", params)
+        return await self._transport.get(Context, f"{self._path}/context", params)
 
     @operation
     async def turns(self, first: int = 1, last: int | None = None) -> list[Turn]:
-        """The originals from `first` to `last`, inclusive."""
-        return await collect(self._wire, Turn, f"{self._path}/turns", "from", {"from": first, "to": last})
+        """Return the original turns from `first` to `last`, inclusive."""
+        params = {"from": first, "to": last}
+        return await fetch_all(self._transport, Turn, f"{self._path}/turns", params, field="turns", cursor="from")
 
     @operation
     async def rewind(self, first: int) -> SessionInfo:
-        """Remove the turns from `first` on, and all that was derived from them."""
-        return self._wire.typed(SessionInfo, await self._wire.call("DELETE", f"{self._path}/turns", {"from": first}))
+        """Delete the turns from `first` on, and everything that was derived from them."""
+        answer = await self._transport.call("DELETE", f"{self._path}/turns", {"from": first})
+        return self._transport.convert(SessionInfo, answer)
 
     @operation
     async def fork(self, id: str, *, through: int | None = None) -> SessionInfo:
-        """Copy the session, up to a turn, into a new one."""
+        """Copy the session into a new one with this `id`, optionally only up to and including turn `through`."""
         body = encode({"id": id, "through": through})
-        answer = await self._wire.call("POST", f"{self._path}/fork", body=body, repeatable=False)
-        return self._wire.typed(SessionInfo, answer)
+        answer = await self._transport.call("POST", f"{self._path}/fork", body=body, repeatable=False)
+        return self._transport.convert(SessionInfo, answer)
 
     @operation
     async def info(self, *, wait: float = 0) -> SessionInfo:
-        """The session's state, after waiting up to `wait` seconds for its workers to finish."""
-        return await self._wire.get(SessionInfo, self._path, {"wait": wait or None}, wait)
+        """Return the session's state, after waiting up to `wait` seconds for its background work to finish."""
+        return await self._transport.get(SessionInfo, self._path, {"wait": wait or None}, wait=wait)
 
     @operation
     async def configure(self, **policy: Unpack[Policy]) -> SessionInfo:
         """Create the session, or change these fields of its policy."""
-        return self._wire.typed(SessionInfo, await self._wire.call("PUT", self._path, body=encode(policy)))
+        return self._transport.convert(SessionInfo, await self._transport.call("PUT", self._path, body=encode(policy)))
 
     @operation
     async def delete(self) -> None:
-        """Remove the session and everything of it."""
-        await self._wire.call("DELETE", self._path)
+        """Delete the session and all of its data."""
+        await self._transport.call("DELETE", self._path)
 
     @operation
     async def compact(self) -> SessionInfo:
-        """Have the workers fold all that they can now. `info(wait=...)` waits for them."""
-        return self._wire.typed(SessionInfo, await self._wire.call("POST", f"{self._path}/compact"))
+        """Ask the workers to summarize as much as they can now. Use `info(wait=...)` to wait for them."""
+        return self._transport.convert(SessionInfo, await self._transport.call("POST", f"{self._path}/compact"))
 
     @operation
     async def search(
@@ -149,9 +161,9 @@ class _Session(Wired):
         first: int | None = None,
         last: int | None = None,
     ) -> Hits:
-        """The turns that best match, folded or not."""
+        """Return the turns that best match the query, whether or not they have been summarized."""
         params = {"q": query, "limit": limit, "role": role, "since": since, "until": until, "from": first, "to": last}
-        return await self._wire.get(Hits, f"{self._path}/search", params)
+        return await self._transport.get(Hits, f"{self._path}/search", params)
 
     @operation
     async def expand(
@@ -165,113 +177,138 @@ class _Session(Wired):
         page: int | None = None,
         page_chars: int | None = None,
     ) -> Excerpt:
-        """A page of one turn's original text, of a range of its lines, or of the lines that hold a keyword."""
+        """Return one page of a turn's original text, optionally only a range of lines or the lines with a keyword."""
         lines = {"keyword": keyword, "around": around, "from_line": from_line, "to_line": to_line}
         params = {**lines, "page": page, "page_chars": page_chars}
-        return await self._wire.get(Excerpt, f"{self._path}/turns/{seq:d}/text", params)
+        return await self._transport.get(Excerpt, f"{self._path}/turns/{seq:d}/text", params)
 
     @operation
     async def tools(self) -> list[Any]:
-        """Definitions of the search, expand and pin tools, ready for the provider's `tools`."""
-        answer = await self._wire.call("GET", "/v1/tools", {"format": self.format})
-        return self._wire.typed(list[Any], answer.get("tools"))
+        """Return the definitions of the search, expand and pin tools, ready to pass as the provider's `tools`."""
+        answer = await self._transport.call("GET", "/v1/tools", {"format": self.format})
+        return self._transport.convert(list[Any], answer.get("tools"))
 
     @operation
     async def run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
-        """The result of a model's call to one of `tools()`. A mistake of the model's comes back as text for it."""
+        """Run a model's call to one of `tools()`, and return the text to give it as the result.
+
+        A mistake that the model can correct, such as a bad argument, is returned as text too. Other failures raise.
+        """
         try:
-            return await _tools.run_tool(self._wire, self._path, name, arguments)
+            return await self._run_tool(name, arguments)
         except FoldlineError as error:
-            if not _tools.is_mistake(error):
+            if not _tools.is_model_mistake(error):
                 raise
-            return _tools.MISTAKE + error.detail
+            return _tools.ERROR_PREFIX + error.detail
 
     @operation
     async def pin(self, text: str, *, key: str | None = None) -> Pin:
-        """Keep a text, word for word, in every context. It supersedes the pin with the same key."""
+        """Keep a text word for word in every context. It replaces any earlier pin with the same `key`."""
         body = encode({"text": text, "key": key})
-        return self._wire.typed(Pin, await self._wire.call("POST", f"{self._path}/pins", body=body))
+        return self._transport.convert(Pin, await self._transport.call("POST", f"{self._path}/pins", body=body))
 
     @operation
     async def pins(self) -> list[Pin]:
-        """Yours, and those that the workers made."""
-        return self._wire.typed(list[Pin], (await self._wire.call("GET", f"{self._path}/pins")).get("pins"))
+        """Return the session's pins: both yours and those that the workers made."""
+        answer = await self._transport.call("GET", f"{self._path}/pins")
+        return self._transport.convert(list[Pin], answer.get("pins"))
 
     @operation
     async def unpin(self, id: str) -> None:
         """Remove the pin with this id."""
-        await self._wire.call("DELETE", f"{self._path}/pins/{segment('The pin id', id)}")
+        await self._transport.call("DELETE", f"{self._path}/pins/{path_segment('The pin id', id)}")
 
     @operation
     async def topics(self) -> list[Topic]:
-        """Oldest first, the open one last."""
-        return await collect(self._wire, Topic, f"{self._path}/topics", "from", {})
+        """Return the conversation's topics, oldest first. The topic that is still open comes last."""
+        return await fetch_all(self._transport, Topic, f"{self._path}/topics", field="topics", cursor="from")
 
     @operation
     async def entities(self) -> Entities:
-        """Intents, entities and actions in the folded turns."""
-        return await self._wire.get(Entities, f"{self._path}/entities")
+        """Return the intents, entities, facts and actions found in the summarized turns."""
+        return await self._transport.get(Entities, f"{self._path}/entities")
 
     @operation
     async def summaries(self, *, status: str | None = None) -> list[Summary]:
-        """The versions of the memory, oldest first."""
-        return await collect(self._wire, Summary, f"{self._path}/summaries", "after", {"status": status})
+        """Return the versions of the memory, oldest first, optionally only those with this `status`."""
+        path = f"{self._path}/summaries"
+        return await fetch_all(self._transport, Summary, path, {"status": status}, field="summaries", cursor="after")
 
     @operation
     async def summary(self, version: Version = "latest") -> Summary:
-        """One version, with the memory that its text was written from."""
-        return await self._wire.get(Summary, self._version_path(version))
+        """Return one version of the memory, both as text and as structured data."""
+        return await self._transport.get(Summary, self._version_path(version))
 
     @operation
     async def diff(self, version: Version = "latest", *, against: int | None = None) -> Diff:
-        """What a version changes, by default in the one that it was made from."""
-        return await self._wire.get(Diff, f"{self._version_path(version)}/diff", {"against": against})
+        """Return what a version changed, compared with the version `against`, which defaults to its parent."""
+        return await self._transport.get(Diff, f"{self._version_path(version)}/diff", {"against": against})
 
     @operation
     async def approve(self, version: int) -> Summary:
-        """Make a held version active."""
-        return self._wire.typed(Summary, await self._once(f"{self._version_path(version)}/approve"))
+        """Approve a version that is held for review, which makes it the active one."""
+        return self._transport.convert(
+            Summary, await self._post_without_retry(f"{self._version_path(version)}/approve")
+        )
 
     @operation
     async def reject(self, version: int) -> Summary:
-        """Turn a held version down."""
-        return self._wire.typed(Summary, await self._once(f"{self._version_path(version)}/reject"))
+        """Reject a version that is held for review."""
+        return self._transport.convert(Summary, await self._post_without_retry(f"{self._version_path(version)}/reject"))
 
     @operation
     async def roll_back(self, version: int) -> SessionInfo:
-        """Make an earlier version the latest."""
-        return self._wire.typed(SessionInfo, await self._once(f"{self._version_path(version)}/rollback"))
+        """Restore an earlier version of the memory as the latest one."""
+        return self._transport.convert(
+            SessionInfo, await self._post_without_retry(f"{self._version_path(version)}/rollback")
+        )
 
     @operation
     async def rebuild(self) -> SessionInfo:
-        """Have the workers make the memory anew from the raw turns."""
-        return self._wire.typed(SessionInfo, await self._once(f"{self._path}/rebuild"))
+        """Ask the workers to build the memory again from the original turns."""
+        return self._transport.convert(SessionInfo, await self._post_without_retry(f"{self._path}/rebuild"))
 
     @operation
     async def audits(self) -> list[Audit]:
-        """Each check of the memory against the raw turns, oldest first."""
-        return await collect(self._wire, Audit, f"{self._path}/audits", "after", {})
+        """Return the audits, which are checks of the memory against the original turns, oldest first."""
+        return await fetch_all(self._transport, Audit, f"{self._path}/audits", field="audits", cursor="after")
 
     @operation
     async def stats(self) -> Stats:
-        """Tokens posted and served, model spend and the net saving."""
-        return await self._wire.get(Stats, f"{self._path}/stats")
+        """Return the tokens posted and served, the spend on models, and the net saving."""
+        return await self._transport.get(Stats, f"{self._path}/stats")
 
     @operation
     async def export(self, file: BinaryIO) -> None:
-        """Write the whole session to `file`, as JSON Lines, while it arrives."""
-        await self._wire.call("GET", f"{self._path}/export", repeatable=False, sink=file.write)
+        """Stream the whole session to `file` as JSON Lines."""
+        await self._transport.call("GET", f"{self._path}/export", repeatable=False, sink=file.write)
+
+    def _new_step(self, history: Iterable[object], *, system: object, rewind: bool, policy: Policy) -> Step:
+        return Step(
+            transport=self._transport,
+            path=self._path,
+            history=encode_messages(history, self.format),
+            system=system,
+            may_rewind=rewind,
+            # The policy is cached for comparison with the next one, and the caller may mutate it in between.
+            policy=copy.deepcopy(policy),
+        )
+
+    async def _run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
+        """Like `run_tool`, but raise for the model's mistakes too. The MCP server uses it to flag failed calls."""
+        return await _tools.run_tool(self._transport, self._path, name, arguments)
 
     def _version_path(self, version: Version) -> str:
-        return f"{self._path}/summaries/{segment('version', str(version))}"
+        return f"{self._path}/summaries/{path_segment('version', str(version))}"
 
-    async def _once(self, path: str) -> Any:
-        return await self._wire.call("POST", path, repeatable=False)
+    async def _post_without_retry(self, path: str) -> Any:
+        """POST a request that is not idempotent. It is sent again only if it certainly had no effect."""
+        return await self._transport.call("POST", path, repeatable=False)
 
 
 class Session(_Session, Blocking):
-    """One conversation. Get it from `Foldline.session`."""
+    """A blocking handle on one conversation. Get one from `Foldline.session`."""
 
 
-class AsyncSession(_Session, Awaiting):
-    """One conversation. Get it from `AsyncFoldline.session`."""
+class AsyncSession(_Session, Asynchronous):
+    """An asyncio handle on one conversation. Get one from `AsyncFoldline.session`."""

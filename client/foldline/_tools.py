@@ -6,47 +6,53 @@ from typing import Any
 
 from foldline._errors import FoldlineError
 from foldline._messages import encode
-from foldline._wire import Wire
+from foldline._transport import Transport
 
 SEARCH, EXPAND, PIN = TOOL_NAMES = ("foldline_search", "foldline_expand", "foldline_pin")
 SEARCH_HITS = 5
-MISTAKE = "Error: "
-"""How a result starts that tells the model what it did wrong."""
+"""The default number of hits for a model's search. Set by hand: each hit takes up room in the agent's context."""
+ERROR_PREFIX = "Error: "
+"""The start of a tool result that tells the model what was wrong with its call."""
 
-_MISTAKES = (404, 409, 413, 422)
-_LINES = ("keyword", "from_line", "to_line", "page")
+_MISTAKE_STATUSES = (404, 409, 413, 422)
+_EXPAND_OPTIONS = ("keyword", "from_line", "to_line", "page")
 
 
 def require_tool(name: str) -> None:
+    """Raise unless `name` is the name of one of Foldline's tools."""
     if name not in TOOL_NAMES:
-        raise FoldlineError("unknown_tool", f"{name!r} is no tool of Foldline's. They are {', '.join(TOOL_NAMES)}.")
+        raise FoldlineError("unknown_tool", f"{name!r} is not a Foldline tool. The tools are {', '.join(TOOL_NAMES)}.")
 
 
-async def run_tool(wire: Wire, path: str, name: str, arguments: str | Mapping[str, Any]) -> str:
-    """Raises FoldlineError for whatever goes wrong; `is_mistake` tells which of those the model can put right."""
+async def run_tool(transport: Transport, path: str, name: str, arguments: str | Mapping[str, Any]) -> str:
+    """Run a tool call on the session at `path`, and return the result as JSON text. Raises FoldlineError on failure."""
     require_tool(name)
-    given = _arguments(arguments)
+    given = _parse_arguments(arguments)
     if name == SEARCH:
-        found = await wire.call("GET", f"{path}/search", {"limit": SEARCH_HITS} | _some(given, "q", "role", "limit"))
-        hits = [_some(hit, "seq", "role", "speaker", "said_at", "text") for hit in found["hits"]]
+        params = {"limit": SEARCH_HITS} | _non_empty(given, "q", "role", "limit")
+        found = await transport.call("GET", f"{path}/search", params)
+        hits = [_non_empty(hit, "seq", "role", "speaker", "said_at", "text") for hit in found["hits"]]
         answer: dict[str, Any] = {"hits": hits}
     elif name == EXPAND:
         seq = str(given.get("seq"))
         if not (seq.isascii() and seq.isdecimal()):
             raise FoldlineError("invalid_request", "seq: give the turn's number.")
-        text = await wire.call("GET", f"{path}/turns/{seq}/text", _some(given, *_LINES))
-        answer = _some(text, *text)
+        text = await transport.call("GET", f"{path}/turns/{seq}/text", _non_empty(given, *_EXPAND_OPTIONS))
+        answer = _non_empty(text, *text)
     else:
-        pin = await wire.call("POST", f"{path}/pins", body=encode(_some(given, "text", "key")))
+        pin = await transport.call("POST", f"{path}/pins", body=encode(_non_empty(given, "text", "key")))
         answer = {"pinned": pin["text"]}
     return json.dumps(answer, ensure_ascii=False)
 
 
-def is_mistake(error: FoldlineError) -> bool:
-    return error.code != "bad_answer" and (error.status in _MISTAKES or error.code in ("invalid_request", "not_json"))
+def is_model_mistake(error: FoldlineError) -> bool:
+    """Return whether the model could avoid this error by calling the tool with other arguments."""
+    if error.code == "bad_answer":
+        return False
+    return error.status in _MISTAKE_STATUSES or error.code in ("invalid_request", "not_json")
 
 
-def _arguments(arguments: str | Mapping[str, Any]) -> Mapping[str, Any]:
+def _parse_arguments(arguments: str | Mapping[str, Any]) -> Mapping[str, Any]:
     try:
         given = json.loads(arguments) if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError):
@@ -56,6 +62,6 @@ def _arguments(arguments: str | Mapping[str, Any]) -> Mapping[str, Any]:
     return given
 
 
-def _some(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
-    """Models fill the optional arguments that they do not want with null or nothing."""
+def _non_empty(fields: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """Return the named fields that have a value. Models often send null or "" for optional arguments."""
     return {name: fields[name] for name in names if fields.get(name) not in (None, "")}

@@ -1,4 +1,4 @@
-"""Middleware for LangChain's agents, which run on LangGraph."""
+"""The adapter for LangChain's agents, which run on LangGraph."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, Unpack
@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from foldline._adapters import Link, chosen_tools, keeping_the_reply
+from foldline._adapters import SessionFactory, chosen_tools, log_sync_failure
 from foldline._client import AsyncFoldline, Foldline
 from foldline._errors import FoldlineError
 from foldline.types import Context, Policy
@@ -21,10 +21,10 @@ _ToolResult = ToolMessage | Command[Any]
 
 
 class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
-    """Sends the model a context in place of the history. The agent's state keeps every message.
+    """Middleware that sends the model a compressed context instead of the history, which the agent's state keeps.
 
-    `session` is an id, or a function that gives one. The default is the run's `thread_id`.
-    `tools=True` gives the model the search, expand and pin tools; a list of names gives only those.
+    `session` is a session id, or a function that returns one. It defaults to the run's `thread_id`. `tools=True` offers
+    the model the search, expand and pin tools, and a list of tool names offers only those.
     """
 
     def __init__(
@@ -35,62 +35,67 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         tools: bool | Iterable[str] = False,
         **policy: Unpack[Policy],
     ) -> None:
-        self._link, self._session, self._policy = Link(client, "langchain"), session or _thread, policy
+        self._sessions = SessionFactory(client, "langchain")
+        self._session = session or _session_id_from_thread
+        self._policy = policy
         self._tools = chosen_tools(tools)
+        # None means that the tools' definitions have yet to be fetched from the server.
         self._definitions: list[Any] | None = None if self._tools else []
 
     def wrap_model_call(self, request: _Request, handler: Callable[[_Request], _Response]) -> _Response:
-        session, history = self._link.blocking(self._id()), _history(request)
+        session, history = self._sessions.blocking(self._session_id()), _history(request)
         if self._definitions is None:
             self._definitions = session.tools()
-        response = handler(self._with(request, session.step(history, **self._policy)))
+        response = handler(self._with_context(request, session.step(history, **self._policy)))
         if _is_final(response):
-            with keeping_the_reply():
+            with log_sync_failure():
                 session.sync([*history, *response.result], **self._policy)
         return response
 
     async def awrap_model_call(
         self, request: _Request, handler: Callable[[_Request], Awaitable[_Response]]
     ) -> _Response:
-        session, history = self._link.awaiting(self._id()), _history(request)
+        session, history = self._sessions.asynchronous(self._session_id()), _history(request)
         if self._definitions is None:
             self._definitions = await session.tools()
-        response = await handler(self._with(request, await session.step(history, **self._policy)))
+        response = await handler(self._with_context(request, await session.step(history, **self._policy)))
         if _is_final(response):
-            with keeping_the_reply():
+            with log_sync_failure():
                 await session.sync([*history, *response.result], **self._policy)
         return response
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], _ToolResult]
     ) -> _ToolResult:
-        if not self._is_ours(request):
+        if not self._is_foldline_tool(request):
             return handler(request)
         call = request.tool_call
-        result = self._link.blocking(self._id()).run_tool(call["name"], call["args"])
+        result = self._sessions.blocking(self._session_id()).run_tool(call["name"], call["args"])
         return ToolMessage(result, name=call["name"], tool_call_id=call["id"])
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[_ToolResult]]
     ) -> _ToolResult:
-        if not self._is_ours(request):
+        if not self._is_foldline_tool(request):
             return await handler(request)
         call = request.tool_call
-        result = await self._link.awaiting(self._id()).run_tool(call["name"], call["args"])
+        result = await self._sessions.asynchronous(self._session_id()).run_tool(call["name"], call["args"])
         return ToolMessage(result, name=call["name"], tool_call_id=call["id"])
 
-    def _id(self) -> str:
+    def _session_id(self) -> str:
         return self._session if isinstance(self._session, str) else self._session()
 
-    def _is_ours(self, request: ToolCallRequest) -> bool:
+    def _is_foldline_tool(self, request: ToolCallRequest) -> bool:
         return request.tool_call["name"] in self._tools
 
-    def _with(self, request: _Request, context: Context) -> _Request:
+    def _with_context(self, request: _Request, context: Context) -> _Request:
+        """Return the request with the context as its messages, and with the chosen Foldline tools added."""
         messages: list[Any] = messages_from_dict(context.messages)
+        # LangChain prepends the request's system message itself, so it would otherwise be sent twice.
         if request.system_message and isinstance(messages[0], SystemMessage):
             del messages[0]
-        ours = (tool for tool in self._definitions or () if tool["function"]["name"] in self._tools)
-        return request.override(messages=messages, tools=[*request.tools, *ours])
+        offered = (tool for tool in self._definitions or () if tool["function"]["name"] in self._tools)
+        return request.override(messages=messages, tools=[*request.tools, *offered])
 
 
 def _history(request: _Request) -> list[BaseMessage]:
@@ -98,16 +103,24 @@ def _history(request: _Request) -> list[BaseMessage]:
 
 
 def _is_final(response: _Response) -> bool:
+    """Return whether the response ends the run, so that no later step would store it."""
     return not any(isinstance(message, AIMessage) and message.tool_calls for message in response.result[-1:])
 
 
-def _thread() -> str:
+def _session_id_from_thread() -> str:
+    """Return the default session id: the run's `thread_id`, extended with the path to a nested agent."""
     settings = get_config().get("configurable", {})
     if settings.get("thread_id") in (None, ""):
         detail = "The run has no thread_id. Give one in its config, or give FoldlineMiddleware a session id."
         raise FoldlineError("no_session", detail)
-    # An agent inside another graph shares the thread, but not the history. Its path there is "node:task|node:task".
-    # As a node it goes on from run to run. Called by a tool it starts afresh, perhaps beside others of its kind.
-    outer = settings.get("checkpoint_ns", "").split("|")[:-1]
-    path = (step if step.startswith("tools:") else step.partition(":")[0] for step in outer)
-    return ":".join([str(settings["thread_id"]), *path])
+    # An agent nested in another graph shares its thread but has its own history, so it needs its own session.
+    # `checkpoint_ns` is the path to it, as "node:task|node:task", where each task id is unique to one execution.
+    parts = [str(settings["thread_id"])]
+    for level in settings.get("checkpoint_ns", "").split("|")[:-1]:
+        if level.startswith("tools:"):
+            # An agent that a tool calls starts afresh each time, and several may run at once, so keep the task id.
+            parts.append(level)
+        else:
+            # An agent that is a node continues its history from one run to the next, so drop the task id.
+            parts.append(level.partition(":")[0])
+    return ":".join(parts)

@@ -1,4 +1,4 @@
-"""A capability for Pydantic AI's agents."""
+"""The adapter for Pydantic AI's agents."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -12,7 +12,7 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AgentToolset
 
 from foldline import _pydantic_turns
-from foldline._adapters import Link, chosen_tools, keeping_the_reply
+from foldline._adapters import SessionFactory, chosen_tools, log_sync_failure
 from foldline._client import AsyncFoldline, Foldline
 from foldline._session import AsyncSession
 from foldline.types import Policy
@@ -21,10 +21,11 @@ __all__ = ["FoldlineHistory"]
 
 
 class FoldlineHistory(AbstractCapability[Any]):
-    """Sends the model a context in place of the history. `all_messages()` keeps every message.
+    """A capability that sends the model a compressed context instead of the history, which `all_messages()` keeps.
 
-    `session` is an id, or a function of the run's context that gives one. The default is the `conversation_id`.
-    `tools=True` gives the model the search, expand and pin tools; a list of names gives only those.
+    `session` is a session id, or a function that takes the run's context and returns one. It defaults to the run's
+    `conversation_id`. `tools=True` offers the model the search, expand and pin tools, and a list of tool names offers
+    only those.
     """
 
     def __init__(
@@ -35,14 +36,17 @@ class FoldlineHistory(AbstractCapability[Any]):
         tools: bool | Iterable[str] = False,
         **policy: Unpack[Policy],
     ) -> None:
-        self._link, self._id, self._policy = Link(client, "openai"), session, policy
+        self._sessions = SessionFactory(client, "openai")
+        self._id = session
+        self._policy = policy
         self._tools = chosen_tools(tools)
 
     @classmethod
     def get_serialization_name(cls) -> str | None:
-        return None  # A spec cannot hold a client or a function.
+        # This capability cannot be written in an agent spec, because a spec cannot hold a client or a function.
+        return None
 
-    # What a `process_history` hook gives replaces the run's history, and the originals would be gone.
+    # A `process_history` hook would not do: its result replaces the run's history, so the originals would be lost.
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
@@ -55,9 +59,10 @@ class FoldlineHistory(AbstractCapability[Any]):
     async def after_run(self, ctx: RunContext[Any], *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
         messages = result.all_messages()
         history = [piece.turn for piece in _pydantic_turns.split(messages) if piece.turn]
-        sent = (m.instructions for m in reversed(messages) if isinstance(m, ModelRequest) and m.instructions)
-        with keeping_the_reply():
-            await self._session(ctx).sync(history, system=next(sent, None), **self._policy)
+        requests = (message for message in reversed(messages) if isinstance(message, ModelRequest))
+        latest_instructions = next((request.instructions for request in requests if request.instructions), None)
+        with log_sync_failure():
+            await self._session(ctx).sync(history, system=latest_instructions, **self._policy)
         return result
 
     def get_toolset(self) -> AgentToolset[Any] | None:
@@ -83,4 +88,6 @@ class FoldlineHistory(AbstractCapability[Any]):
         return await self._session(ctx).run_tool(name, arguments)
 
     def _session(self, ctx: RunContext[Any]) -> AsyncSession:
-        return self._link.awaiting(self._id(ctx) if callable(self._id) else self._id or ctx.conversation_id or "")
+        if callable(self._id):
+            return self._sessions.asynchronous(self._id(ctx))
+        return self._sessions.asynchronous(self._id or ctx.conversation_id or "")

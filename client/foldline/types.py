@@ -1,4 +1,8 @@
-"""What the client takes and gives. The fields are the API's; `from`, `to` and `as` are `first`, `last` and `fate`."""
+"""The types of the client's arguments and results.
+
+Fields have the same names as in the HTTP API, with three exceptions that avoid Python's keywords: `from` is `first`,
+`to` is `last`, and `as` is `fate`. A `seq` is a turn number, counted from 1.
+"""
 
 from datetime import datetime
 from typing import Any, Literal, TypedDict
@@ -11,6 +15,8 @@ Version = int | Literal["latest"]
 
 
 class Policy(TypedDict, total=False):
+    """A session's settings. Fields that you leave out keep their present values."""
+
     budget: int
     reserve: int
     tokenizer: str
@@ -32,15 +38,22 @@ class Policy(TypedDict, total=False):
 
 
 class _Result(Struct):
-    """Fields that a newer server adds are ignored, and its words are plain `str`, so that a new one is no error."""
+    """The base of all results.
+
+    To stay compatible with newer servers, unknown fields are ignored, and most enumerations are typed as `str`.
+    """
 
 
 class Lag(_Result):
+    """How far the background work is behind the posted turns."""
+
     turns: int
     seconds: float
 
 
 class SessionInfo(_Result):
+    """A session's size, policy and progress."""
+
     id: str
     format: str | None
     last_seq: int
@@ -59,11 +72,15 @@ class SessionInfo(_Result):
 
 
 class Receipt(_Result):
+    """The turn numbers of the first and the last message of a post."""
+
     first_seq: int
     last_seq: int
 
 
 class Turn(_Result):
+    """One message as it was posted, with its turn number and token count."""
+
     seq: int
     format: Format
     kind: str
@@ -73,17 +90,23 @@ class Turn(_Result):
 
 
 class Span(_Result):
+    """An inclusive range of turn numbers."""
+
     first: int = field(name="from")
     last: int = field(name="to")
 
 
 class Covered(Span):
+    """A range of turns, and the form (`fate`) in which a context includes them, such as `verbatim`."""
+
     fate: str = field(name="as")
 
 
 class Context(_Result):
+    """A conversation compressed to fit a token budget."""
+
     messages: list[Any]
-    """Ready for the provider."""
+    """The messages to send to the provider, in `format`."""
     format: Format
     tokens: int
     full_tokens: int
@@ -96,10 +119,12 @@ class Context(_Result):
     pending_calls: list[str]
     epoch: str
     system: Any = None
-    """Only for `anthropic`, if there is a prompt."""
+    """The system prompt, for the `anthropic` format only. The other formats have it in `messages`."""
 
 
 class Hit(_Result):
+    """A turn that matches a search, with an excerpt of its text."""
+
     seq: int
     score: float
     role: str
@@ -109,6 +134,8 @@ class Hit(_Result):
 
 
 class Hits(_Result):
+    """The result of searching one session. `unsearched` lists the turns that the limits on one search left out."""
+
     hits: list[Hit]
     indexed_through: int
     last_seq: int
@@ -116,16 +143,22 @@ class Hits(_Result):
 
 
 class UserHit(Hit):
+    """A hit in one of a user's sessions."""
+
     session: str
 
 
 class UserHits(_Result):
+    """The result of searching a user's sessions. `incomplete` lists those that were not searched in full."""
+
     hits: list[UserHit]
     sessions: int
     incomplete: list[str]
 
 
 class Excerpt(_Result):
+    """One page of a turn's original text."""
+
     seq: int
     role: str
     text: str
@@ -136,6 +169,8 @@ class Excerpt(_Result):
 
 
 class Pin(_Result):
+    """A text that every context includes word for word."""
+
     id: str
     text: str
     key: str | None
@@ -146,6 +181,8 @@ class Pin(_Result):
 
 
 class Topic(Span):
+    """A range of turns about one subject."""
+
     title: str
     open: bool
     summary: str | None
@@ -153,6 +190,8 @@ class Topic(Span):
 
 
 class Summary(_Result):
+    """One version of a session's memory."""
+
     version: int
     parent: int
     kind: str
@@ -166,10 +205,12 @@ class Summary(_Result):
     created_at: datetime
     text: str
     memory: dict[str, Any] | None = None
-    """Only from `summary()`."""
+    """The memory as structured data. `Session.summary` sets it, and `Session.summaries` does not."""
 
 
 class DiffEntry(_Result):
+    """One item of the memory, as it appears in a diff."""
+
     part: str
     text: str
     seq: int
@@ -177,11 +218,15 @@ class DiffEntry(_Result):
 
 
 class DiffChange(_Result):
+    """An item that differs between two versions of the memory."""
+
     old: DiffEntry
     new: DiffEntry
 
 
 class Diff(_Result):
+    """The differences between two versions of the memory."""
+
     added: list[DiffEntry]
     removed: list[DiffEntry]
     changed: list[DiffChange]
@@ -189,6 +234,8 @@ class Diff(_Result):
 
 
 class Finding(_Result):
+    """A fault that an audit found in the memory."""
+
     kind: str
     serious: bool
     text: str
@@ -196,6 +243,8 @@ class Finding(_Result):
 
 
 class Audit(_Result):
+    """One check of the memory against a range of the original turns."""
+
     audit: int
     from_seq: int
     through_seq: int
@@ -210,14 +259,18 @@ class Audit(_Result):
 
 
 class SourcedValue(_Result, kw_only=True):
+    """A value, with the turn that it was taken from."""
+
     value: str
     seq: int
     author: str
     session: str | None = None
-    """Only across a user's sessions."""
+    """The id of the session that the value is from. Only `Foldline.entities` sets it."""
 
 
 class Attribute(SourcedValue):
+    """A labelled value, with the `earlier` values that it replaced."""
+
     label: str
     kind: str
     earlier: list[SourcedValue]
@@ -226,12 +279,16 @@ class Attribute(SourcedValue):
 
 
 class Action(SourcedValue, kw_only=True):
+    """Something that is to be done. `done_seq` is the turn in which it was finished, if it was."""
+
     owner: str
     done_seq: int | None
     done_session: str | None = None
 
 
 class Entity(_Result):
+    """A person or thing that the conversation mentions, and what is known about it."""
+
     name: str
     kind: str
     attributes: list[Attribute]
@@ -239,6 +296,8 @@ class Entity(_Result):
 
 
 class Entities(_Result):
+    """The structured information that was extracted from the summarized turns."""
+
     intents: list[Attribute]
     entities: list[Entity]
     facts: list[Attribute]
@@ -247,6 +306,8 @@ class Entities(_Result):
 
 
 class Spend(_Result):
+    """The usage and cost of one model tier."""
+
     calls: int
     failures: int
     input_tokens: int
@@ -255,6 +316,8 @@ class Spend(_Result):
 
 
 class Saving(_Result):
+    """The cost of sending the full history, compared with the cost of using Foldline."""
+
     full_history: float
     foldline: float
     net_saving: float
@@ -262,6 +325,8 @@ class Saving(_Result):
 
 
 class Stats(_Result):
+    """A session's token counts, model spend and savings."""
+
     turns: int
     tokens_posted: int
     reads: int

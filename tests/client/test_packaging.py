@@ -4,6 +4,10 @@ import ast
 import sys
 import tomllib
 from pathlib import Path
+from typing import get_args
+
+from foldline import types
+from foldline_core.messages import view
 
 ROOT = Path(__file__).parents[2]
 ADAPTERS = {"langchain.py", "openai_agents.py", "pydantic_ai.py", "_pydantic_turns.py"}
@@ -30,3 +34,7 @@ def test_it_imports_only_what_it_declares():
                 imported.add(node.module)
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"foldline"}
     assert outside == {need.partition(">")[0] for need in project(ROOT / "client")["dependencies"]}
+
+
+def test_the_client_lists_the_same_formats_as_the_server():
+    assert set(get_args(types.Format)) == set(get_args(view.Format))

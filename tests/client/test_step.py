@@ -96,7 +96,7 @@ def test_a_long_history_goes_in_batches_and_an_error_names_its_place(relay, rela
     history = [system("Hi."), *(user(str(i)) for i in range(1_010))]
     with pytest.raises(FoldlineError, match=r"messages\[1011\]\.role") as caught:
         session.step([*history, {"role": "robot", "content": "?"}])
-    assert caught.value.code == "invalid_message"
+    assert (caught.value.code, caught.value.extra["index"]) == ("invalid_message", 1_011)
     assert [len(batch) for batch in relay.posted()] == [1, 1_000, 11]
     assert session.step(history).last_seq == 1_011
     assert stored(session) == history

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from foldline import AsyncFoldline, Foldline, FoldlineError, NotFoundError, UnavailableError, _posting, _wire
+from foldline import AsyncFoldline, Foldline, FoldlineError, NotFoundError, UnavailableError, _posting, _transport
 from foldline_cli.stack.network import free_port
 from tests.client.talk import chat, stored, user
 
@@ -18,7 +18,7 @@ def pauses(monkeypatch):
         taken.append(seconds)
 
     taken = []
-    monkeypatch.setattr(_wire.BlockingWire, "_pause", pause)
+    monkeypatch.setattr(_transport.BlockingTransport, "_pause", pause)
     return taken
 
 
