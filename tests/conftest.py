@@ -1,4 +1,15 @@
-"""Fixtures on real servers. Nothing starts until a test asks for it."""
+"""The fixtures that run Foldline on real servers. Nothing starts until a test asks for it.
+
+Use the first of these that fits your test, since each costs more than the one before:
+
+1. No server fixture. The test is then marked `quick` automatically.
+2. `session` or `foldline`: the stack that all tests share.
+3. `start_module_foldline` or `start_foldline`: a stack of your own, for other settings, keys, a fake model or broken
+   processes. Its processes are forked (see `fork_server.py`); pass `workers=0, beats=0` if only the API is needed.
+4. `stack.cli` or `run_cli`: a new interpreter for each call. Typer's `CliRunner` needs none.
+
+Wait with `session.settle()` or `eventually`, never for a fixed time: the suite must pass on a loaded machine.
+"""
 
 import os
 import tempfile
@@ -24,7 +35,7 @@ _live_stacks = []
 
 
 def pytest_xdist_auto_num_workers(config):
-    """One more than the cores, since many tests wait for a process. Tests that were named run in this one."""
+    """Use one process more than there are cores, since many tests wait. Use no extra process for named files."""
     return 0 if config.option.file_or_dir else min((os.cpu_count() or 1) + 1, 6)
 
 
@@ -39,6 +50,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
+    """Add the end of every running stack's logs to the report of a failed test."""
     report = yield
     if report.failed:
         report.sections += [tail for stack in _live_stacks for tail in stack.log_tails()]
@@ -46,8 +58,17 @@ def pytest_runtest_makereport():
 
 
 @pytest.fixture(scope="session")
+def fork_server():
+    from tests.fork_server import ForkServer
+    from tests.stack import clean_env
+
+    with ForkServer(clean_env()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
 def servers():
-    """The suite's one Postgres and one Redis. To break a server, use `start_foldline(own_servers=True)`."""
+    """The Postgres and Redis that the tests share. To break one, use `start_foldline(own_servers=True)`."""
     from tests.stack import Servers
 
     with tempfile.TemporaryDirectory(prefix="foldline-test-") as folder, Servers(Path(folder)) as running:
@@ -56,7 +77,7 @@ def servers():
 
 @pytest.fixture
 def database_url(servers):
-    """A fresh, migrated database."""
+    """The URL of a new database at the current schema."""
     url = servers.migrated_database()
     yield url
     servers.drop_database(url)
@@ -64,18 +85,20 @@ def database_url(servers):
 
 @pytest.fixture
 def empty_database_url(servers):
+    """The URL of a new database with no tables."""
     url = servers.empty_database()
     yield url
     servers.drop_database(url)
 
 
 @contextmanager
-def _starter(servers):
+def _stack_starter(servers, fork_server):
+    """Yield a function that starts a `Stack`. Leaving the block stops every stack that it started."""
     from tests.stack import Stack
 
     def start(*, apis=1, workers=1, beats=1, own_servers=False, **env):
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="foldline-test-")))
-        stack = cleanup.enter_context(Stack(folder, None if own_servers else servers, env))
+        stack = cleanup.enter_context(Stack(folder, None if own_servers else servers, env, fork_server))
         _live_stacks.append(stack)
         cleanup.callback(_live_stacks.remove, stack)
         stack.launch(apis, workers, beats)
@@ -86,23 +109,23 @@ def _starter(servers):
 
 
 @pytest.fixture
-def start_foldline(servers):
-    """`start_foldline(workers=0, FOLDLINE_FAST_MODEL="m")` gives a `Stack` that lasts as long as the test."""
-    with _starter(servers) as start:
+def start_foldline(fork_server, servers):
+    """`start_foldline(workers=0, FOLDLINE_FAST_MODEL="m")` returns a `Stack` that lasts as long as the test."""
+    with _stack_starter(servers, fork_server) as start:
         yield start
 
 
 @pytest.fixture(scope="module")
-def start_module_foldline(servers):
-    """The same, for a stack that a module's tests share: starting one takes seconds."""
-    with _starter(servers) as start:
+def start_module_foldline(fork_server, servers):
+    """Like `start_foldline`, but the stack lasts until the last test of the module."""
+    with _stack_starter(servers, fork_server) as start:
         yield start
 
 
 @pytest.fixture(scope="session")
-def foldline(servers):
-    """A stack on the local tier that all tests share, and none may break."""
-    with _starter(servers) as start:
+def foldline(fork_server, servers):
+    """The stack that the tests share, with workers and no model. A test must not stop it or create a key on it."""
+    with _stack_starter(servers, fork_server) as start:
         yield start()
 
 

@@ -1,12 +1,15 @@
-"""A running Foldline for tests: real processes, started through the one-part commands, on real Postgres and Redis."""
+"""Runs Foldline for tests and benchmarks: real API, worker and beat processes, on real Postgres and Redis."""
 
+import http.client
 import itertools
 import os
+import random
 import signal
+import socket
 import subprocess
 import time
 import uuid
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 import httpx
@@ -14,15 +17,21 @@ import psycopg
 import redis
 
 from foldline_cli.stack import process, servers
-from foldline_cli.stack.network import LOOPBACK, free_port
+from foldline_cli.stack.network import LOOPBACK
 from foldline_cli.stack.parts import FOLDLINE, Parts
+from tests.fork_server import ForkedProcess
 
+# The longest that a test waits for anything. It is generous because only a failing test waits that long.
 PATIENCE_SECONDS = 90
 LOG_LINES_SHOWN = 40
+# Below the ports that the embedded servers choose from, and those that the kernel gives to outgoing connections.
+TEST_PORTS = range(12_000, 20_000)
+
+_port_locks = []
 
 
 def eventually(check, seconds=PATIENCE_SECONDS):
-    """Gives the first true value of `check()`."""
+    """Call `check` until it returns a true value, and return that value. Fails the test after `seconds`."""
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, f"still not true after {seconds} s"
@@ -30,32 +39,65 @@ def eventually(check, seconds=PATIENCE_SECONDS):
     return value
 
 
+def free_port():
+    """Return a free loopback port that no other test process will be given while this one lives."""
+    for port in random.SystemRandom().sample(TEST_PORTS, 100):
+        # A server binds its port seconds after it is chosen. A Linux abstract socket is the lock for that time.
+        lock = socket.socket(socket.AF_UNIX)
+        try:
+            lock.bind(f"\0foldline-test-port-{port}")
+            socket.create_server((LOOPBACK, port)).close()
+        except OSError:
+            lock.close()
+        else:
+            _port_locks.append(lock)
+            return port
+    raise AssertionError(f"found no free port in {TEST_PORTS}")
+
+
+def is_serving(port, path="/healthz"):
+    """Return whether an HTTP server on this loopback port answers `path` with 200.
+
+    An open port proves less: `foldline api` and `foldline flower` listen on theirs for a moment to check that it is
+    free, and with several API processes it opens before any of them has started.
+    """
+    try:
+        with closing(http.client.HTTPConnection(LOOPBACK, port, timeout=PATIENCE_SECONDS)) as connection:
+            connection.request("GET", path)
+            return connection.getresponse().status == 200
+    except (OSError, http.client.HTTPException):
+        return False
+
+
 def clean_env(**env):
-    """This process's environment without the developer's own settings and keys, plus `env`. None unsets."""
+    """Return this process's environment without the developer's settings and keys, plus `env`. None unsets a name."""
     kept = {"FOLDLINE_CACHE_DIR", "FOLDLINE_CONDA_CHANNEL"}
     inherited = {k: v for k, v in os.environ.items() if k in kept or not k.startswith(("FOLDLINE_", "OPENAI_"))}
     return {name: str(value) for name, value in (inherited | env).items() if value is not None}
 
 
 def run_cli(*arguments, env, input=None):
+    """Run a `foldline` command to its end in a new interpreter, and capture its output."""
     command = [*FOLDLINE, *map(str, arguments)]
     return subprocess.run(command, env=env, input=input, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
 
 
 def children(pid):
+    """Return the ids of a process's children, or an empty list if it has gone."""
     with suppress(FileNotFoundError, ProcessLookupError):
         return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
     return []
 
 
 def alive(pid):
+    """Return whether a process exists and is not a zombie."""
     with suppress(FileNotFoundError, ProcessLookupError):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     return False
 
 
 class Part:
-    """Something that a test can break. It comes back at the address that it had."""
+    """One or more processes that a test can stop, kill or freeze together. A restarted part keeps its address."""
 
     def __init__(self, *processes, url=None):
         self.processes, self.url = processes, url
@@ -79,14 +121,14 @@ class Part:
         process.stop(self.processes)
 
     def drain(self):
-        """Asks it to stop, lets it take its time, and gives each exit status."""
+        """Ask the processes to stop, wait for them without killing any, and return their exit statuses."""
         for each in self.processes:
             each.ask_to_stop()
         eventually(lambda: not any(each.running for each in self.processes))
         return [each.status for each in self.processes]
 
     def crash(self):
-        """SIGKILL for it and for all its children at one moment, as when its machine dies."""
+        """Kill the processes and all their children at one moment, as when their machine dies."""
         self.freeze()
         family = [pid for each in self.processes for pid in children(each.pid)]
         self._signal(signal.SIGKILL)
@@ -102,7 +144,7 @@ class Part:
         self.start()
 
     def freeze(self):
-        """Its connections stay open and silent."""
+        """Pause the processes with SIGSTOP, so that their connections stay open but never answer."""
         self._signal(signal.SIGSTOP)
 
     def thaw(self):
@@ -110,7 +152,7 @@ class Part:
 
     def _signal(self, number):
         for each in self.processes:
-            # Postgres puts each of its backends in a process group of its own. Stopped, it forks no more of them.
+            # Each Postgres backend has its own process group. Stop the parent first, so that it forks no new ones.
             each.signal_group(signal.SIGSTOP)
             for child in children(each.pid):
                 with suppress(ProcessLookupError):
@@ -122,7 +164,7 @@ class Part:
 
 
 class Servers(ExitStack):
-    """One Postgres and one Redis, which hand out databases."""
+    """One Postgres and one Redis server, on which each stack gets databases of its own."""
 
     def __init__(self, folder, fsync=False):
         super().__init__()
@@ -142,6 +184,7 @@ class Servers(ExitStack):
         return f"{self.postgres.url.rpartition('/')[0]}/{name}"
 
     def migrated_database(self):
+        """Return the URL of a new database at the current schema, cloned from a template that is migrated once."""
         if self._template is None:
             from foldline_migrations import migrate
 
@@ -161,7 +204,7 @@ class Servers(ExitStack):
 
 
 class Session:
-    """One session, through the API. The named calls must succeed; `request` gives any response as it is."""
+    """Calls the API for one session. `request` returns any response; the other methods fail the test on an error."""
 
     def __init__(self, http, id=None):
         self.http, self.id = http, id or f"test-{uuid.uuid4().hex[:12]}"
@@ -188,7 +231,7 @@ class Session:
         return self.get("/context", **params)
 
     def settle(self):
-        """Waits until no work is due, and gives the session."""
+        """Wait until the session has no pending work, and return its status."""
         return eventually(lambda: None if (state := self.get(wait=5))["pending"] else state)
 
     def compact(self):
@@ -198,15 +241,17 @@ class Session:
 
 
 class Stack(ExitStack):
-    """`apis`, `workers` and `beats` list its parts; `api`, `worker` and `beat` are the first of each.
+    """A running Foldline with its own databases, whose parts a test may add to and break.
 
+    `apis`, `workers` and `beats` list its parts; `api`, `worker` and `beat` are the first of each.
     A worker is what one machine runs: a process for the index queue and one for the model queues.
-    `postgres` and `redis` are parts only on a stack that has servers of its own.
+    If `shared_servers` is None, the stack starts its own, and has them as the parts `postgres` and `redis`.
+    Without a `fork_server`, each part starts in a new interpreter, as it does in production.
     """
 
-    def __init__(self, folder, shared_servers, env):
+    def __init__(self, folder, shared_servers, env, fork_server=None):
         super().__init__()
-        self.folder = folder
+        self.folder, self._fork_server = folder, fork_server
         self._servers = shared_servers or self.enter_context(Servers(folder))
         if not shared_servers:
             self.postgres, self.redis = self._servers.postgres, self._servers.redis
@@ -232,15 +277,19 @@ class Stack(ExitStack):
     worker = property(lambda self: self.workers[0])
     beat = property(lambda self: self.beats[0])
 
-    def _add(self, kind, part, wait):
-        kind.append(part)
+    def _add(self, parts, processes, wait, url=None, forked=True):
+        if forked and self._fork_server:
+            processes = [ForkedProcess(each, self._fork_server) for each in processes]
+        part = Part(*processes, url=url)
+        parts.append(part)
         self.callback(part.kill)
         return part.start(wait)
 
-    def add_api(self, *arguments, wait=True, **env):
+    def add_api(self, *arguments, wait=True, forked=True, **env):
         port = free_port() if self.apis else self._port
         api = Parts(self.env | env, self.folder).listening(f"api-{len(self.apis)}", port, "api", *arguments)
-        return self._add(self.apis, Part(api, url=f"http://{LOOPBACK}:{port}"), wait)
+        api.is_ready = lambda: is_serving(port)
+        return self._add(self.apis, [api], wait, url=f"http://{LOOPBACK}:{port}", forked=forked)
 
     def add_worker(self, index=True, models=True, wait=True):
         name, pools = f"worker-{len(self.workers)}", []
@@ -248,12 +297,13 @@ class Stack(ExitStack):
             pools.append(self._parts.beating(f"{name}-index", "worker", "--queues=index", "--concurrency=1"))
         if models:
             pools.append(self._parts.beating(f"{name}-models", "worker", "--queues=fast,strong"))
-        return self._add(self.workers, Part(*pools), wait)
+        return self._add(self.workers, pools, wait)
 
     def add_beat(self, wait=True):
-        return self._add(self.beats, Part(self._parts.beating(f"beat-{len(self.beats)}", "beat")), wait)
+        return self._add(self.beats, [self._parts.beating(f"beat-{len(self.beats)}", "beat")], wait)
 
     def launch(self, apis, workers, beats):
+        """Start this many parts of each kind at once, and wait until all are ready."""
         adders = [self.add_api] * apis + [self.add_worker] * workers + [self.add_beat] * beats
         for part in [add(wait=False) for add in adders]:
             part.wait_until_ready()
@@ -262,10 +312,11 @@ class Stack(ExitStack):
         return Session(self.http, id)
 
     def cli(self, *arguments, input=None, **env):
-        """Runs a `foldline` command against this stack."""
+        """Run a `foldline` command against this stack."""
         return run_cli(*arguments, env=self.env | env, input=input)
 
     def log_tails(self):
+        """Yield the name and the last lines of each log, for the report of a failed test."""
         for log in sorted(self.folder.glob("*.log")):
             if lines := log.read_text(errors="replace").splitlines()[-LOG_LINES_SHOWN:]:
                 yield log.name, "\n".join(lines)

@@ -147,7 +147,7 @@ class Transport(ABC):
         if isinstance(error, _NEVER_SENT):
             remedy = "Start it with `foldline up`, or set FOLDLINE_URL."
             return UnavailableError("unreachable", f"Cannot reach Foldline at {self.connection.url}: {cause}. {remedy}")
-        detail = f"Foldline at {self.connection.url} sent no complete response: {cause}. It may have carried out the request."
+        detail = f"Foldline at {self.connection.url} sent no complete response: {cause}. The request may have run."
         return UnavailableError("no_answer", detail)
 
 

@@ -116,7 +116,7 @@ def _item_key(item: Any) -> tuple[str, Hashable]:
 
 
 def _stable_keys(items: Iterable[Any]) -> set[Hashable]:
-    """Return the keys of the messages and tool results. The SDK may drop reasoning and unanswered calls from an input."""
+    """Return the keys of the messages and tool results. The SDK may drop reasoning and unanswered calls."""
     return {
         (kind, identity) for kind, identity in map(_item_key, items) if kind == "message" or kind.endswith("_output")
     }

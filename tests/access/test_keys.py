@@ -8,13 +8,12 @@ import httpx
 import pytest
 
 from foldline_api.gate.callers import prepare_keys
-from foldline_cli.stack.network import free_port
 from foldline_core.errors import InvalidError
 from foldline_core.runtime.settings import Settings
 from foldline_core.store import keys
 from foldline_core.store.tables import api_keys
 from tests.access.callers import bearer, new_key, refusal, transaction
-from tests.stack import PATIENCE_SECONDS, clean_env, eventually, run_cli
+from tests.stack import PATIENCE_SECONDS, clean_env, eventually, free_port, run_cli
 
 FIRST, SECOND = "a1" * 24, "b2" * 24
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from foldline_cli.stack.network import is_listening
 from foldline_core.runtime.settings import Settings
 from foldline_core.store.tables import audits
 from tests import talk
@@ -67,7 +68,7 @@ def test_metrics_follow_the_backlog_the_models_and_the_audits(start_foldline):
 
 def test_any_of_several_processes_counts_the_requests_of_all(start_foldline):
     stack = start_foldline(apis=0, workers=0, beats=0)
-    stack.add_api("--workers=2")
+    stack.add_api("--workers=2", forked=False)
 
     def ask(number):
         return httpx.get(f"{stack.url}/v1/sessions/private-{number}", trust_env=False, timeout=90).status_code
@@ -88,7 +89,7 @@ def test_stopping_finishes_the_requests_under_way_and_tells_those_that_wait_to_r
         assert status(quick) == status(stalled) == 100
         (process,) = stack.api.processes
         process.signal_group(signal.SIGTERM)
-        eventually(lambda: not process.is_ready())
+        eventually(lambda: not is_listening(httpx.URL(stack.url).port))
         quick.sendall(body)
         assert status(quick) == 202
         answer = stalled.makefile("rb").read().lower()

@@ -4,8 +4,8 @@ import socket
 
 import pytest
 
-from foldline_cli.stack.network import LOOPBACK, free_port
-from tests.stack import clean_env, run_cli
+from foldline_cli.stack.network import LOOPBACK
+from tests.stack import clean_env, free_port, run_cli
 
 CLOSED = f"{LOOPBACK}:{free_port()}"
 NO_SERVERS = {"FOLDLINE_DATABASE_URL": f"postgres://me:hunter2@{CLOSED}/db", "FOLDLINE_REDIS_URL": f"redis://{CLOSED}"}

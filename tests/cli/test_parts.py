@@ -5,18 +5,20 @@ from contextlib import contextmanager
 import httpx
 import psycopg
 
-from foldline_cli.stack.network import LOOPBACK, free_port
+from foldline_cli.stack.network import LOOPBACK
 from foldline_cli.stack.parts import Parts
 from foldline_cli.stack.supervisor import running
 from tests.fake_model import FakeModel
-from tests.stack import clean_env, eventually, run_cli
+from tests.stack import clean_env, eventually, free_port, is_serving, run_cli
 
 
 @contextmanager
 def flower(stack, logs, **env):
     port = free_port()
+    process = Parts(stack.env | env, logs).listening("flower", port, "flower")
+    process.is_ready = lambda: is_serving(port, "/healthcheck")
     with (
-        running([Parts(stack.env | env, logs).listening("flower", port, "flower")]),
+        running([process]),
         httpx.Client(base_url=f"http://{LOOPBACK}:{port}", trust_env=False, timeout=30) as http,
     ):
         yield http

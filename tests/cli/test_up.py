@@ -9,10 +9,20 @@ from pathlib import Path
 import httpx
 import pytest
 
-from foldline_cli.stack.network import LOOPBACK, free_port, is_listening
+from foldline_cli.stack.network import LOOPBACK
 from foldline_cli.stack.parts import FOLDLINE
 from foldline_cli.stack.process import LOG_KEPT_BYTES
-from tests.stack import PATIENCE_SECONDS, Session, alive, children, clean_env, eventually, run_cli
+from tests.stack import (
+    PATIENCE_SECONDS,
+    Session,
+    alive,
+    children,
+    clean_env,
+    eventually,
+    free_port,
+    is_serving,
+    run_cli,
+)
 
 EXAMPLE = Path(__file__).parents[2] / "examples/trip.json"
 
@@ -30,6 +40,7 @@ class Up:
             self.process = subprocess.Popen(command, env=self.env, stdout=output, stderr=output)
         eventually(lambda: "Try it" in self.output.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.output.read_text()
+        eventually(lambda: is_serving(self.port) and is_serving(self.flower_port, "/healthcheck"))
         return self
 
     def family(self):
@@ -134,7 +145,7 @@ def test_a_part_that_dies_is_reported_and_restarted(up):
     (api,) = (pid for pid, command in up.family().items() if "foldline_cli api" in command)
     os.kill(api, signal.SIGKILL)
     eventually(lambda: "api was ended by signal 9" in up.output.read_text())
-    eventually(lambda: is_listening(up.port))
+    eventually(lambda: is_serving(up.port))
     assert up.session.http.get("/readyz").status_code == 200
 
 

@@ -6,8 +6,8 @@ import pickle
 import pytest
 
 from foldline import AsyncFoldline, Foldline, FoldlineError, NotFoundError, UnavailableError, _posting, _transport
-from foldline_cli.stack.network import free_port
 from tests.client.talk import chat, stored, user
+from tests.stack import free_port
 
 BUSY = b'{"code": "rate_limited", "detail": "Wait."}'
 

@@ -74,7 +74,7 @@ def test_a_fold_that_omitted_turns_ends_once_a_version_covers_them(start_foldlin
 
 def test_racing_readers_of_two_processes_agree(no_workers, lagging):
     with (
-        httpx.Client(base_url=no_workers.add_api().url, trust_env=False, timeout=60) as http,
+        httpx.Client(base_url=no_workers.add_api(forked=False).url, trust_env=False, timeout=60) as http,
         ThreadPoolExecutor(6) as pool,
     ):
         readers = [lagging, Session(http, lagging.id)] * 3

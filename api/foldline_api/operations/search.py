@@ -82,7 +82,7 @@ async def find(
         if bytes_left > 0:
             indexed = await runtime.indexes.get(page_back, session, filters.last)
             bytes_left -= indexed.size
-            index, tail = indexed.index, []
+            index, tail = indexed.chunks, []
             unindexed = range(max(first, indexed.last + 1), last + 1)
             if tails_left and any(seq not in filters.skip for seq in unindexed):
                 tails_left -= 1

@@ -27,11 +27,11 @@ class IndexedRange(NamedTuple):
     epoch: int
     first: int
     last: int
-    index: Index
+    chunks: Index
 
     @property
     def size(self) -> int:
-        return self.index.size + OVERHEAD_BYTES
+        return self.chunks.size + OVERHEAD_BYTES
 
 
 class IndexCache:
@@ -72,7 +72,7 @@ class IndexCache:
             size += parts[-1].size
         if older and first == oldest_needed:
             first = older.first
-            parts.append(older.index)
+            parts.append(older.chunks)
         whole = await asyncio.to_thread(join_indexes, parts[::-1] or [build_index([])])
         if whole.size <= self.search_bytes:
             return IndexedRange(session.epoch, first, last, whole)

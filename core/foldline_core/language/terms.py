@@ -105,7 +105,7 @@ def _stem(word: str) -> str:
         return word
     algorithm = next((name for letters, name in _STEMMERS_BY_LETTERS if letters.search(word)), _DEFAULT_STEMMER)
     # A stemmer holds state, so threads cannot share one. With a cache size of 0 it is cheap to create.
-    return Stemmer.Stemmer(algorithm, 0).stemWord(word)
+    return str(Stemmer.Stemmer(algorithm, 0).stemWord(word))
 
 
 _LIGHT_TERMS = frozenset(terms(" ".join(word for word in _LIGHT_WORDS if not _IS_UNSPACED(word))))

@@ -1,4 +1,4 @@
-"""Cuts the turns down to what the strong tier needs for an audit: the sentences behind each claim, and a little more."""
+"""Cuts the turns down to what an audit needs: the sentences behind each claim, and a little more."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

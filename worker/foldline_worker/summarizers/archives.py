@@ -11,7 +11,7 @@ from foldline_core.memory.rollup import roll_up
 from foldline_core.memory.selection import Selector
 from foldline_core.memory.snapshot import LASTING_SECTIONS, Memory, Note, Topic
 from foldline_worker.summarizers.brief import Brief
-from foldline_worker.summarizers.pinned_quotations.goals import promoted
+from foldline_worker.summarizers.quoting.goals import promoted
 from foldline_worker.summarizers.releases import release
 
 # These limits were set by hand.
