@@ -1,4 +1,4 @@
-"""An idle `foldline up`."""
+"""Measures the start-up time and the idle memory of `foldline up`."""
 
 import tempfile
 import time

@@ -22,7 +22,7 @@ class Call(NamedTuple):
 
 
 def call(url: str, body: Any = None) -> Call:
-    """A GET or, with a body, a POST."""
+    """Build a GET request, or a POST if there is a body."""
     address, sent = httpx.URL(url), b"" if body is None else json.dumps(body).encode()
     head = b"%s %s HTTP/1.1\r\nHost: %s\r\n" % (b"POST" if sent else b"GET", address.raw_path, address.netloc)
     if sent:
@@ -65,7 +65,7 @@ async def rate(calls: Sequence[Call], seconds: float) -> float:
 
 
 async def latencies(*scripts: Sequence[Sequence[Call]], pause: float = 0) -> list[list[float]]:
-    """The scripts take turns, a step each. Of a step's calls, made one after another, the last is timed."""
+    """Time the scripts, alternating between them step by step. Only the last call of each step is timed."""
     timed: list[list[float]] = [[] for _ in scripts]
     async with AsyncExitStack() as stack:
         senders = [await stack.enter_async_context(connection(script[0][0].url)) for script in scripts]

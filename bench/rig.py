@@ -36,7 +36,7 @@ class Figure(NamedTuple):
 class Rig:
     servers: Servers
     seconds: float
-    """Of one round of load."""
+    """The length of one round of load."""
     rounds: int
     source: Path | None
 
@@ -85,7 +85,7 @@ def family(pid: int) -> list[psutil.Process]:
 
 
 def cpu_seconds(*parts: Any) -> float:
-    """Of these parts of a stack, and of all that they forked."""
+    """Return the CPU time used by these parts of a stack and their child processes."""
     total = 0.0
     for process in (member for part in parts for each in part.processes for member in family(each.pid)):
         with suppress(psutil.NoSuchProcess):

@@ -1,4 +1,4 @@
-"""The request path, beside the floor."""
+"""Measures requests against the floor, which is the simplest possible service on the same stack."""
 
 import asyncio
 import sys
@@ -30,9 +30,9 @@ def _floor(stack: Stack) -> Iterator[Call]:
 
 
 def _add_worker(stack: Stack) -> None:
-    """On the API's cores, at the priority that `foldline up` gives it."""
+    """Start a worker on the API's cores, at the priority that `foldline up` gives it."""
     for process in stack.add_worker().processes:
-        process.give_way(WORKER_NICENESS)
+        process.lower_priority(WORKER_NICENESS)
 
 
 def _read(stack: Stack, session: Session, query: str = "") -> Call:
@@ -99,7 +99,8 @@ def latency(rig: Rig) -> Iterator[Figure]:
         drain([session])
         read = _read(stack, session)
         steps = [[post, read] for post in _posts(stack, session, rig.turns(SAMPLES, seed=2))]
-        # The pause lets the step's jobs end, so that they do not slow the floor's sample. Its first call wakes it.
+        # Pause until the step's jobs have ended, so that they do not slow the floor. The floor's first call is a
+        # warm-up.
         times = asyncio.run(latencies([[floor, floor]] * SAMPLES, steps, pause=0.05))
         yield _compare("Read right after a POST ÷ floor", *times, most=3)
 

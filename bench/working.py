@@ -1,4 +1,4 @@
-"""The workers, and what a step of an agent costs all parts together."""
+"""Measures the workers, and the total cost of one step of an agent."""
 
 import time
 from collections.abc import Iterator
@@ -39,7 +39,7 @@ def local(rig: Rig) -> Iterator[Figure]:
 
 @contextmanager
 def _cpu_ms(parts: dict[str, Part], times: int) -> Iterator[dict[str, float]]:
-    """Filled at the end of the block with what each part took for one of `times`."""
+    """Yield a dictionary that is filled, when the block ends, with each part's CPU time divided by `times`."""
     before = {name: cpu_seconds(part) for name, part in parts.items()}
     spent: dict[str, float] = {}
     yield spent
@@ -85,7 +85,7 @@ def step(rig: Rig) -> Iterator[Figure]:
 
 
 def _until_no_job_is_due(stack: Stack) -> None:
-    """Asking each session in turn would add seconds of its own."""
+    """Wait until no job is pending. This asks Postgres, since polling each session would add seconds."""
     with psycopg.connect(stack.database_url, autocommit=True) as connection:
         while connection.execute("SELECT 1 FROM jobs WHERE NOT deferred LIMIT 1").fetchone():
             time.sleep(0.05)
@@ -95,7 +95,7 @@ class _Drained(NamedTuple):
     calls_a_second: float
     most_in_flight: int
     busy_percent: float
-    """Of all the machine's cores."""
+    """How busy the machine's cores were, on average."""
 
     def __str__(self) -> str:
         return f"{self.calls_a_second:.1f} calls/s with the cores {self.busy_percent:.0f}% busy"

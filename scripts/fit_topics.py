@@ -33,7 +33,7 @@ HELD_OUT_ONE_IN = 3
 JOINED_CONVERSATIONS = {"english": 400, "chinese": 60}
 JOINED_TOPICS = 4
 JOINED_TOPIC_TURNS = (2, 4, 4, 6, 8, 40, 40, 40)
-# The detector meets topics that it began in the wrong place, so the examples hold some too.
+# In use, the detector sometimes starts a topic in the wrong place, so the examples include such topics.
 MISSED_SHARE, INVENTED_SHARE = 0.1, 0.04
 # A tool loop, or the end of the history, can hide what is said next.
 UNFINISHED_SHARE = 0.3
@@ -41,7 +41,7 @@ SIZE_PENALTY, LANGUAGE_GAP_PENALTY = 0.5, 2.0
 CUE_ODDS = (0.4, 3.5)
 """The least and the most that a cue with a known direction counts for."""
 
-# A weight may not take the sign that its signal's meaning rules out, whatever one data set's habits.
+# Each weight is held to the sign that its signal's meaning implies, whatever one data set suggests.
 FOR_A_SHIFT = (
     "age", "request_greets", "request_moves_on", "request_wants", "request_seeks", "request_fresh", "request_size",
     "fresh_", "cosine_request_after", "cosine_exchange_later", "last_reply_takes_leave", "last_reply_offers_more",
@@ -81,14 +81,14 @@ def load(path: Path) -> list[Conversation]:
 
 
 def as_turn(raw: Raw) -> Turn:
-    """Without its time, which in these data sets would give the boundaries away."""
+    """Make a turn with no time, since in these data sets the times would give the boundaries away."""
     message = read_message(raw, "openai")
     kinds: dict[str, Kind] = {"system": "system", "assistant": "reply", "tool": "output"}
     return Turn(0, kinds.get(message.role) or ("output" if looks_like_output(message.text) else "request"), message, 0)
 
 
 def fitting_part(conversations: list[Conversation], held_out: set[str]) -> list[Conversation]:
-    """Those not held out, less the topics that they share with one that is."""
+    """Return the conversations to fit on, without any topic that also occurs in a held-out one."""
     return [
         Conversation([topic for topic in conversation.topics if transcript(topic) not in held_out])
         for conversation in conversations
@@ -101,7 +101,7 @@ def transcript(topic: Topic) -> str:
 
 
 def joined(conversations: list[Conversation], chance: random.Random) -> Iterator[Conversation]:
-    """Openings of unrelated conversations end to end, many cut short: shifts with no goodbye before them."""
+    """Join the openings of unrelated conversations, to get examples of shifts with no goodbye before them."""
     openings: dict[str, list[Topic]] = {language: [] for language in LANGUAGES}
     for first_topic in (conversation.topics[0] for conversation in conversations if conversation.topics):
         said = [turn for turn in first_topic if spoken(turn) and not turn.message.calls]
@@ -167,7 +167,7 @@ def bounds_of(signal: str, is_cue: bool) -> tuple[float, float]:
 
 
 def pk(size: int, right: set[int], found: set[int]) -> float:
-    """How often two turns half a topic apart are wrongly joined or parted."""
+    """Return Pk: how often two turns that are half a topic apart are wrongly joined or parted."""
     k = max(2, round(size / (len(right) + 1) / 2))
     true, told = (list(accumulate(i in starts for i in range(size))) for starts in (right, found))
     return fmean([(true[i] == true[i + k]) != (told[i] == told[i + k]) for i in range(size - k)] or [0])

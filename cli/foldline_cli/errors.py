@@ -1,12 +1,12 @@
-"""What stops a command, told in one line."""
+"""The errors that end a command with a one-line message and no traceback."""
 
 
 class CommandError(Exception):
-    """Its text names the cause and the remedy."""
+    """A failure whose message names the cause and the remedy."""
 
 
 class OptionError(CommandError):
-    """The fault is in an option or a setting, and not in the input that was being read when it showed."""
+    """A failure caused by an option or a setting, which must not be blamed on the input being read."""
 
 
 def one_line(problem: object) -> str:

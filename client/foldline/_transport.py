@@ -147,7 +147,8 @@ class Transport(ABC):
         if isinstance(error, _NEVER_SENT):
             remedy = "Start it with `foldline up`, or set FOLDLINE_URL."
             return UnavailableError("unreachable", f"Cannot reach Foldline at {self.connection.url}: {cause}. {remedy}")
-        detail = f"Foldline at {self.connection.url} sent no complete response: {cause}. The request may have run."
+        detail = f"Foldline at {self.connection.url} sent no complete response: {cause}."
+        detail += " It may have carried out the request."
         return UnavailableError("no_answer", detail)
 
 

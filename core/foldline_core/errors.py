@@ -1,11 +1,11 @@
-"""The one family of errors that a caller can cause or has to handle."""
+"""The errors that the API reports to its callers."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 
 class FoldlineError(Exception):
-    """`code` is stable; `detail` names the cause and the remedy; `extra` joins the problem document."""
+    """An error with a stable `code`, a `detail` that names the cause and the remedy, and `extra` response fields."""
 
     status = 422
     headers: Mapping[str, str] | None = None
@@ -40,7 +40,7 @@ class RefusedError(FoldlineError):
 
 
 class Failure(NamedTuple):
-    """Trouble in the background, which a session shows as its `last_error`."""
+    """A failure of background work, which a session shows as its `last_error`."""
 
     source: str
     """A job's kind, a tier's name, or `cap`. The failure is cleared when this source next succeeds."""

@@ -1,4 +1,4 @@
-"""The most that one request may hold."""
+"""The limits on what one request may hold."""
 
 REQUEST_BYTES = 32 * 2**20
 MESSAGE_BYTES = 8 * 2**20
@@ -8,4 +8,5 @@ JSON_VALUES = 1_000_000
 ID_CHARS = 200
 PIN_CHARS = 10_000
 PINS_PER_SESSION = 500
+# The highest turn number. One more than this still fits a Postgres integer.
 SEQ = 2**31 - 2

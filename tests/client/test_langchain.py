@@ -91,7 +91,7 @@ def test_only_the_named_tools_are_offered_and_run(build, model, id):
     state = build(session=id, tools=["foldline_expand"]).invoke({"messages": [user("Recall my seat")]})
     assert [tool["function"]["name"] for tool in model.seen[0].body["tools"]] == ["lookup", "foldline_expand"]
     assert "foldline_search is not a valid tool" in state["messages"][2].content
-    with pytest.raises(FoldlineError, match="'search' is no tool"):
+    with pytest.raises(FoldlineError, match="'search' is not a Foldline tool"):
         build(tools=["search"])
 
 

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 import redis
 
-from foldline_core.runtime.broker import ORDINARY, PRIORITY_MARK, open_broker, send_all
+from foldline_core.runtime.broker import ORDINARY, PRIORITY_SEPARATOR, open_broker, send_all
 from foldline_core.runtime.job_kinds import Wake
 from foldline_worker.scheduling.sweep import UNHEARD
 from tests.faults.traffic import POLICY, Traffic, assert_whole, job_of, sql, talk
@@ -115,7 +115,7 @@ def test_a_huge_import_does_not_hold_up_a_live_session(stack, session):
 
 
 def test_a_backlog_does_not_starve_the_sweep_and_the_sweep_does_not_add_to_it(stack, session):
-    queue = f"index{PRIORITY_MARK}{ORDINARY}"
+    queue = f"index{PRIORITY_SEPARATOR}{ORDINARY}"
     with redis.Redis.from_url(stack.redis_url) as client, open_broker(stack.redis_url) as broker:
         stack.worker.freeze()
         try:

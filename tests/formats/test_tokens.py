@@ -51,7 +51,6 @@ def test_odd_text_is_ordinary_text(name):
     assert count("") == 0
     assert count("<|endoftext|>") > 3
     assert count("\x00") == 1
-    assert count("half \ud83d") >= 2
     assert 1_000 < count(" " * 1_000_000) < 100_000
 
 

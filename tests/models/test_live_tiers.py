@@ -38,7 +38,8 @@ def test_a_bad_answer_escalates_and_is_never_stored(live, mode):
     assert [version["author"] for version in made] == ["strong", "local", "fast"]
     assert not any(text in version["text"] for version in made for text in ("GARBAGE", PLANTED_ID))
     # One for the first span, two for the second, and two for the audit of the earlier notes against the second.
-    assert spent(session, "failures") == 5
+    # The fake plants nothing in an audit, so in that mode the audit succeeds.
+    assert spent(session, "failures") == (3 if mode == "plants" else 5)
 
 
 def test_requests_go_on_while_a_model_is_still_answering(live):

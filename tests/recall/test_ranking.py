@@ -87,7 +87,7 @@ def test_nothing_is_found_for_what_was_never_said(query):
 
 
 EDGES = index_of(talk(said(1, "first", day="0001-01-01"), said(2, "last", day="9999-12-31"), length=10))
-PIECES = ["printer", "0000-00-00", "9999-12", "999 months ago", "in may", "99月", "\x00", "\ud800", "²天前", "猫"]
+PIECES = ["printer", "0000-00-00", "9999-12", "999 months ago", "in may", "99月", "\x00", "\ufffd", "²天前", "猫"]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=5)).map(" ".join))

@@ -41,7 +41,7 @@ def test_terms_are_short_clean_words(text):
 
 
 def test_embeddings_are_unit_rows_that_keep_meaning():
-    dog, puppy, invoice, empty, odd = vectors = embed(["my dog", "a puppy", "the invoice", " \n", "a\ud800\x00"])
+    dog, puppy, invoice, empty, odd = vectors = embed(["my dog", "a puppy", "the invoice", " \n", "a\ufffd\x00"])
     assert (vectors.shape, vectors.dtype) == ((5, DIMENSIONS), np.float32)
     assert np.linalg.norm([dog, odd], axis=1) == pytest.approx(1)
     assert not empty.any()

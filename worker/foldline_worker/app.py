@@ -23,22 +23,23 @@ if TYPE_CHECKING:
     from foldline_core.runtime.job_kinds import JobKind
     from foldline_worker.runtime.runner import Runner, Step
 
-# Long enough for clocks that disagree; short enough that workers who were away do not begin with a day of sweeps.
+# A queued sweep expires, so that workers who return from an outage do not run a backlog of them. The time allows for
+# clocks that disagree.
 SWEEP_EXPIRES_SECONDS = 120
-# Only a pool of processes can end a step that is stuck.
+# Celery can enforce this limit only in a pool of processes, and not of threads.
 STUCK_SECONDS = 600
-# Between two runs of the garbage collector. A step makes many objects, and few cycles.
+# The garbage collector runs after this many allocations. A step makes many objects but few cycles.
 YOUNG_OBJECTS = 20_000
 
 settings = Settings()
 app = open_broker(settings.require("redis_url"))
 app.conf.update(
-    # Together these keep a worker from taking a task before it has a free hand for it.
+    # Together, these stop a worker from reserving a task until it is free to run it.
     worker_prefetch_multiplier=1,
     task_acks_late=True,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_prefetch_count_reduction=False,
-    # A killed process's place in the pool stays taken this long, for a result that none of these tasks has.
+    # Celery waits this long for a killed process's result before it replaces the process. These tasks have none.
     worker_lost_wait=1,
     worker_send_task_events=True,
     task_time_limit=STUCK_SECONDS,
@@ -64,7 +65,7 @@ def _open_runner() -> Runner:
 
 
 def _runner() -> Runner:
-    """Opened at first use, which is after any fork."""
+    """Return this process's runner. It is created on first use, so that no connection crosses a fork."""
     with _opening:
         return _open_runner()
 
@@ -75,7 +76,7 @@ def _step(kind: JobKind) -> Step:
 
 
 def preload(queues: Collection[str]) -> None:
-    """Done before the fork, it lets a pool's processes share the memory, and a new one start at once."""
+    """Load code and data before the pool forks, so that its processes share the memory and start quickly."""
     from foldline_core.language.tokens import counter
     from foldline_core.search.embedding import embed
 
@@ -85,7 +86,7 @@ def preload(queues: Collection[str]) -> None:
     counter()
     if "index" in queues:
         embed([""])
-    # The collector would write to each of these objects, which copies its page, and takes time.
+    # Otherwise the garbage collector would write to these objects, and so copy their shared pages.
     gc.freeze()
     gc.set_threshold(YOUNG_OBJECTS)
 

@@ -1,7 +1,6 @@
 """Parsing JSON bodies in the same way for every route, with limits on their depth and number of values."""
 
 import codecs
-import re
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -12,14 +11,12 @@ from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
 from foldline_core.errors import InvalidError, TooLargeError
+from foldline_core.language.unicode import without_lone_surrogates
 from foldline_core.limits import JSON_VALUES, NESTING
 
 ON_LOOP_BYTES = 16_384
 """A bigger body is handled in a thread, so that it does not block other requests. The size was set by hand."""
 
-_HIGH, _LOW = rb"\\ud[89ab][0-9a-f]{2}", rb"\\ud[c-f][0-9a-f]{2}"
-# Group 1 captures a lone surrogate. Escaped backslashes and valid pairs are matched only in order to skip them.
-_LONE_SURROGATE = re.compile(rb"\\\\|%b%b|(%b|%b)" % (_HIGH, _LOW, _HIGH, _LOW), re.IGNORECASE)
 _BRACES_TO_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{},')
 
@@ -31,19 +28,9 @@ def parse(body: bytes) -> Any:
     if len(body) > JSON_VALUES or body.count(b"[") + body.count(b"{") > NESTING:
         _check_shape(body)
     try:
-        return msgspec.json.decode(_without_lone_surrogates(body))
+        return msgspec.json.decode(without_lone_surrogates(body.decode()))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InvalidError("invalid_json", f"body: it is not JSON in UTF-8 ({error}).") from None
-
-
-def _without_lone_surrogates(body: bytes) -> bytes:
-    """Replace each escaped lone surrogate with U+FFFD, so that no later code has to handle one.
-
-    Clients send them when they cut UTF-16 text in the middle of an emoji.
-    """
-    if b"\\ud" not in body and b"\\uD" not in body:
-        return body
-    return _LONE_SURROGATE.sub(lambda found: rb"\ufffd" if found[1] else found[0], body)
 
 
 def _check_shape(body: bytes) -> None:

@@ -8,7 +8,8 @@ import typer
 from foldline_cli.stack.network import API_PORT, LOOPBACK, require_port
 from foldline_cli.stack.settings import load_settings
 
-# Longer than clients and load balancers keep an idle connection, so that it is never closed under a request.
+# Clients and load balancers usually drop an idle connection after 60 s. Waiting longer than they do avoids closing one
+# just as they reuse it.
 KEEP_ALIVE_SECONDS = 75
 DRAIN_SECONDS = 5
 
@@ -19,7 +20,7 @@ def api(
     workers: Annotated[int, typer.Option(min=1, help="The number of API processes.")] = 1,
 ) -> None:
     """Run the HTTP API."""
-    # The app decides from this whether it may serve without keys.
+    # The app reads this to decide whether it may serve without keys.
     os.environ["FOLDLINE_API_HOST"] = host
     settings = load_settings("database_url", "redis_url")
     import uvicorn
@@ -28,12 +29,12 @@ def api(
     from foldline_cli.stack.database import transaction
 
     require_port(host, port, "--host or --port")
-    # Each process checks this too, but could only say so in a traceback.
+    # Each API process makes this check too, but a failure there would print a traceback.
     with transaction(settings.require("database_url")) as connection:
         prepare_keys(connection, settings)
     with ExitStack() as stack:
         if workers > 1:
-            # Any of the processes may get the scrape, so they keep their counts in files that all can read.
+            # A Prometheus scrape reaches only one process, so they all keep their counts in shared files.
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = stack.enter_context(TemporaryDirectory(prefix="foldline-metrics-"))
         uvicorn.run(
             "foldline_api.app:create_app",

@@ -32,6 +32,7 @@ def check(data_dir: DataDirOption = None) -> None:
 
 
 def _report(subject: str, attempt: Callable[[], str]) -> bool:
+    """Run one check, print its result, and return whether it passed."""
     try:
         passed, finding = True, attempt()
     except (CommandError, FoldlineError) as error:

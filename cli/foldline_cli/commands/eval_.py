@@ -37,7 +37,7 @@ def eval_(
 ) -> None:
     """Test a policy on your own conversations, beside the full history, a sliding window and masking."""
     from foldline_cli.evaluation.cases import read_cases
-    from foldline_cli.evaluation.replay import Trial, replay_all, work_of
+    from foldline_cli.evaluation.replay import Trial, progress_steps, replay_all
     from foldline_cli.evaluation.report import figures
     from foldline_cli.remote import connect
     from foldline_cli.terminal.progress import progress_bar
@@ -46,7 +46,7 @@ def eval_(
     budgets = sorted(set(budget or ([chosen.budget] if "budget" in chosen.model_fields_set else BUDGETS)))
     with open_json(file) as source:
         cases = read_cases(source, format, limit)
-    if not any(map(work_of, cases)):
+    if not any(map(progress_steps, cases)):
         raise CommandError(f"{source.name} has nothing to measure: no reply by the assistant, and no question.")
     agent = None
     if model:
@@ -57,8 +57,8 @@ def eval_(
     trial = Trial(chosen, budgets, recall, agent, samples)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupt)
-    with connect() as client, progress_bar("Replaying", sum(map(work_of, cases))) as advance:
-        client.sessions(limit=1)  # A wrong address or key is told once, and as no fault of a conversation.
+    with connect() as client, progress_bar("Replaying", sum(map(progress_steps, cases))) as advance:
+        client.sessions(limit=1)  # Report a wrong URL or key here, before it could be blamed on a conversation.
         outcome = replay_all(client, cases, trial, jobs, lambda: advance(1))
     report = figures(outcome, trial, len(cases))
     if as_json:

@@ -35,8 +35,10 @@ def export(
     from foldline_cli.remote import connect
 
     ids = sessions or []
-    if not pairs and (len(ids) != 1 or author):
-        raise CommandError("--author needs --pairs." if author else "Give one session ID: an export holds one session.")
+    if author and not pairs:
+        raise CommandError("--author needs --pairs.")
+    if len(ids) != 1 and not pairs:
+        raise CommandError("Give one session ID: an export holds one session.")
     with connect() as client, _destination(output) as file:
         if pairs:
             _write_pairs(client, ids, author, file)
@@ -46,7 +48,7 @@ def export(
 
 @contextmanager
 def _destination(path: Path | None) -> Iterator[BinaryIO]:
-    """A file is replaced only by a whole export, and only its owner may read it."""
+    """Open the output. A file is readable only by its owner, and is replaced only once the export is complete."""
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         return
@@ -72,7 +74,7 @@ def _write_pairs(client: "Foldline", ids: Sequence[str], author: str | None, fil
     from foldline_cli.stack.settings import load_settings
 
     settings, written = load_settings(), Counter[str]()
-    seen: set[bytes] = set()  # A fork or a copy has the same versions, and training would weigh them twice.
+    seen: set[bytes] = set()  # Forks and copies share versions, and a repeated pair would count twice in training.
     for id in dict.fromkeys(ids) or [session.id for session in client.sessions() if session.version]:
         with tempfile.TemporaryFile() as copy:
             try:

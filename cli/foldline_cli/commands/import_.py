@@ -1,5 +1,4 @@
 import hashlib
-import re
 from collections.abc import Iterator
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -13,7 +12,7 @@ from foldline_cli.files.json_files import JsonFile, encode, open_json
 from foldline_core.messages.view import Format
 
 if TYPE_CHECKING:
-    from foldline import Foldline
+    from foldline import Foldline, FoldlineError
 
 
 def import_(
@@ -48,31 +47,33 @@ def import_(
 
 
 def _post(client: "Foldline", conversation: transcript.Transcript, id: str, format: Format | None) -> str:
-    from foldline_cli.remote import told
+    from foldline import FoldlineError
     from foldline_cli.terminal.progress import progress_bar
 
     session, total = client.session(id, format=format or conversation.format), len(conversation.messages)
     with progress_bar("Importing", total) as advance:
         for start, messages in transcript.batches(conversation.messages):
             try:
-                with told():
-                    session.post(messages, start=start, system=conversation.system if start == 1 else None)
-            except CommandError as error:
-                raise CommandError(_in_terms_of_the_file(str(error), start - 1)) from error
+                session.post(messages, start=start, system=conversation.system if start == 1 else None)
+            except FoldlineError as error:
+                raise _in_terms_of_the_file(error, stored=start - 1) from error
             advance(len(messages))
     return f"Session {id} holds the {total:,} message{'s' * (total != 1)} of the conversation."
 
 
-def _in_terms_of_the_file(problem: str, stored: int) -> str:
-    """The API counts messages from the start of a request, and the reader from the start of the file."""
-    if not stored:
-        return problem
-    problem = re.sub(r"messages\[(\d+)\]", lambda found: f"messages[{int(found[1]) + stored}]", problem)
-    return f"{problem} The first {stored:,} messages are stored; the same command goes on from there."
+def _in_terms_of_the_file(error: "FoldlineError", stored: int) -> CommandError:
+    """Restate an error about one batch, counting messages from the start of the file and saying how many are stored."""
+    from foldline._posting import shift_index
+    from foldline_cli.remote import describe
+
+    problem = describe(shift_index(error, stored))
+    if stored:
+        problem += f" The first {stored:,} messages are stored; the same command goes on from there."
+    return CommandError(problem)
 
 
 def _records(file: JsonFile) -> Iterator[tuple[int, Any]]:
-    """With their lines. An editor or `jq -s` may have made one list of them."""
+    """Yield each record with its line number. Records that `jq -s` has put in one list are accepted too."""
     return ((line, record) for line, value in file for record in (value if isinstance(value, list) else [value]))
 
 
@@ -80,7 +81,7 @@ def _restore(client: "Foldline", file: JsonFile, id: str | None) -> str:
     from foldline_cli.remote import session_path
     from foldline_cli.terminal.progress import progress_bar
 
-    own_id, total, fingerprint = _survey(file)
+    own_id, total, fingerprint = _check_export(file)
     session = client.session(own_id if id is None else id)
     path, stored = f"{session_path(session.id)}/import", 0
     with progress_bar("Importing", total) as advance:
@@ -94,9 +95,12 @@ def _restore(client: "Foldline", file: JsonFile, id: str | None) -> str:
     return f"Session {session.id} holds the export: {state.last_seq:,} turns, {memory}."
 
 
-def _survey(file: JsonFile) -> tuple[str, int, str]:
-    """The session's id, the number of records and their hash. A file cut short fails here, with nothing stored."""
-    from foldline_core.errors import FoldlineError
+def _check_export(file: JsonFile) -> tuple[str, int, str]:
+    """Check the whole export, and return its session's id, its number of records and their hash.
+
+    This runs before the upload, so that a damaged file stores nothing.
+    """
+    from foldline_core.errors import InvalidError
     from foldline_core.transfer.checks import read_record
     from foldline_core.transfer.records import End, Header
 
@@ -104,8 +108,8 @@ def _survey(file: JsonFile) -> tuple[str, int, str]:
     for number, (line, value) in enumerate(_records(file), 1):
         try:
             record = read_record(value, number)
-        except FoldlineError as error:
-            raise CommandError(f"{file.name}, line {line}: {error.detail.partition(': ')[2]}") from error
+        except InvalidError as error:
+            raise CommandError(f"{file.name}, line {line}: {error.extra['fault']}.") from error
         id = record.id if isinstance(record, Header) else id
         digest.update(encode(value))
     if not isinstance(record, End):

@@ -86,13 +86,15 @@ def revoke(
 
 
 def _check_tenant(tenant: str) -> None:
-    """No capitals, so that Acme and acme cannot be two tenants by accident."""
+    """Check a tenant's name. Capitals are refused, so that Acme and acme cannot become two tenants by accident."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9._@-]{0,63}", tenant):
         raise CommandError("--tenant must be 1 to 64 small letters, digits or `._@-`, such as acme-prod.")
 
 
 def _access(key: "Key") -> str:
-    return "revoked" if key.revoked_at else "read-only" if key.read_only else "read-write"
+    if key.revoked_at:
+        return "revoked"
+    return "read-only" if key.read_only else "read-write"
 
 
 def _database(data_dir: Path | None) -> AbstractContextManager["Connection"]:

@@ -12,7 +12,7 @@ def mcp(
     import asyncio
 
     from foldline_cli.mcp_server import serve
-    from foldline_cli.remote import told
+    from foldline_cli.remote import client_errors
 
-    with told():
+    with client_errors():
         asyncio.run(serve(session))

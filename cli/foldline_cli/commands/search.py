@@ -18,7 +18,7 @@ def search(
     limit: Annotated[int, typer.Option(min=1, help="The most hits.")] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Find the turns that best match, folded or not."""
+    """Find the turns that best match some words, including those that have been summarized."""
     from foldline.types import Hits, UserHit, UserHits
     from foldline_cli.remote import connect
 

@@ -29,6 +29,9 @@ def sessions(
 
 
 def work(info: "SessionInfo") -> str:
+    """Describe the state of a session's background work in a word or two."""
     if info.held:
         return f"version {info.held} held"
-    return "failing" if info.last_error else "pending" if info.pending else "done"
+    if info.last_error:
+        return "failing"
+    return "pending" if info.pending else "done"

@@ -16,9 +16,9 @@ from foldline_cli.stack.tiers import destination, warnings
 if TYPE_CHECKING:
     from foldline_core.runtime.settings import Settings
 
-# Each costs memory even when idle; more machines or cores are the business of `foldline worker`.
+# Each worker process uses memory even when idle, so `up` starts few. Use `foldline worker` to scale up.
 POOL_PROCESSES = 2
-# On a small machine, requests come first.
+# Workers run at a lower priority, so that they do not slow requests on a small machine.
 WORKER_NICENESS = 10
 
 
@@ -44,11 +44,10 @@ def up(
         parts = Parts(os.environ | variables | flower_url, folder.logs, inherited)
         parts.command("migrate", "migrate").run()
         pool = f"--concurrency={POOL_PROCESSES}"
+        model_options = [] if settings.tier("strong") else [pool]
         workers = [
             parts.beating("worker-index", "worker", "--queues=index", pool),
-            parts.beating(
-                "worker-models", "worker", "--queues=fast,strong", *([] if settings.tier("strong") else [pool])
-            ),
+            parts.beating("worker-models", "worker", "--queues=fast,strong", *model_options),
         ]
         processes = [
             parts.listening("api", port, "api", f"--host={LOOPBACK}"),
@@ -59,7 +58,7 @@ def up(
         folder.publish_servers(variables)
         stack.enter_context(running(processes))
         for worker in workers:
-            worker.give_way(WORKER_NICENESS)
+            worker.lower_priority(WORKER_NICENESS)
         typer.echo(_welcome(settings, folder, port, flower_port))
         supervise([*servers, *processes])
 
@@ -67,7 +66,10 @@ def up(
 def _start_servers(
     stack: ExitStack, settings: "Settings", folder: DataDir, inherited: list[int]
 ) -> tuple[list[Process], dict[str, str]]:
-    """Tries the operator's servers and embeds the others; gives these, and the variables that point at them."""
+    """Check the servers that the settings name, and start embedded ones for the rest.
+
+    Returns the embedded servers' processes, and the environment variables that hold their URLs.
+    """
     from foldline_cli.stack import servers
 
     if settings.database_url or settings.redis_url:

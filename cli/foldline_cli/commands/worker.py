@@ -14,7 +14,7 @@ from foldline_cli.stack.supervisor import running, supervise, until_stopped
 
 QUEUES = ("index", "fast", "strong")
 MODEL_THREADS = 32
-# A container sees all the cores of its host, and each process holds the embedder.
+# The default is capped because a container sees all of its host's cores, and each process loads the embedder.
 MOST_PROCESSES = 4
 
 
@@ -46,7 +46,7 @@ def worker(
     if not model_queues:
         _serve(["index"], "prefork", concurrency or processes, heartbeat_file)
     elif "index" not in asked:
-        # With no model these jobs only compute, and threads would take turns on one core.
+        # Without a model these jobs are CPU-bound, so they need processes rather than threads.
         pool, size = ("threads", MODEL_THREADS) if settings.tier("strong") else ("prefork", processes)
         _serve(model_queues, pool, concurrency or size, heartbeat_file)
     else:
@@ -61,10 +61,10 @@ def worker(
 
 
 def _serve(queues: list[str], pool: str, concurrency: int, heartbeat_file: Path | None) -> None:
-    # The pool is the parallelism: threads of NumPy or the tokenizer would only compete, and do not survive a fork.
+    # The pool already uses the cores. Threads in NumPy or the tokenizer would compete, and do not survive a fork.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    # Celery's warning about root is about pickle, which this app does not accept.
+    # Celery warns about running as root because of pickled messages, which this app does not accept.
     os.environ.setdefault("C_FORCE_ROOT", "1")
     from celery import signals
     from celery.exceptions import SecurityWarning

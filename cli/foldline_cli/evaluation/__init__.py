@@ -1,1 +1,1 @@
-"""`foldline eval`: conversations replayed through Foldline and through what people use instead."""
+"""`foldline eval`, which replays conversations through Foldline and through the usual alternatives."""

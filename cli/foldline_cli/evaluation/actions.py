@@ -1,4 +1,4 @@
-"""What an agent did at one step, and when two agents did the same."""
+"""Represents what an agent did at one step, and compares two such actions."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import Any
 from foldline_cli.evaluation.cases import Case, GoldAction
 
 ALIKE_SHARE = 0.5
-"""Two replies in words say the same if this much of their words is shared."""
+"""Two text replies count as the same action if they share this much of their words. It was set by hand."""
 TOOL_NAME_CHARS = 64
 
 _FENCED = re.compile(r"```[^\n`]*\n(.*?)```", re.DOTALL)
@@ -20,7 +20,7 @@ _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9ff
 @dataclass(frozen=True)
 class Action:
     calls: tuple[tuple[str, Any], ...]
-    """Names with arguments. A command in a code block is a call with no name."""
+    """The name and arguments of each call. A command in a code block is a call with no name."""
     text: str
 
     def is_like(self, other: "Action") -> bool:
@@ -30,6 +30,7 @@ class Action:
         return 2 * len(ours & theirs) >= ALIKE_SHARE * (len(ours) + len(theirs))
 
     def reaches(self, gold: GoldAction) -> bool:
+        """Return whether one of the calls has the expected name and includes the expected arguments."""
         return any(
             name == tool_name(gold.name) and isinstance(given, dict) and _holds(given, gold.arguments)
             for name, given in self.calls
@@ -37,6 +38,7 @@ class Action:
 
     @property
     def asks(self) -> bool:
+        """Whether the action is a question to the user."""
         return not self.calls and bool(re.search(r"\?(?!\w)|？", self.text))
 
     @property
@@ -60,7 +62,7 @@ def words(text: str) -> list[str]:
 
 
 def tool_name(name: str) -> str:
-    """As a provider takes it."""
+    """Return the name in a form that providers accept for a tool."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:TOOL_NAME_CHARS]
 
 
@@ -72,6 +74,7 @@ def action_of(case: Case, text: str, calls: Sequence[tuple[str, str]]) -> Action
 
 
 def recorded(case: Case, step: range) -> Action:
+    """Return what the agent did at this step of the recorded conversation."""
     replies = [case.turns[i].message for i in step if case.turns[i].kind == "reply"]
     calls = [(call.name, call.arguments) for reply in replies for call in reply.calls]
     return action_of(case, "\n".join(reply.text for reply in replies), calls)
@@ -85,7 +88,11 @@ def _parsed(arguments: str) -> Any:
 
 
 def steps_for(case: Case, gold: GoldAction) -> list[range]:
-    """Where a replay can reach it: at its index, else where the recorded agent did, else where it used that tool."""
+    """Return the steps at which to look for an expected action.
+
+    That is the step at its `index` if it has one, or else the first at which the recorded agent took it, or else every
+    step at which that agent used the same tool.
+    """
     if gold.index is not None:
         return [step for step in case.steps if step.stop > gold.index][:1]
     actions = {step: recorded(case, step) for step in case.steps}

@@ -21,7 +21,7 @@ _JSON_TYPES = {str: "string", bool: "boolean", int: "number", float: "number", l
 
 
 class Agent:
-    """Threads share it. It is reached as the strong tier would be."""
+    """Calls the model under test, at the strong tier's server. It is thread-safe."""
 
     def __init__(self, model: str, settings: Settings) -> None:
         key = settings.strong_api_key or settings.openai_api_key
@@ -33,7 +33,10 @@ class Agent:
         self.failures: Counter[str] = Counter()
 
     def act(self, case: Case, context: Sequence[Message], tools: Sequence[dict[str, Any]] = ()) -> Action | None:
-        """None if there is no usable answer. A model that has never answered stops the run."""
+        """Return the model's next action, or None if its answer is unusable.
+
+        Raises `OptionError` if the model fails before it has ever answered.
+        """
         messages = write_messages(pair(context, closed=True).messages, "openai").messages
         try:
             completion = converse(self._tier, messages, tools, self._timeout)
@@ -51,7 +54,7 @@ class Agent:
         if was_cut(completion.input_tokens, sum(map(counter(), map(text_of, context)))):
             self._leave_out("read only a part of the context. Give it a longer window")
         elif not completion.calls and (completion.fault or not text.strip()):
-            # Two such answers would pass for the same action.
+            # Two empty answers would otherwise count as the same action.
             self._leave_out(f"gave no usable answer: {completion.fault or 'it is only reasoning'}")
         else:
             return action_of(case, text, completion.calls)
@@ -63,7 +66,10 @@ class Agent:
 
 
 def tools_of(case: Case) -> list[dict[str, Any]]:
-    """The conversation's own, in any format. Without them, as much as its calls and gold actions show."""
+    """Return the conversation's tools in OpenAI's form.
+
+    If it has none, infer them from its calls and expected actions.
+    """
     given = [tool.get("function", tool) for tool in case.tools]
     functions = [
         {"name": tool["name"], "description": tool.get("description") or "", "parameters": schema}

@@ -15,7 +15,7 @@ MASK = "[old output removed]"
 
 
 class Baselines:
-    """Each method gives the context before message `upto`. None of them cuts the prompt or splits a group."""
+    """Builds each baseline's context for the messages before `upto`. None cuts the prompt or splits a group."""
 
     def __init__(self, case: Case, count: Count) -> None:
         self._case, self._count, self._prompt = case, cache(count), case.prompt
@@ -31,11 +31,11 @@ class Baselines:
         return [*self._prompt, *self._whole[self._case.prompt_turns : upto]]
 
     def window(self, upto: int, room: int) -> list[Message]:
-        """The prompt, the first request and the newest groups that fit."""
+        """Keep the prompt, the first request and the newest groups that fit."""
         return self._slide(self._whole, upto, room)
 
     def masking(self, upto: int, room: int) -> list[Message]:
-        """Tool output goes, oldest first, until the history fits. If it never does, the window slides over it."""
+        """Mask tool output, oldest first, until the history fits. If it still does not, apply the window too."""
         messages, excess = self._whole[:upto], self.tokens(self.full(upto)) - room
         newest = max(group.start for group in self._case.groups if group.start < upto)
         for i in range(newest):
@@ -62,7 +62,7 @@ class Baselines:
         return [*self._prompt, *(message for group in groups if group in kept for message in kept[group])]
 
     def _clipped(self, group: list[Message], seq: int, room: int) -> list[Message]:
-        """The newest group has to be there, so its longest texts lose their middle until it fits."""
+        """Cut the middle out of the newest group's longest texts until it fits, since that group is always served."""
         allowance, clipped = room, group
 
         def shorter(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The conversations to replay, with what is known to be right about each."""
+"""Reads the conversations to replay, with their expected answers and actions."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -34,7 +34,7 @@ class GoldAction(Struct, frozen=True):
 class _GivenAction(Struct):
     name: str
     arguments: dict[str, Any] | str | None = None
-    """JSON text too, as in OpenAI's calls."""
+    """An object, or JSON text as in OpenAI's tool calls."""
     index: int | None = None
 
 
@@ -48,7 +48,7 @@ class _Gold(Struct):
 class Pin(Struct, frozen=True):
     text: str
     after: int
-    """How many messages are posted when it is set. 0 for one that is in no message."""
+    """The pin is set once this many messages are posted. It is 0 if no message contains the text."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Case:
     where: str
     format: Format
     system: list[Message]
-    """A prompt that is given beside the messages."""
+    """The system prompt, if it was given apart from the messages."""
     turns: list[Posted]
     groups: list[range]
     questions: list[Question]
@@ -66,13 +66,13 @@ class Case:
 
     @cached_property
     def steps(self) -> list[range]:
-        """The groups that the agent began after reading a context."""
+        """The groups that start with a reply. Before each of them, the agent read a context."""
         asked = next((i for i, turn in enumerate(self.turns) if turn.kind != "system"), len(self.turns))
         return [group for group in self.groups if group.start > asked and self.turns[group.start].kind == "reply"]
 
     @cached_property
     def runs_code_blocks(self) -> bool:
-        """The agent has no tool calls: it writes a command in its reply, and the output comes as a user message."""
+        """Whether the agent writes commands in code blocks and gets their output as user messages."""
         outputs = [turn.message for turn in self.turns if turn.kind == "output"]
         return bool(outputs) and not any(message.results for message in outputs)
 
@@ -82,7 +82,7 @@ class Case:
 
     @cached_property
     def prompt(self) -> list[Message]:
-        """What a program without Foldline always sends. That is where it would put a pin of its own."""
+        """The messages that every baseline keeps: the system prompt, and the pins that are in no message."""
         own = [Message("system", (Text(pin.text),)) for pin in self.pins if not pin.after]
         return [*(self.system or (turn.message for turn in self.turns[: self.prompt_turns])), *own]
 
@@ -110,7 +110,17 @@ def _case(where: str, fields: dict[str, Any], asked_format: Format | None) -> Ca
         if not 0 <= index < len(turns):
             raise InvalidError("bad_case", f"{field}: there is no message {index}. They are 0 to {len(turns) - 1}")
     pins = [_pin(text.strip(), turns) for text in gold.pins or () if text.strip()]
-    return Case(where, format, system, turns, _groups(turns), questions, pins, actions, gold.tools or [])
+    return Case(
+        where=where,
+        format=format,
+        system=system,
+        turns=turns,
+        groups=_groups(turns),
+        questions=questions,
+        pins=pins,
+        actions=actions,
+        tools=gold.tools or [],
+    )
 
 
 def _action(given: _GivenAction, number: int) -> GoldAction:
@@ -137,6 +147,6 @@ def _groups(turns: list[Posted]) -> list[range]:
 
 
 def text_of(message: Message) -> str:
-    """All that a model reads in it."""
+    """Return all of a message's text, including its calls and results."""
     calls = (f"{call.name} {call.arguments}" for call in message.calls)
     return "\n".join(filter(None, [message.text, *calls, *(result.text for result in message.results)]))

@@ -16,13 +16,13 @@ ASKING = "Answer from the conversation above, in a few words: {question}"
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
-    """Evenly, and ending with the last."""
+    """Pick at most `most` evenly spaced items, ending with the last."""
     taken = min(most, len(items))
     return [items[(i + 1) * len(items) // taken - 1] for i in range(taken)]
 
 
 class Judge:
-    """Of one conversation. `crowded` are the steps at which the history is over the smallest budget."""
+    """Scores a model on one conversation. `crowded` lists the steps whose history exceeds the smallest budget."""
 
     def __init__(
         self, agent: Agent, case: Case, tallies: Mapping[Subject, Tally], crowded: Sequence[range], samples: int
@@ -39,7 +39,7 @@ class Judge:
         actions = self._ask(contexts, self._tools)
         for subject, action in actions.items():
             self._done[subject][step] = action
-        # Asked apart from the full history's own turn, whose row then shows how often the model agrees with itself.
+        # The reference is a second call with the full history, so that row shows how consistent the model is.
         reference = self._agent.act(self._case, contexts[FULL], self._tools) if step in self._sampled else None
         if reference:
             made = [
@@ -62,7 +62,7 @@ class Judge:
                     self._tallies[subject].score("actions", [any(action.reaches(gold) for action in tries)])
 
     def _ask(self, contexts: Contexts, tools: Sequence[dict[str, Any]]) -> dict[Subject, Action]:
-        """Equal contexts are paid for once."""
+        """Ask the model to act on each context. Identical contexts share one call."""
         answers: dict[object, Action | None] = {}
         actions = {}
         for subject, context in contexts.items():
@@ -75,6 +75,6 @@ class Judge:
 
 
 def _asks_again(action: Action, reference: Action, made: Sequence[tuple[str, Any]]) -> bool:
-    """It turns to the user, or repeats an earlier call, where the full history gave it no reason to."""
+    """Return whether the action asks the user or repeats an earlier call, when the reference action does not."""
     repeats = any(call in made and call not in reference.calls for call in action.calls)
     return repeats or (action.asks and not reference.asks)

@@ -1,4 +1,4 @@
-"""What a context keeps and costs, measured with no judge."""
+"""The measures of what a context keeps and costs that need no model."""
 
 import re
 from collections import defaultdict
@@ -15,12 +15,14 @@ from foldline_core.messages.view import Message
 Measure = Literal["identifiers", "evidence", "pins", "fidelity", "answers", "actions", "asks_again"]
 Method = Literal["full", "window", "masking", "foldline"]
 
-# Wider than the pattern with which the workers pick identifiers, so that what they overlook counts against them.
+# This is broader than the workers' own pattern for identifiers, so that any which they miss count against them.
 _TOKEN = re.compile(r"[A-Za-z0-9_](?:[A-Za-z0-9_./@:-]{2,198})[A-Za-z0-9_]")
 _NOT_A_WORD = re.compile(r"[0-9_./@]|.[A-Z]")
 
 
 class Subject(NamedTuple):
+    """One row of the report: a way of building contexts, at one budget."""
+
     method: Method
     budget: int | None = None
 
@@ -30,7 +32,7 @@ FULL = Subject("full")
 
 @dataclass
 class Tally:
-    """Sums for one subject, over one conversation or many."""
+    """The running totals for one subject, over one conversation or many."""
 
     earned: dict[Measure, float] = field(default_factory=lambda: defaultdict(float))
     possible: dict[Measure, int] = field(default_factory=lambda: defaultdict(int))
@@ -64,19 +66,19 @@ def holds(context: Sequence[Message], text: str) -> bool:
 
 
 def needed_identifiers(action: Action, history: Sequence[Message], prompt: Sequence[Message]) -> list[str]:
-    """Those in the call's arguments that the agent can only have taken from the history."""
+    """Return the identifiers in the action's arguments that appear in the history but not in the prompt."""
     used = {token for value in action.values for token in _TOKEN.findall(value) if _NOT_A_WORD.search(token)}
     return [token for token in used if holds(history, token) and not holds(prompt, token)]
 
 
 def shared_prefix(before: Sequence[Message], now: Sequence[Message]) -> Sequence[Message]:
-    """The leading messages that a prompt cache would know. Cache marks are no part of them."""
+    """Return the leading messages that two contexts share, ignoring cache marks. A prompt cache would hold them."""
     same = ((a.role, a.name, a.parts) == (b.role, b.name, b.parts) for a, b in zip(before, now, strict=False))
     return now[: sum(takewhile(bool, same))]
 
 
 def wording(messages: Sequence[Message]) -> str:
-    """Their words alone, so that neither layout nor escaping hides a quotation."""
+    """Reduce messages to their words, so that layout and escaping cannot hide a quotation."""
     return _spaced("\n".join(map(text_of, messages)))
 
 
@@ -85,12 +87,12 @@ def _spaced(text: str) -> str:
 
 
 def evidence_share(evidence: Message, served: str) -> float:
-    """How much of a turn, by length, is in sentences that the `wording` of a context quotes whole."""
+    """Return the share of a turn, by length, that `served` quotes in whole sentences. `served` comes from `wording`."""
     said = [spaced for text in sentences(text_of(evidence)) if (spaced := _spaced(text)).strip()]
     return sum(len(sentence) for sentence in said if sentence in served) / max(1, sum(map(len, said)))
 
 
 def answer_share(gold: str, reply: str) -> float:
-    """How many of the right answer's words the reply has."""
+    """Return the share of the right answer's words that the reply contains."""
     wanted = set(words(gold))
     return len(wanted & set(words(reply))) / len(wanted) if wanted else float(gold in reply)

@@ -1,4 +1,4 @@
-"""Replaying conversations step by step, through every subject at once."""
+"""Replays conversations step by step, through Foldline and every baseline."""
 
 import secrets
 import threading
@@ -16,7 +16,7 @@ from foldline_cli.evaluation.baselines import Baselines
 from foldline_cli.evaluation.cases import Case, Question
 from foldline_cli.evaluation.measures import FULL, Method, Subject, Tally
 from foldline_cli.evaluation.scratch import Scratch, StoppedError
-from foldline_cli.remote import told
+from foldline_cli.remote import client_errors
 from foldline_core.language.tokens import counter
 from foldline_core.messages.view import Message
 from foldline_core.policy import Policy
@@ -32,6 +32,8 @@ BUDGETED: tuple[Method, ...] = ("window", "masking", "foldline")
 
 @dataclass(frozen=True)
 class Trial:
+    """The options of one `foldline eval` run."""
+
     policy: Policy
     budgets: Sequence[int]
     recall: bool = False
@@ -49,20 +51,20 @@ class Outcome:
     worker_errors: set[str] = field(default_factory=set)
 
 
-def work_of(case: Case) -> int:
-    """How often its replay reports progress."""
+def progress_steps(case: Case) -> int:
+    """Return how many times the replay of this conversation reports progress."""
     return len(case.steps) + len(case.questions)
 
 
 def replay_all(client: Foldline, cases: Sequence[Case], trial: Trial, jobs: int, tick: Callable[[], None]) -> Outcome:
-    """However it ends, every scratch session is deleted first."""
+    """Replay the conversations, `jobs` at a time. The scratch sessions are deleted even after a failure."""
     total, stop = Outcome({subject: Tally() for subject in trial.subjects}), threading.Event()
     run = f"eval-{secrets.token_hex(6)}"
 
     def replay(number: int, case: Case) -> Outcome:
         chosen = trial.policy.model_dump(exclude_unset=True, exclude={"user"})
         try:
-            with told(), ExitStack() as cleanup:
+            with client_errors(), ExitStack() as cleanup:
                 scratches = {
                     budget: cleanup.enter_context(
                         Scratch(client, f"{run}-{number}-{budget}", case, chosen | {"budget": budget}, stop)
@@ -107,7 +109,7 @@ class _Replay:
         for step in self._case.steps:
             self._step(step)
             tick()
-        # What the last turns and the questions set off is no cost of any step.
+        # Take the model spend now, since work caused by the last turns and the questions serves no step.
         for budget, scratch in self._scratches.items():
             self._tallies[Subject("foldline", budget)].model_cost = scratch.model_cost()
         end = len(self._case.turns)

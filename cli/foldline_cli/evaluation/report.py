@@ -1,4 +1,4 @@
-"""The outcome as figures, a table and a plot."""
+"""Presents the outcome of an evaluation as figures, a table and a plot."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -53,7 +53,7 @@ def _row(subject: Subject, tally: Tally, full: Tally, prices: Prices) -> Row:
 
 
 def figures(outcome: Outcome, trial: Trial, conversations: int) -> dict[str, Any]:
-    """What `--json` prints, and what the table and the plot are drawn from."""
+    """Return the report that `--json` prints, and from which the table and the plot are drawn."""
     full, agent = outcome.tallies[FULL], trial.agent
     rows = [_row(subject, tally, full, trial.policy.prices) for subject, tally in outcome.tallies.items()]
     return {
@@ -97,7 +97,7 @@ def _measured(rows: Sequence[Row]) -> list[Measure]:
 
 
 def table(rows: Sequence[Row]) -> list[list[str]]:
-    """The headings first."""
+    """Return the table's rows as text, with the headings first."""
 
     def percent(share: float | None) -> str:
         return "-" if share is None else f"{share:.0%}"
@@ -123,7 +123,7 @@ def legend(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def plot(rows: Sequence[Row]) -> str:
-    """Empty if the conversations gave no measure of quality. The first row is the full history's."""
+    """Plot quality against budget, or return "" if quality was not measured. `rows[0]` is the full history's."""
     budgets = sorted({row["budget"] for row in rows if row["budget"]})
     scored = [row for row in rows if row["budget"] and row["quality"] is not None]
     if not scored:
@@ -132,7 +132,7 @@ def plot(rows: Sequence[Row]) -> str:
     figure.clear()
     plotext.terminal.limit(False, False)
     figure.plot_size(*PLOT_SIZE)
-    # Side by side, so that equal figures do not hide each other. The markers go on top of all lines.
+    # Shift each method sideways a little, so that equal figures do not hide each other.
     gap = len(budgets) / PLOT_SIZE[0] * MARKER_GAP_COLUMNS
     curves = {}
     for place, method in enumerate(BUDGETED, -1):

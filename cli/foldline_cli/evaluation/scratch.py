@@ -1,4 +1,4 @@
-"""Foldline itself: a scratch session on the server, fed as an agent would feed it."""
+"""Feeds a conversation to a temporary session on the server, as an agent would."""
 
 import threading
 import time
@@ -23,7 +23,7 @@ class StoppedError(Exception):
 
 
 class Scratch:
-    """The session lasts as long as the `with` block."""
+    """A temporary session, which is deleted when the `with` block ends."""
 
     def __init__(self, client: Foldline, id: str, case: Case, policy: dict[str, Any], stop: threading.Event) -> None:
         self._session, self._case, self._policy, self._stop = client.session(id, format=case.format), case, policy, stop
@@ -40,12 +40,12 @@ class Scratch:
         try:
             self._session.delete()
         except FoldlineError:
-            # What ended the replay, such as a refused key, fails this too, and is the thing to tell.
+            # If the replay failed, say for a refused key, report that error rather than this one.
             if cause is None:
                 raise
 
     def post(self, upto: int) -> None:
-        """The messages before `upto`, and the pins that they hold."""
+        """Post the messages before `upto` that are new, and set the pins that they contain."""
         if new := self._case.turns[self._posted : upto]:
             system = None if self._posted else [message.raw for message in self._case.system] or None
             self._session.post([turn.message.raw for turn in new], system=system)
@@ -55,7 +55,7 @@ class Scratch:
         self._posted, self._pins = upto, [pin for pin in self._pins if pin.after > upto]
 
     def settle(self) -> None:
-        """An agent's own model takes seconds a step, and the workers catch up meanwhile."""
+        """Wait for the workers. A real agent's model takes seconds at each step, which gives them the same time."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not self._stop.is_set():
             if not (state := self._session.info(wait=WAIT_SECONDS)).pending:
@@ -66,7 +66,7 @@ class Scratch:
         raise StoppedError
 
     def context(self, query: str = "") -> Sequence[Message]:
-        """Where the budget cannot hold the prompt and the newest exchange, the smallest context there is."""
+        """Read the context. If the budget is too small for any context, read the smallest one possible."""
         try:
             served = self._session.context(query=query[:QUERY_CHARS] or None)
         except FoldlineError as error:

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines files, as people save them."""
+"""Reads JSON and JSON Lines files."""
 
 import io
 import json
@@ -14,24 +14,23 @@ from typing import IO, Any, NoReturn
 from foldline_cli.errors import CommandError
 
 
-def _no_number(name: str) -> NoReturn:
+def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"JSON has no {name}. Write null")
 
 
-_DECODER = json.JSONDecoder(parse_constant=_no_number)
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant)
 _NOT_SPACE = re.compile(r"\S")
 
 
 class JsonFile:
-    """The values of a file, one after another. JSON Lines are streamed, and every iteration starts afresh."""
+    """The JSON values in a file. JSON Lines are streamed, and each iteration starts again from the top."""
 
     def __init__(self, data: IO[bytes], name: str) -> None:
         self.name = name
-        encoding = json.detect_encoding(data.read(4))
-        self._text = io.TextIOWrapper(data, encoding)
+        self._text = io.TextIOWrapper(data, json.detect_encoding(data.read(4)))
 
     def __iter__(self) -> Iterator[tuple[int, Any]]:
-        """Each value with the line that it starts on."""
+        """Yield the line number and the value of each JSON value in the file."""
         self._text.seek(0)
         number = 0
         try:
@@ -54,6 +53,7 @@ class JsonFile:
 
 
 def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:
+    """Yield the values in the rest of a file, where one may span lines. `line` is the number of its first line."""
     start = end = 0
     while found := _NOT_SPACE.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
@@ -63,7 +63,7 @@ def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:
 
 @contextmanager
 def open_json(path: Path) -> Iterator[JsonFile]:
-    """`-` is standard input."""
+    """Open a JSON file. The path `-` means standard input, which is copied to a temporary file if it is a pipe."""
     piped = str(path) == "-"
     try:
         source = sys.stdin.buffer if piped else path.open("rb")
@@ -81,6 +81,6 @@ def open_json(path: Path) -> Iterator[JsonFile]:
 
 
 def encode(value: Any) -> bytes:
-    """Half an emoji becomes U+FFFD, as it does in the API."""
+    """Encode a value as compact UTF-8 JSON. A lone surrogate becomes U+FFFD, as it does in the API."""
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()

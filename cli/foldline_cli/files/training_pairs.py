@@ -1,4 +1,4 @@
-"""An export as chat fine-tuning examples."""
+"""Turns an export into examples for fine-tuning a chat model."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,10 @@ from foldline_worker.summarizers.model.pairs import Step, pairs_of
 
 
 def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each with the author of its version. Only active versions count: none that was held, rejected or repaired."""
+    """Yield each example with the author of its version.
+
+    Only active versions are used, so none comes from a version that was held, rejected or repaired.
+    """
     turns: list[Turn] = []
     ending: GroupEnding = ""
     policy, head, refuted = Policy(), Memory(), _refuted(export)
@@ -49,14 +52,8 @@ def examples(export: JsonFile, settings: Settings, author: str | None) -> Iterat
                     step = Step(head, span, record.memory, record.author, record.learned, refuted)
                     for prompt, answer in pairs_of(step, brief, settings.fast_window):
                         said = {"system": prompt.system, "user": prompt.user, "assistant": answer}
-                        yield (
-                            record.author,
-                            {
-                                "messages": [
-                                    {"role": r, "content": mask_echoes(text, forgotten)} for r, text in said.items()
-                                ]
-                            },
-                        )
+                        messages = [{"role": r, "content": mask_echoes(text, forgotten)} for r, text in said.items()]
+                        yield record.author, {"messages": messages}
                 head = record.memory
 
 
@@ -65,13 +62,14 @@ def _records(export: JsonFile) -> Iterator[Record]:
 
 
 def _refuted(export: JsonFile) -> set[Note | Fact]:
+    """Return the notes and facts that audits found to be wrong."""
     audits = (record for record in _records(export) if isinstance(record, AuditRecord))
     findings = (finding for audit in audits for finding in audit.findings)
     return {wrong for finding in findings for wrong in (finding.remove_note, finding.remove_fact) if wrong}
 
 
 def _digested(turns: list[Turn], after: int, through: int) -> list[Turn]:
-    """A digest is made with the request before it in view."""
+    """Return the turns in a range with their digests. The request before the range is needed to focus them."""
     request = next((turns[i : i + 1] for i in reversed(range(after)) if turns[i].kind == "request"), [])
     made = dict(digests_of([*request, *turns[after:through]], after + 1))
     return [replace(turn, digests=made.get(turn.seq, {})) for turn in turns[after:through]]

@@ -1,4 +1,4 @@
-"""A conversation in a file, and the requests that post it."""
+"""Reads conversations from a file, and splits them into batches to post."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from foldline_cli.files.json_files import JsonFile, encode
 from foldline_core.limits import MESSAGES_PER_POST
 from foldline_core.messages.view import Format
 
-# Well under what a request may hold, so that progress shows and each transaction is short.
+# This is far below the API's limit, so that the progress bar moves and each transaction is short.
 BATCH_BYTES = 4_000_000
 
 _FORMATS: dict[str, Format] = {format: format for format in get_args(Format)}
@@ -24,7 +24,7 @@ class Transcript:
 
 
 def conversations(file: JsonFile) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each as an object, with its place in words."""
+    """Yield each conversation in the file as an object, after a description of its place for error messages."""
     values = list(file)
     if not any(_is_conversation(value) for _, value in values):
         yield file.name, {"messages": [value for _, value in values]}
@@ -48,7 +48,7 @@ def _as_object(value: Any) -> dict[str, Any]:
 
 
 def transcript_of(fields: dict[str, Any], where: str) -> Transcript:
-    """Checks the shape only, not the messages."""
+    """Read one conversation's fields. The messages themselves are validated later, by the API."""
     messages = fields.get("messages", fields.get("input"))
     if not isinstance(messages, list) or not messages:
         raise CommandError(f"{where} holds no messages. A conversation is {_SHAPES}.")
@@ -66,7 +66,10 @@ def parse(file: JsonFile) -> Transcript:
 
 
 def batches(values: Iterable[Any]) -> Iterator[tuple[int, list[Any]]]:
-    """As many values as one request should hold, after the number of the first of them, counted from 1."""
+    """Split values into batches that each fit one request.
+
+    Yields each batch after its first value's number, counted from 1.
+    """
     start, size = 1, 0
     waiting: list[Any] = []
     for value in values:

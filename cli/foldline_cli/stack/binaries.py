@@ -24,7 +24,10 @@ def cache_dir() -> Path:
 
 
 def install() -> Path:
-    """The folder that holds the programs. Safe to call from several processes at once, and after an interruption."""
+    """Install the programs if they are missing, and return their folder.
+
+    It is safe to call this from several processes at once, and after an interruption.
+    """
     prefix = cache_dir() / f"servers-{POSTGRES_MAJOR}"
     complete = prefix / ".complete"
     if complete.exists():
@@ -35,7 +38,7 @@ def install() -> Path:
         with (prefix.parent / "install.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not complete.exists():
-                # The programs have their own path written into them, so they cannot be built aside and moved.
+                # Conda writes the install path into the programs, so they cannot be installed elsewhere and moved.
                 shutil.rmtree(prefix, ignore_errors=True)
                 asyncio.run(_download(prefix))
                 complete.touch()

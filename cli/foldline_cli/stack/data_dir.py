@@ -34,10 +34,10 @@ class DataDir:
 
     @contextmanager
     def claim(self) -> Iterator[int]:
-        """Holds the folder, and gives an open file that every child process must inherit.
+        """Lock the folder, and yield a file descriptor that every child process must inherit.
 
-        That file stays locked until the last of them is gone, which is how the next start knows that
-        nothing is left of a run that was killed.
+        The descriptor stays locked until the last child exits. The next start waits for that lock, so it cannot overlap
+        with what is left of a run that was killed.
         """
         with ExitStack() as held:
             try:
@@ -76,7 +76,7 @@ class DataDir:
         draft.replace(self._servers)
 
     def running_servers(self) -> dict[str, str]:
-        """The variables that point at the embedded servers; none unless `up` is running here."""
+        """Return the environment variables with the embedded servers' URLs, or none if `up` is not running here."""
         try:
             variables: dict[str, str] = json.loads(self._servers.read_text())
         except (FileNotFoundError, NotADirectoryError):
@@ -86,7 +86,7 @@ class DataDir:
 
 
 def use_running_servers(path: Path | None) -> None:
-    """Points each unset server variable of this process at the `up` that runs on this data folder, if one does."""
+    """If `up` is running on this data folder, use its servers for any database or Redis URL that is unset."""
     for name, url in DataDir(path).running_servers().items():
         if not os.environ.get(name):
             os.environ[name] = url

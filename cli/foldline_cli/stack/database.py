@@ -1,4 +1,4 @@
-"""The database, for the commands that work on it directly."""
+"""Connects the commands that use the database directly, and not through the API."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from foldline_core.store.database import open_engine
 
 @contextmanager
 def transaction(url: str) -> Iterator[Connection]:
-    """Fails in one line if Postgres does not answer, or its schema is not this release's."""
+    """Open a transaction. Raises `CommandError` if Postgres is unreachable or its schema is not this release's."""
     diagnosis.schema(url)
     engine = open_engine(url, connections=1)
     try:

@@ -1,4 +1,4 @@
-"""Tries each server. A function here returns what it found, or fails with what is wrong."""
+"""Health checks of the servers. Each returns a description, or raises a `CommandError` that says what is wrong."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,14 +18,14 @@ def _connection(url: str) -> Iterator[psycopg.Connection]:
         with psycopg.connect(f"postgresql://{url.partition('://')[2]}", connect_timeout=TIMEOUT_SECONDS) as connection:
             yield connection
     except psycopg.Error as error:
-        # The error about a URL that cannot be parsed quotes it, password and all.
+        # psycopg's error for a malformed URL quotes the URL, including its password.
         unparsed = isinstance(error, psycopg.ProgrammingError) and not error.sqlstate
         reason = "its URL cannot be parsed" if unparsed else one_line(str(error).partition("\n")[0])
         raise CommandError(f"Postgres cannot be used: {reason}. Check FOLDLINE_DATABASE_URL.") from error
 
 
 def database(url: str) -> str:
-    """Postgres answers, and has pgvector to offer."""
+    """Check that Postgres answers and that pgvector is available."""
     with _connection(url) as connection:
         vector = connection.execute(
             "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'"
@@ -37,7 +37,7 @@ def database(url: str) -> str:
 
 
 def schema(url: str) -> str:
-    """The database is at the revision that this release expects."""
+    """Check that the database is at the revision that this release expects."""
     from alembic.script import ScriptDirectory
 
     scripts = ScriptDirectory(str(files("foldline_migrations")))
@@ -55,7 +55,7 @@ def schema(url: str) -> str:
 
 
 def broker(url: str) -> str:
-    """Redis answers, and will not evict the queues."""
+    """Check that Redis answers. The description warns if its eviction policy could drop queued messages."""
     try:
         with redis.Redis.from_url(
             url, socket_timeout=TIMEOUT_SECONDS, socket_connect_timeout=TIMEOUT_SECONDS, retry=None

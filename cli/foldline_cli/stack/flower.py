@@ -1,4 +1,4 @@
-"""Flower, set up so that it can only look, and so that no web page can look through it."""
+"""Runs Flower read-only, and refuses requests from other sites' web pages."""
 
 import os
 from typing import Any
@@ -22,17 +22,17 @@ class _Monitor(Flower):  # type: ignore[misc]
         return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
 
     def log_request(self, handler: object) -> None:
-        """Its pages poll every second, which is not worth a log."""
+        """Log nothing, because Flower's pages poll every second."""
 
 
 def _is_local(request: HTTPServerRequest) -> bool:
-    """A page elsewhere shows in Origin, or in Host when it has pointed its own name at loopback."""
+    """Return whether a request is local. Another site's page shows in Origin, or in Host after DNS rebinding."""
     own_origin = f"http://{request.host}"
     return is_loopback(request.host_name) and request.headers.get("Origin", own_origin) == own_origin
 
 
 def serve(host: str, port: int, login: str | None) -> None:
-    # Flower reads this on each request, and would open its API to every origin.
+    # If this variable is set, Flower opens its API to every origin.
     os.environ.pop("FLOWER_UNAUTHENTICATED_API", None)
     options.address, options.port = host, port
     options.basic_auth = [login] if login else []

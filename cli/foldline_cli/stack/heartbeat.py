@@ -1,4 +1,4 @@
-"""A file that a part with no port touches while it is in good health."""
+"""The heartbeat file, which lets a health check watch a worker or beat, since neither has a port."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,7 @@ HeartbeatOption = Annotated[
 
 
 def touch_on(file: Path | None, *signals: "Signal") -> None:
+    """Touch `file` whenever one of these Celery signals fires."""
     if file is None:
         return
 

@@ -8,7 +8,7 @@ from foldline_cli.errors import CommandError
 LOOPBACK = "127.0.0.1"
 API_PORT = 8750
 FLOWER_PORT = 5555
-# Below the ports that the kernel gives to outgoing connections, which could take one before its server does.
+# These lie below the kernel's ephemeral ports, so no outgoing connection can take one before its server binds it.
 SPARE_PORTS = range(20_000, 32_000)
 
 
@@ -18,7 +18,7 @@ def _try_port(host: str, port: int) -> None:
 
 
 def require_port(host: str, port: int, option: str) -> None:
-    """Fails, naming the option to change, unless a server could listen there now."""
+    """Check that a server could listen on this port now. The error tells the user to change `option`."""
     try:
         _try_port(host, port)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Foldline's own parts, each as a process that runs a one-part command."""
+"""Builds the child processes that run Foldline's parts: the API, the workers, beat and Flower."""
 
 import sys
 from collections.abc import Mapping, Sequence
@@ -25,13 +25,13 @@ class Parts:
         return Process(name, [*FOLDLINE, *arguments], log, self.env, options={"pass_fds": self.inherited})
 
     def listening(self, name: str, port: int, *arguments: str) -> Process:
-        """`api` or `flower`: ready once its port is open."""
+        """Return the process for `api` or `flower`. It is ready once its port is open."""
         process = self.command(name, *arguments, f"--port={port}")
         process.is_ready = lambda: is_listening(port)
         return process
 
     def beating(self, name: str, *arguments: str) -> Process:
-        """`worker` or `beat`: ready at its first heartbeat."""
+        """Return the process for `worker` or `beat`. It is ready once it has touched its heartbeat file."""
         heartbeat = self.logs / f".{name}.heartbeat"
         process = self.command(name, *arguments, f"--heartbeat-file={heartbeat}")
         process.prepare = lambda: heartbeat.unlink(missing_ok=True)

@@ -18,13 +18,19 @@ START_SECONDS = 120
 STOP_SECONDS = 8
 LOG_KEPT_BYTES = 10_000_000
 
-# Waits for the end of a pipe that only the parent holds, so it also acts when the parent gets SIGKILL.
-_TETHER = 'read _; kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"'
+# This script signals a process group once the parent has gone. It waits on a pipe that only the parent holds open, so
+# it works even if the parent gets SIGKILL.
+_ORPHAN_GUARD = 'read _; kill -s "$1" -- "-$2"; kill -s CONT -- "-$2"'
 
 
 @dataclass
 class Process:
-    """`log` takes its output (None: the parent's). `is_ready` tells whether it serves yet. `options` go to Popen."""
+    """A restartable child process.
+
+    Its output goes to `log`, or to the parent's if that is None. `prepare` runs before each start, and `is_ready` says
+    whether it is serving yet. It gets `stop_signal` on a normal stop and `orphan_signal` if the parent dies. `options`
+    are passed to Popen.
+    """
 
     name: str
     command: Sequence[str | Path]
@@ -38,11 +44,11 @@ class Process:
     options: Mapping[str, Any] = field(default_factory=dict)
     _niceness: int = field(default=0, init=False)
     _child: subprocess.Popen[bytes] | None = field(default=None, init=False)
-    _tether: subprocess.Popen[bytes] | None = field(default=None, init=False)
+    _orphan_guard: subprocess.Popen[bytes] | None = field(default=None, init=False)
 
     @property
     def pid(self) -> int:
-        """Also the id of its process group."""
+        """The process id, which is also the id of its process group."""
         assert self._child, f"{self.name} is not running"
         return self._child.pid
 
@@ -52,7 +58,7 @@ class Process:
 
     @property
     def status(self) -> int | None:
-        """How it ended, if it has: negative for a signal."""
+        """The exit status, negative for a signal, or None if the process has not exited."""
         return self._child.poll() if self._child else None
 
     def start(self) -> None:
@@ -60,7 +66,7 @@ class Process:
         self.prepare()
         output = os.open(self.log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600) if self.log else None
         try:
-            # A session of its own keeps Ctrl-C from it: the parent decides the order in which things stop.
+            # In a session of its own, the child does not get Ctrl-C, so the parent can stop the parts in order.
             self._child = subprocess.Popen(
                 self.command,
                 env=self.env,
@@ -73,8 +79,15 @@ class Process:
         finally:
             if output is not None:
                 os.close(output)
-        self._tether = subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "tether", self.orphan_signal.name.removeprefix("SIG"), str(self.pid)],
+        self._orphan_guard = subprocess.Popen(
+            [
+                "/bin/sh",
+                "-c",
+                _ORPHAN_GUARD,
+                "orphan-guard",
+                self.orphan_signal.name.removeprefix("SIG"),
+                str(self.pid),
+            ],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -84,18 +97,21 @@ class Process:
         with suppress(BrokenPipeError), self._child.stdin as stdin:
             stdin.write(self.input)
         if self._niceness:
-            self.give_way(self._niceness)
+            self.lower_priority(self._niceness)
 
-    def give_way(self, niceness: int) -> None:
-        """Lowers its priority and that of all it forks, now and after a restart, as far as the system lets us."""
+    def lower_priority(self, niceness: int) -> None:
+        """Lower the priority of the process and its children, now and after a restart, if the system allows it."""
         self._niceness = niceness
         with suppress(OSError):
             os.setpriority(os.PRIO_PGRP, self.pid, niceness)
-            # Where Linux shares the CPU out by session, niceness counts only within one.
+            # With Linux's autogroups, niceness counts only within a session, so the session's must be set too.
             Path(f"/proc/{self.pid}/autogroup").write_text(str(niceness))
 
     def trim_log(self) -> None:
-        """Copied and emptied in place, since the process holds it open. A full disk is no reason to stop."""
+        """Rotate the log if it is too big.
+
+        The process holds it open, so it is copied and then truncated. Errors such as a full disk are ignored.
+        """
         with suppress(OSError):
             if self.log and self.log.stat().st_size > LOG_KEPT_BYTES:
                 shutil.copy(self.log, self.log.with_suffix(".old"))
@@ -105,30 +121,30 @@ class Process:
         deadline = time.monotonic() + START_SECONDS
         while self.running and not self.is_ready():
             if time.monotonic() > deadline:
-                raise CommandError(f"{self.name} was not ready after {START_SECONDS} s.{self._last_words()}")
+                raise CommandError(f"{self.name} was not ready after {START_SECONDS} s.{self._last_log_line()}")
             time.sleep(POLL_SECONDS)
         if not self.running:
-            raise CommandError(self.obituary())
+            raise CommandError(self.describe_exit())
 
     def run(self) -> None:
-        """Runs it to its end, which must be a success."""
+        """Run the process to its end, and raise `CommandError` if it fails."""
         self.start()
         assert self._child
         try:
             if self._child.wait():
-                raise CommandError(self.obituary())
+                raise CommandError(self.describe_exit())
         finally:
             self.kill()
 
-    def obituary(self) -> str:
-        """How it ended, in one line."""
+    def describe_exit(self) -> str:
+        """Say in one line how the process ended."""
         status = self.status
         assert status is not None, f"{self.name} has not ended"
         if status < 0:
             return f"{self.name} was ended by signal {-status} ({signal.strsignal(-status)})."
-        return f"{self.name} exited with status {status}.{self._last_words()}"
+        return f"{self.name} exited with status {status}.{self._last_log_line()}"
 
-    def _last_words(self) -> str:
+    def _last_log_line(self) -> str:
         if not self.log:
             return ""
         last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
@@ -139,14 +155,14 @@ class Process:
             os.killpg(self.pid, number)
 
     def kill(self) -> None:
-        """Ends it, and whatever it forked, at once."""
+        """Kill the process and its children at once."""
         if self._child:
             self.signal_group(signal.SIGKILL)
             self._child.wait()
-        if self._tether:
-            self._tether.kill()
-            self._tether.communicate()
-        self._child = self._tether = None
+        if self._orphan_guard:
+            self._orphan_guard.kill()
+            self._orphan_guard.communicate()
+        self._child = self._orphan_guard = None
 
     def ask_to_stop(self) -> None:
         if self._child and self.running:
@@ -155,7 +171,7 @@ class Process:
 
 
 def stop(processes: Sequence[Process], seconds: float = STOP_SECONDS) -> None:
-    """Asks them all to stop, and kills what is left after `seconds`."""
+    """Ask the processes to stop, and kill any that are still running after `seconds`."""
     deadline = time.monotonic() + seconds
     try:
         for process in processes:

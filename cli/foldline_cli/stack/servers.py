@@ -28,7 +28,7 @@ class Server:
 
 
 def _launch_options(inherited: Sequence[int]) -> dict[str, Any]:
-    """Postgres refuses to run as root, and Redis has no need to."""
+    """Return Popen's options for a server. Under root it runs as `nobody`, since Postgres refuses to run as root."""
     options: dict[str, Any] = {"cwd": "/", "pass_fds": inherited}
     if os.geteuid() == 0:
         nobody = pwd.getpwnam("nobody")
@@ -57,7 +57,7 @@ def _unreachable(process: Process) -> CommandError:
 
 @contextmanager
 def redis(log: Path, inherited: Sequence[int] = ()) -> Iterator[Server]:
-    """It keeps nothing on disk: all that it holds is wake-up calls, which the sweep sends again."""
+    """Run Redis with no persistence. It holds only wake-up messages, which the sweep sends again if they are lost."""
     port, password = free_port(), secrets.token_hex(16)
     settings = (
         f"bind {LOOPBACK}\nport {port}\nrequirepass {password}\ndatabases {REDIS_DATABASES}\n"
@@ -65,7 +65,7 @@ def redis(log: Path, inherited: Sequence[int] = ()) -> Iterator[Server]:
     )
     process = Process(
         "redis",
-        [install() / "redis-server", "-"],  # On standard input, the password stays out of the process list.
+        [install() / "redis-server", "-"],  # Settings on standard input keep the password out of `ps`.
         log,
         env={},
         input=settings.encode(),
@@ -78,13 +78,13 @@ def redis(log: Path, inherited: Sequence[int] = ()) -> Iterator[Server]:
 
 @contextmanager
 def postgres(folder: Path, log: Path, inherited: Sequence[int] = (), *, fsync: bool = True) -> Iterator[Server]:
-    """Serves the cluster in `folder`, made on first use. The caller ensures that no other server is using it."""
+    """Run Postgres on the cluster in `folder`, creating it on first use. No other server may be using the folder."""
     programs, port = install(), free_port()
     folder.mkdir(mode=0o700, exist_ok=True)
     handle = os.open(folder, os.O_RDONLY)
     try:
         options = _launch_options([*inherited, handle])
-        # Through the open handle, the servers' user reaches its folder even inside one that only root may enter.
+        # The path of an open descriptor lets `nobody` reach the folder even if only root may enter its parents.
         seen_as = Path(f"/proc/self/fd/{handle}") if "user" in options and sys.platform == "linux" else folder
         cluster = str(POSTGRES_MAJOR)
         if not (folder / cluster).exists():
@@ -97,7 +97,7 @@ def postgres(folder: Path, log: Path, inherited: Sequence[int] = (), *, fsync: b
             "unix_socket_directories": "",
             "max_connections": MAX_CONNECTIONS,
             "fsync": "on" if fsync else "off",
-            # The values in a failed statement, and the rows that an error's details quote, are users' text.
+            # Keep failed statements and error details out of the log, because they quote users' text.
             "log_min_error_statement": "panic",
             "log_error_verbosity": "terse",
         }
@@ -111,7 +111,7 @@ def postgres(folder: Path, log: Path, inherited: Sequence[int] = (), *, fsync: b
             orphan_signal=signal.SIGINT,
             options=options,
         )
-        # After a crash, the process id in it may be that of a zombie or a stranger, and Postgres would not start.
+        # After a crash, this file may name a zombie or an unrelated process, and Postgres would refuse to start.
         pid_file.unlink(missing_ok=True)
         with _serving(process, f"postgresql://foldline:{password}@{LOOPBACK}:{port}/postgres") as server:
             yield server
@@ -120,7 +120,7 @@ def postgres(folder: Path, log: Path, inherited: Sequence[int] = (), *, fsync: b
 
 
 def _create_cluster(programs: Path, folder: Path, seen_as: Path, log: Path, options: dict[str, Any]) -> None:
-    """Builds it aside and then renames it, so that an interruption leaves no half-made cluster."""
+    """Create the cluster in a temporary folder and then rename it, so that an interruption leaves no partial one."""
     shutil.rmtree(folder / "new", ignore_errors=True)
     password = folder / "password"
     with password.open("w") as file:
@@ -141,7 +141,7 @@ def _create_cluster(programs: Path, folder: Path, seen_as: Path, log: Path, opti
 
 
 def _is_accepting(pid_file: Path, pid: int) -> bool:
-    """Reads the status that Postgres writes for pg_ctl."""
+    """Return whether Postgres accepts connections, from the status line in its pid file."""
     try:
         words = pid_file.read_text().split()
     except FileNotFoundError:

@@ -17,7 +17,7 @@ SCHEMES: dict[ServerSetting, tuple[str, ...]] = {
 
 
 def load_settings(*required: ServerSetting) -> "Settings":
-    """Errors name the variable and never its value, which may hold a password."""
+    """Read and check the settings. Errors name a variable but never its value, which may hold a password."""
     from pydantic import ValidationError
     from pydantic_settings import SettingsError
 

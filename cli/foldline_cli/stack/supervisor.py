@@ -17,7 +17,7 @@ LONGEST_DELAY_SECONDS = 30
 
 @contextmanager
 def until_stopped() -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal all unwind the block, and are no failure."""
+    """Leave the block cleanly on Ctrl-C, SIGTERM or a closed terminal."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # It is ignored under nohup.
@@ -28,7 +28,7 @@ def until_stopped() -> Iterator[None]:
 
 @contextmanager
 def running(processes: Sequence[Process], stop_seconds: float = STOP_SECONDS) -> Iterator[None]:
-    """Starts them all at once, and enters when all are ready."""
+    """Start the processes together, enter the block once all are ready, and stop them when it ends."""
     try:
         for process in processes:
             process.start()
@@ -46,7 +46,8 @@ class _Watch:
     delay: float = 0
     restart_at: float | None = None
 
-    def tend(self, now: float) -> None:
+    def check(self, now: float) -> None:
+        """Restart the process if its delay has passed, or schedule a restart if it has just died."""
         self.process.trim_log()
         if self.restart_at is not None:
             if now >= self.restart_at:
@@ -56,15 +57,15 @@ class _Watch:
             last_delay = self.delay if now - self.started < LONGEST_DELAY_SECONDS else 0
             self.delay = min(2 * last_delay or FIRST_DELAY_SECONDS, LONGEST_DELAY_SECONDS)
             self.restart_at = now + self.delay
-            with suppress(OSError):  # Whoever read our output may be gone; the service is not.
-                print(f"foldline: {self.process.obituary()} Restarting it in {self.delay:g} s.", file=sys.stderr)
+            with suppress(OSError):  # Keep supervising even if standard error has been closed.
+                print(f"foldline: {self.process.describe_exit()} Restarting it in {self.delay:g} s.", file=sys.stderr)
             self.process.kill()
 
 
 def supervise(processes: Sequence[Process]) -> NoReturn:
-    """Reports and restarts each one that dies, more slowly when it keeps dying."""
+    """Report and restart each process that dies, with exponential backoff."""
     watches = [_Watch(process) for process in processes]
     while True:
         time.sleep(WATCH_SECONDS)
         for watch in watches:
-            watch.tend(time.monotonic())
+            watch.check(time.monotonic())

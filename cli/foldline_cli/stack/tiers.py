@@ -1,4 +1,4 @@
-"""Where each model tier sends the turns and the key, in words for `up` and `check`."""
+"""Describes, for `up` and `check`, where each model tier sends turns and which key it uses."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -13,13 +13,14 @@ def destination(tier: "Tier") -> str:
 
 
 def warnings(settings: "Settings") -> Iterator[str]:
-    """Settings that work, but may send a key or a conversation where the operator did not mean to."""
+    """Warn of settings that may send a key or a conversation to a server that the operator did not intend."""
     from foldline_core.runtime.settings import OPENAI_URL
 
     def is_openai(tier: "Tier") -> bool:
         return tier.server.rstrip("/") == OPENAI_URL
 
-    fast, strong = settings.tier("fast"), settings.tier("strong") if settings.strong_model else None
+    fast = settings.tier("fast")
+    strong = settings.tier("strong") if settings.strong_model else None
     for tier in filter(None, (fast, strong)):
         is_elsewhere = tier.has_own_url and tier.base_url != settings.openai_base_url and not is_openai(tier)
         if is_elsewhere and tier.key_variable == "OPENAI_API_KEY":

@@ -1,4 +1,4 @@
-"""A context, or one message, as plain text."""
+"""Renders a context, or one message, as plain text."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

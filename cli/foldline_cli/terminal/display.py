@@ -1,4 +1,4 @@
-"""Printing what the API gave. Users' text stays text: it can neither drive the terminal nor pass for markup."""
+"""Prints the API's answers. Control characters and markup in users' text are shown, and never interpreted."""
 
 import json
 import re
@@ -13,13 +13,14 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, with the API's
 
 UNWRAPPED_COLUMNS = 100_000
 
-# The control characters but tab and line ends, and those that reorder a line.
+# Control characters other than tabs and line ends, and Unicode's bidirectional overrides.
 _UNSEEN = r"\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _CONTROL = re.compile(rf"[\x00-\x08\x0b\x0c\x0e-\x1f{_UNSEEN}]|\r(?!\n)")
 _LEFT_BY_JSON = re.compile(f"[{_UNSEEN}]")
 
 
 def harmless(text: str) -> str:
+    """Escape the characters with which a text could control the terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -31,7 +32,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str | int]], *, right: Sequence[str] = ()) -> None:
-    """A terminal gets its width's worth. A pipe gets one line a row. No headings, if all of them are empty."""
+    """Print a table. Rows wrap in a terminal but not in a pipe. If all headings are empty, there is no header."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -1,4 +1,4 @@
-"""A progress bar, for a terminal only."""
+"""A progress bar that is drawn only in a terminal."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from rich.progress import Progress
 
 @contextmanager
 def progress_bar(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Gives the function that moves it on."""
+    """Show a progress bar, and yield the function that advances it."""
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as progress:
         bar = progress.add_task(label, total=total)

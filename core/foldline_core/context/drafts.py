@@ -1,4 +1,4 @@
-"""The working state of a turn and of a group while a fold is being made."""
+"""Turns and groups as a new fold is shaping them. Unlike stored turns, these can be shortened and restored."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,11 +11,13 @@ from foldline_core.messages.shortening import LEAST_TEXT_TOKENS, fair_cap, short
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Message, user_text
 
-TELLING_OUTPUT_TOKENS = 200
-"""A result cut to less says no more than its line in the memory does."""
+USEFUL_OUTPUT_TOKENS = 200
+"""A result that is cut to less than this says no more than its call note in the memory. It was set by hand."""
 
 
 class DraftTurn:
+    """A stored `turn`, and the `message` that the fold would serve for it now."""
+
     def __init__(self, turn: Turn, count: Count) -> None:
         self.turn = without_signed_thinking(turn, count)
         self._count = count
@@ -28,7 +30,8 @@ class DraftTurn:
         return self.turn.kind == "output" or bool(self.turn.message.results)
 
     def cut_to(self, allowance: int) -> int:
-        """Shorten the turn, from its original, if that saves anything. Gives the tokens saved."""
+        """Shorten the turn to `allowance` tokens, starting again from its original, and return the tokens saved."""
+        # A turn that was loaded only in part must be marked as shortened, even if it fits.
         unloaded = self.turn.clipped and not self.edited
         if self.tokens <= allowance and not unloaded:
             return 0
@@ -41,7 +44,7 @@ class DraftTurn:
         return saved
 
     def grow_by(self, tokens: int) -> int:
-        """Gives a shortened turn up to this much more of its text, beyond any digest. Gives the tokens added."""
+        """Restore up to this many tokens of a shortened turn's text, and return how many were added."""
         if not self.edited or tokens < LEAST_TEXT_TOKENS:
             return 0
         message = shorten(self.turn, self.tokens + tokens, self._count, fill=True)
@@ -65,7 +68,7 @@ class DraftTurn:
 class DraftGroup:
     drafts: list[DraftTurn]
     repair_tokens: int = 0
-    """What pairing adds: stand-ins for missing results, labels on stray ones."""
+    """The tokens that pairing adds: placeholders for missing results, and labels on results with no call."""
     bridge: Bridge | None = None
 
     @property
@@ -90,18 +93,20 @@ class DraftGroup:
             draft.cut_to(cap)
 
     def cut_outputs_to(self, allowance: int) -> None:
-        """Shortens only its tool results, and only if that leaves each enough to say something."""
+        """Shorten only the group's tool results, and only if each keeps enough to be useful."""
         outputs = [draft for draft in self.drafts if draft.is_output]
         rest = self.tokens - sum(draft.tokens for draft in outputs)
         cap = fair_cap([draft.tokens for draft in outputs], allowance - rest)
-        for draft in outputs if cap >= TELLING_OUTPUT_TOKENS else ():
-            draft.cut_to(cap)
+        if cap >= USEFUL_OUTPUT_TOKENS:
+            for draft in outputs:
+                draft.cut_to(cap)
 
     def items(self) -> list[Item]:
         return [self.bridge] if self.bridge else [draft.item() for draft in self.drafts]
 
 
 def grouped(turns: Sequence[Turn], last_seq: int, count: Count) -> list[DraftGroup]:
+    """Split turns into groups, and count what pairing will add to each."""
     groups: list[DraftGroup] = []
     for turn in turns:
         if turn.opens or not groups or groups[-1].last != turn.seq - 1:
@@ -123,7 +128,7 @@ def total(groups: Iterable[DraftGroup]) -> int:
 
 
 def items_of(groups: Iterable[DraftGroup]) -> list[Item]:
-    """In turn order, with runs of kept turns joined."""
+    """Return the groups' items in turn order, merging adjacent runs of verbatim turns."""
     items: list[Item] = []
     for group in sorted(groups, key=lambda group: group.first):
         for item in group.items():

@@ -1,4 +1,10 @@
-"""Making a new fold: sharing a room between the newest exchange, the memory and the recent turns."""
+"""Makes a new fold, by sharing the room between the newest exchange, the memory and the recent turns.
+
+The *newest exchange* is the latest request and the newest group. The *past* is everything else: the memory and the
+earlier turns. The *free room* is what the system prompt leaves, and the shares below are shares of it unless they say
+otherwise. They were set by hand, by comparing the recall and the cached cost of the conversations in
+docs/evaluation.md. A fuller fold remembers more but ends sooner, and each new fold costs a cache miss.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,40 +20,44 @@ from foldline_core.context.shrinking import shrink
 from foldline_core.language.tokens import FRAMING_TOKENS, Count
 from foldline_core.memory.render import Rendered
 
-# Shares are of the free room: what the system prompt leaves.
 FILL_SHARE = 0.55
-"""What a new fold fills. The rest is room to grow, during which the prefix stays cached."""
+"""How full a new fold normally is. The rest is room to grow, during which the prefix stays cached."""
 LEAST_FILL_SHARE = 0.51
+"""A fold that is emptier than this is topped up to `FILL_SHARE` with older turns."""
 FULL_SHARE = 0.9
-"""A fold fills up to this much for the lines that an agent would miss: forgetting costs more than a cache miss."""
+"""How full a fold may get in order to keep the memory's vital lines, since forgetting costs more than a cache miss."""
 VITAL_TOKENS = 2_000
-"""No more of the memory than this is worth filling a fold beyond `FILL_SHARE`."""
+"""The most tokens of memory that can justify filling a fold beyond `FILL_SHARE`."""
 STEPS_TOKENS = 600
-"""Nor of an agent's last calls. Its next call builds on their exact text, which no log can stand in for."""
+"""The same limit for an agent's latest calls and results, whose exact text its next call often needs."""
 APPEND_SHARE = 0.15
-"""A fold that only adds to the last one's log may be this much fuller. Beyond that, the log is thinned afresh."""
+"""How much fuller a fold may be if it keeps the previous fold's log as a prefix, and so keeps its cache."""
 OMIT_ABOVE_SHARE = 0.8
-"""A fold would rather be this full than omit turns, since an omission ends it as soon as the workers catch up."""
+"""Turns are omitted only beyond this share, because a fold with an omission ends when the workers catch up."""
 PAST_SHARE = 0.35
-"""What memory and recent turns get at least, where a big newest exchange leaves that much."""
+"""The share that the past gets at least, if the newest exchange leaves that much."""
 PAST_FLOOR_SHARE = 0.25
 PAST_FLOOR_TOKENS = (600, 2_000)
-"""They keep this share, within these bounds, even if the newest exchange has to be shortened for it."""
+"""The past keeps `PAST_FLOOR_SHARE`, within these bounds, even if the newest exchange must be shortened for it."""
 MEMORY_SHARE = 0.7
-"""Of what memory and recent turns get, where they compete."""
+"""The memory's share of the past, when it competes with recent turns."""
 REQUEST_SHARE = 0.6
+"""The most that the latest request may take, when it is not the newest group."""
 SYSTEM_SHARE = 0.15
+"""The most that system messages from the middle of the conversation may take."""
 ATTEMPTS = 4
 
 
 class NoRoomError(Exception):
+    """No context fits the room. `least` is the smallest room that would do."""
+
     def __init__(self, least: int) -> None:
         super().__init__(least)
         self.least = least
 
 
 def make_fold(material: Material, room: int, style: Style) -> Fold:
-    """A fold whose context takes at most `room` tokens. Raises NoRoomError, with the least room that would do."""
+    """Return a fold whose context takes at most `room` tokens, or raise `NoRoomError`."""
     turns = {turn.seq: turn for turn in (*material.earlier, *material.recent)}
 
     def cost(fold: Fold) -> int:
@@ -57,26 +67,29 @@ def make_fold(material: Material, room: int, style: Style) -> Fold:
     if whole and cost(whole) <= room:
         return whole
     free = room - material.prompt.tokens
-    # The plan's arithmetic is near, not exact: text counts differently once joined, and a format may add to it.
-    for _ in range(ATTEMPTS if free > 0 and material.recent else 0):
+    # A fold's own count is approximate, because joined text counts differently and a format may add to it. So measure
+    # the result, and try again with less room if it is over.
+    attempts = ATTEMPTS if free > 0 and material.recent else 0
+    for _ in range(attempts):
         fold = _Folder(material, style.count).within(free)
         excess = cost(fold) - room
         if excess <= 0:
             return fold
         free -= excess + FRAMING_TOKENS
-    least = [_Folder(_undigested(material), style.count).least()] if material.recent else []
-    fold = min([*least, *([whole] if whole else [])], key=cost)
+    smallest = _Folder(_undigested(material), style.count).least() if material.recent else None
+    fold = min(filter(None, (smallest, whole)), key=cost)
     if cost(fold) > room:
         raise NoRoomError(cost(fold))
     return fold
 
 
 def _undigested(material: Material) -> Material:
-    """So that the least room, once told to a caller, does not grow when a worker stores a digest."""
+    """Drop the digests, so that a `min_budget` that a caller was told cannot grow when a worker stores one."""
     return replace(material, recent=[replace(turn, digests={}) for turn in material.recent])
 
 
 def _whole_history(material: Material, count: Count) -> Fold | None:
+    """Return a fold that serves every turn verbatim, or None if some were not loaded whole."""
     first = material.prompt.turns + 1
     if len(material.recent) < material.last_seq - first + 1 or any(turn.clipped for turn in material.recent):
         return None
@@ -86,13 +99,13 @@ def _whole_history(material: Material, count: Count) -> Fold | None:
 
 
 class _Room(NamedTuple):
-    """The tokens that the memory and the earlier turns have, once the newest exchange has taken its own."""
+    """`free` is the free room, and `left` is what remains of it after the newest exchange."""
 
     free: int
     left: int
 
     def at(self, share: float) -> int:
-        """In a fold that fills this share of the free room."""
+        """Return the tokens that the past has in a fold that fills this share of the free room."""
         return self.left - int(self.free * (1 - share))
 
     @property
@@ -100,11 +113,13 @@ class _Room(NamedTuple):
         return min(self.left, max(self.at(FULL_SHARE), int(self.free * PAST_SHARE)))
 
     def past(self, essential: int, everything: int) -> int:
-        """What they get, given the tokens that an agent would miss and those of all that there is."""
+        """Return the tokens to give the past, given the size of its essential part and of all of it."""
         return min(self.fullest, max(self.at(FILL_SHARE), essential, min(everything, int(self.free * PAST_SHARE))))
 
 
 class _Folder:
+    """Plans one fold. It shortens its groups in place, so each instance can be used only once."""
+
     def __init__(self, material: Material, count: Count) -> None:
         self.material, self.count = material, count
         groups = grouped([*material.earlier, *material.recent], material.last_seq, count)
@@ -125,34 +140,43 @@ class _Folder:
         return self._finish(self.exchange, Rendered())
 
     def within(self, free: int) -> Fold:
-        line, start = self.material.memory.through_seq, self.material.recent[0].seq
-        unfolded = [group for group in self.others if group.last > line and group.first >= start]
-        # Before any version, the memory is the first request, which needs its room in case its turn is omitted.
-        log = self.served_memory.beside([*self.exchange, *(unfolded if self.material.version else ())])
+        """Return a fold for a free room of `free` tokens."""
+        summarized_through, start = self.material.memory.through_seq, self.material.recent[0].seq
+        unsummarized = [group for group in self.others if group.last > summarized_through and group.first >= start]
+        # First fit the newest exchange, leaving the past its floor. Before any version exists, the memory is just the
+        # first request. It needs room even if its turn is still here, because that turn may be omitted below.
+        log = self.served_memory.beside([*self.exchange, *(unsummarized if self.material.version else ())])
         by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
-        wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unfolded])
+        wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unsummarized])
         least, most = PAST_FLOOR_TOKENS
         floor = max(int(free * PAST_FLOOR_SHARE), min(vital, least, free * 2 // 3))
-        self._fit_exchange(free, free - heading - min(floor, most, wanted + total(unfolded)))
+        self._fit_exchange(free, free - heading - min(floor, most, wanted + total(unsummarized)))
 
+        # Then decide how much the past gets.
         room = _Room(free, left=free - heading - total(self.exchange))
         steps = total(g for g in self.others if g.first >= self.material.kept_from and g.has_output)
-        essential = vital + max(min(steps, STEPS_TOKENS), min(total(unfolded), vital // 2))
-        past = room.past(essential, wanted + total(unfolded))
+        essential = vital + max(min(steps, STEPS_TOKENS), min(total(unsummarized), vital // 2))
+        past = room.past(essential, wanted + total(unsummarized))
         systems = self._later_systems(min(past, int(free * SYSTEM_SHARE)))
-        unfolded = [group for group in unfolded if group not in systems]
+        unsummarized = [group for group in unsummarized if group not in systems]
 
-        remembered = min(wanted, max(past - total(systems) - total(unfolded), int(past * MEMORY_SHARE)))
+        # Share that between the memory and the turns. Summarized turns are served too if all the newer ones fit.
+        remembered = min(wanted, max(past - total(systems) - total(unsummarized), int(past * MEMORY_SHARE)))
         taken = remembered + total(systems)
-        tail = shrink(unfolded, self.exchange, past - taken, max(past, room.at(OMIT_ABOVE_SHARE)) - taken, self.count)
-        if sum(len(group.drafts) for group in tail) == sum(len(g.drafts) for g in unfolded):
-            folded = [g for g in self.others if start <= g.first and g.last <= line and g not in systems]
+        tail = shrink(
+            unsummarized, self.exchange, past - taken, max(past, room.at(OMIT_ABOVE_SHARE)) - taken, self.count
+        )
+        if sum(len(group.drafts) for group in tail) == sum(len(g.drafts) for g in unsummarized):
+            summarized = [
+                g for g in self.others if start <= g.first and g.last <= summarized_through and g not in systems
+            ]
             share = max(int(past * MEMORY_SHARE), min(vital, past - steps))
-            tail += self._older_turns(folded, past - total(systems) - total(tail), by_turn, share)
+            tail += self._older_turns(summarized, past - total(systems) - total(tail), by_turn, share)
 
+        # Finally render the memory in what the turns have left, and top up a fold that is too empty.
         served = [*systems, *tail, *self.exchange]
         beside = total(systems) + total(tail) + max(0, self._heading_tokens(served) - heading)
-        allowance = min(max(remembered if len(tail) <= len(unfolded) else 0, past - beside), room.left - beside)
+        allowance = min(max(remembered if len(tail) <= len(unsummarized) else 0, past - beside), room.left - beside)
         limit = max(allowance, min(room.fullest, past + int(free * APPEND_SHARE)) - beside)
         rendered = self.served_memory.render(served, allowance, limit)
         if room.at(LEAST_FILL_SHARE) > beside + rendered.tokens:
@@ -160,7 +184,10 @@ class _Folder:
         return self._finish(served, rendered)
 
     def _fit_exchange(self, free: int, allowance: int) -> None:
-        """The newest group stays whole if it can. The request keeps its share, and gives way beyond that."""
+        """Shorten the newest exchange to `allowance`.
+
+        The request is cut to its share before the newest group is cut.
+        """
         if self.request:
             share = min(int(free * REQUEST_SHARE), allowance * 3 // 4)
             self.request.cut_to(max(share, min(allowance - self.newest.tokens, int(free * REQUEST_SHARE))))
@@ -170,6 +197,7 @@ class _Folder:
         self.newest.cut_to(allowance)
 
     def _later_systems(self, allowance: int) -> list[DraftGroup]:
+        """Return the system messages from after the prompt that fit `allowance`, newest first."""
         kept: list[DraftGroup] = []
         for group in reversed(self.others):
             turn = group.drafts[0].turn
@@ -179,15 +207,16 @@ class _Folder:
         return kept
 
     def _older_turns(
-        self, folded: Sequence[DraftGroup], room: int, by_turn: dict[int, int], share: int
+        self, summarized: Sequence[DraftGroup], room: int, by_turn: dict[int, int], share: int
     ) -> list[DraftGroup]:
-        """Turns that the memory covers, newest first, in the room that it does not need.
+        """Return summarized groups to serve as well, newest first, in the room that the memory does not need.
 
-        The rounds that the policy keeps verbatim need only leave the memory its `share`.
+        Serving a turn frees the tokens that `by_turn` says its lines take in the memory. The rounds that the policy
+        keeps verbatim have priority, and need only leave the memory `share` tokens.
         """
         kept: list[DraftGroup] = []
         wanted = sum(by_turn.values())
-        for group in reversed(folded):
+        for group in reversed(summarized):
             wanted -= sum(by_turn.get(draft.turn.seq, 0) for draft in group.drafts)
             is_recent = group.first >= self.material.kept_from
             spare = room - (min(wanted, share) if is_recent else wanted)
@@ -199,11 +228,11 @@ class _Folder:
         return kept
 
     def _filling(self, served: Sequence[DraftGroup], room: int) -> list[DraftGroup]:
-        """Spends room that is still free on more of what was shortened, and then on the turns before those served."""
-        for draft in (
-            draft for group in sorted(served, key=lambda g: -g.first) if not group.bridge for draft in group.drafts
-        ):
-            room -= draft.grow_by(room)
+        """Spend spare room on restoring shortened turns, and then on earlier groups. Returns the groups added."""
+        for group in sorted(served, key=lambda group: -group.first):
+            if not group.bridge:
+                for draft in group.drafts:
+                    room -= draft.grow_by(room)
         first, added = min(group.first for group in served if group.first >= self._tail_start(served)), []
         taken = {draft.turn.seq for group in served for draft in group.drafts}
         for group in reversed([g for g in self.others if g.first < first and g.first not in taken]):
@@ -223,7 +252,7 @@ class _Folder:
         return start
 
     def _heading_tokens(self, served: Sequence[DraftGroup]) -> int:
-        """The memory message less what the workers remember, with every pin in it that a later step could fold."""
+        """Return the size of the memory message without its log, counting every pin in case its turn is not served."""
         material = self.material
         fold = Fold(material.last_seq, tuple(items_of(served)), through_seq=material.memory.through_seq)
         request = self.request.first if self.request and self.request.last < fold.through_seq else 0
@@ -235,18 +264,22 @@ class _Folder:
         return [(first, last) for first, last, fate in coverage(prompt, fold, fold.at_seq) if fate == "omitted"]
 
     def _finish(self, served: Sequence[DraftGroup], remembered: Rendered) -> Fold:
-        material, line = self.material, self.material.memory.through_seq
+        material, summarized_through = self.material, self.material.memory.through_seq
         fold = Fold(material.last_seq, tuple(items_of(served)), marks=remembered.marks)
         if remembered.text:
-            fold = replace(fold, version=material.version, through_seq=line)
+            fold = replace(fold, version=material.version, through_seq=summarized_through)
         omitted, verbatim = self._omitted(fold), set(fold.verbatim_seqs())
         pins = [pin for pin in material.pins.kept if pin.seq not in verbatim]
-        is_overtaken = remembered.text and self.request and self.request.last < min(line, self._tail_start(served) - 1)
+        is_overtaken = (
+            remembered.text
+            and self.request
+            and self.request.last < min(summarized_through, self._tail_start(served) - 1)
+        )
         request = self.request.first if self.request and is_overtaken else 0
         memory = memory_message(Contents(material.anchors, pins, remembered.text, omitted, request))
         return replace(
             fold,
             memory=memory,
             memory_tokens=FRAMING_TOKENS + self.count(memory) if memory else 0,
-            gap=next((max(first, line + 1) for first, last in omitted if last > line), 0),
+            gap=next((max(first, summarized_through + 1) for first, last in omitted if last > summarized_through), 0),
         )

@@ -8,7 +8,7 @@ from foldline_core.context.plan import CallerPin
 
 NAMED_RANGES = 24
 INTRODUCTION = "Notes on this conversation so far, not a new request: excerpts in order. [n] is a turn number."
-"""Released clients know a memory message by the first four words."""
+"""Do not change the first four words: released clients recognize a memory message by them."""
 
 _CLOSING = re.compile(r"<(?=\s{0,9}/\s{0,9}memory)", re.IGNORECASE)
 
@@ -67,7 +67,9 @@ def _section(heading: str, lines: Sequence[str]) -> str:
 
 
 def _pin_line(pin: CallerPin) -> str:
-    return f"- {f'{pin.key}: ' if pin.key else ''}{pin.text}{f' [{pin.seq}]' if pin.seq else ''}"
+    key = f"{pin.key}: " if pin.key else ""
+    turn = f" [{pin.seq}]" if pin.seq else ""
+    return f"- {key}{pin.text}{turn}"
 
 
 def _ranges(spans: Sequence[tuple[int, int]]) -> str:

@@ -1,4 +1,4 @@
-"""What a fold is made from, and what it is. `Fold` is a stored format."""
+"""The inputs of a fold, and the fold itself. `Fold` is stored, so later releases must be able to read it."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -13,14 +13,16 @@ Fate = Literal["verbatim", "digested", "summarized", "omitted"]
 
 
 class Prompt(Struct, frozen=True):
+    """The session's system prompt."""
+
     messages: tuple[Message, ...] = ()
     tokens: int = 0
     turns: int = 0
     """How many leading turns were posted as the prompt."""
     stands_for_turns: bool = True
-    """False once a `system` field has put those turns aside."""
+    """Whether the prompt is those turns. It is false once a `system` field has replaced them."""
     since: int = 0
-    """The newest turn when it replaced another."""
+    """The session's newest turn at the time when this prompt replaced another, or 0."""
 
 
 class CallerPin(Struct, frozen=True):
@@ -28,24 +30,24 @@ class CallerPin(Struct, frozen=True):
     text: str
     key: str | None = None
     seq: int | None = None
-    """The turn that it is, if it came as a message."""
+    """The turn's number, if the pin was posted as a message."""
 
 
 class Pins(Struct, frozen=True):
     kept: tuple[CallerPin, ...] = ()
     dismissed: frozenset[str] = frozenset()
-    """The workers' pins that the caller deleted."""
+    """The ids of the workers' pins that the caller deleted."""
 
 
 class Material(Struct, frozen=True):
-    """All that a new fold may draw on. Its size follows the budget, not the history."""
+    """Everything that a new fold may draw on. Its size depends on the budget, and not on the history's length."""
 
     prompt: Prompt
     last_seq: int
     recent: Sequence[Turn]
-    """Whole groups, with no gap, up to `last_seq`."""
+    """The newest turns, in whole groups and with no gap, up to `last_seq`."""
     earlier: Sequence[Turn] = ()
-    """From before those: the first requests, the latest request and the latest system messages."""
+    """Selected turns from before `recent`: the first requests, the latest request and the latest system messages."""
     version: int = 0
     memory: Memory = Memory()
     pins: Pins = Pins()
@@ -53,7 +55,7 @@ class Material(Struct, frozen=True):
     kept_from: int = 0
     """The first turn of the rounds that the policy wants verbatim."""
     marks: frozenset[int] = frozenset()
-    """Those of the reader's last fold, whose log this one extends if it can."""
+    """The `marks` of the reader's previous fold, whose log the new fold extends if it can."""
 
 
 class Kept(Struct, frozen=True, tag=True):
@@ -64,6 +66,8 @@ class Kept(Struct, frozen=True, tag=True):
 
 
 class Shortened(Struct, frozen=True, tag=True):
+    """A turn that is served in this shortened form."""
+
     seq: int
     format: Format
     raw: Raw
@@ -71,7 +75,7 @@ class Shortened(Struct, frozen=True, tag=True):
 
 
 class Bridge(Struct, frozen=True, tag=True):
-    """One line in place of these turns."""
+    """One line of text that is served in place of a run of tool calls and their results."""
 
     first: int
     last: int
@@ -83,7 +87,10 @@ Item = Kept | Shortened | Bridge
 
 
 class Fold(Struct, frozen=True, omit_defaults=True):
-    """What contexts start with, from turn `at_seq` on, for as long as the turns after it fit behind it."""
+    """The fixed start of a reader's contexts.
+
+    It covers the turns up to `at_seq`, and lasts while the later turns fit behind it.
+    """
 
     at_seq: int
     items: tuple[Item, ...]
@@ -91,11 +98,11 @@ class Fold(Struct, frozen=True, omit_defaults=True):
     memory_tokens: int = 0
     version: int = 0
     through_seq: int = 0
-    """The turns up to here that no item holds are summarized; later ones are omitted."""
+    """A turn that is in no item counts as summarized up to this one, and as omitted after it."""
     gap: int = 0
-    """The first turn omitted for want of a version that covers it."""
+    """The first turn that is omitted because no version covers it yet, or 0."""
     whole: bool = False
-    """It is the history, unchanged."""
+    """Whether the fold is simply the history, unchanged."""
     marks: tuple[int, ...] = ()
     """A checksum of each line of the memory that it serves."""
 

@@ -1,4 +1,4 @@
-"""A fold and the turns since, put together as the messages of one provider."""
+"""Puts a fold and the turns after it together as one provider's messages."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -40,7 +40,11 @@ class Style(Struct, frozen=True):
 def serve(
     prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, style: Style, recalled: str = ""
 ) -> Context:
-    """`turns` holds, whole, those that the fold keeps and all after it. The result may be over any budget."""
+    """Build the context. It is not checked against any budget.
+
+    `turns` must hold, unclipped, the turns that the fold keeps verbatim and all those after it. Any `recalled` text is
+    placed as late as possible, so that the messages before it stay cached.
+    """
     costed = list(_served(prompt, fold, turns, last_seq, style.count))
     known = {id(message): tokens for message, tokens in costed} | dict.fromkeys(map(id, prompt.messages), 0)
     paired = pair([*prompt.messages, *(message for message, _ in costed)])
@@ -65,7 +69,8 @@ def serve(
 def _served(
     prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count
 ) -> Iterable[tuple[Message, int]]:
-    # Thinking that was signed under another prefix would be refused.
+    """Yield each message after the system prompt, with its tokens."""
+    # A provider refuses signed thinking if anything before it has changed since it was signed.
     stale_through = max(0 if fold.whole else fold.at_seq, prompt.since)
     if fold.memory:
         yield user_text(fold.memory), fold.memory_tokens
@@ -81,7 +86,7 @@ def _served(
 
 
 def _start_of_open_group(messages: list[Message]) -> int:
-    """Nothing may come between calls and the results that the caller is about to add."""
+    """Return the index of the last group, whose calls await results. Nothing may be inserted after that point."""
     start = len(messages)
     while start and messages[start - 1].results:
         start -= 1
@@ -91,7 +96,7 @@ def _start_of_open_group(messages: list[Message]) -> int:
 
 
 def _cache_marks(prompt: Prompt, fold: Fold, stable: int) -> list[int]:
-    """After the prompt, which outlives folds; after the memory; and after the last message that will stay."""
+    """Return the indexes of the messages to mark: the prompt's last, the memory, and the last of the `stable` ones."""
     ends = {len(prompt.messages), stable}
     if fold.memory:
         ends.add(len(prompt.messages) + 1)
@@ -99,12 +104,16 @@ def _cache_marks(prompt: Prompt, fold: Fold, stable: int) -> list[int]:
 
 
 def coverage(prompt: Prompt, fold: Fold, last_seq: int) -> list[Span]:
+    """Return what became of every turn, as consecutive ranges."""
     spans: list[Span] = []
 
     def extend(last: int, fate: Fate) -> None:
         first = spans[-1].last + 1 if spans else 1
-        if last >= first:
-            spans.append(Span(spans.pop().first if spans and spans[-1].fate == fate else first, last, fate))
+        if last < first:
+            return
+        if spans and spans[-1].fate == fate:
+            first = spans.pop().first
+        spans.append(Span(first, last, fate))
 
     extend(prompt.turns, "verbatim" if prompt.stands_for_turns else "omitted")
     for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):

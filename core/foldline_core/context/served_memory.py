@@ -1,4 +1,4 @@
-"""The workers' memory as one fold serves it, beside the turns that the fold holds."""
+"""Renders the memory for one fold, leaving out what the fold's own turns already say."""
 
 from collections.abc import Sequence
 
@@ -15,14 +15,14 @@ from foldline_core.memory.snapshot import GOAL_CHARS, Goal, Memory
 from foldline_core.messages.view import Call, Result, Text
 
 SHOWN_CHARS = 8_000
-"""The end of the served turns, up to this size, tells what the conversation is about now."""
+"""This much of the end of the served turns is used to judge what the conversation is about now."""
 REPEATED_TOKENS = 60
 """A request this short stays in its place in the log, even though the context also holds it further on."""
 
 
 class ServedMemory:
     def __init__(self, material: Material, asking: Sequence[DraftGroup], count: Count) -> None:
-        """`asking` are the loaded groups that hold a request."""
+        """`asking` lists the loaded groups that hold a request."""
         self._material, self._count = material, count
         memory, dismissed = material.memory, material.pins.dismissed
         self._memory = replace(memory, pins=tuple(pin for pin in memory.pins if pin.id not in dismissed))
@@ -30,15 +30,19 @@ class ServedMemory:
             self._memory = _first_request(asking)
 
     def beside(self, served: Sequence[DraftGroup]) -> Renderer:
-        """Without the lines of the turns that are served whole."""
+        """Return a renderer that skips the lines of the turns in `served`.
+
+        A group that is served out of order, apart from the recent turns, keeps its lines so that the log reads in
+        order. The exceptions are system messages and long requests, which are not worth repeating.
+        """
         drafts = [
             draft for group in sorted(served, key=lambda g: g.first) if not group.bridge for draft in group.drafts
         ]
         seqs = {draft.turn.seq for draft in drafts}
-        line = self._memory.through_seq
+        summarized_through = self._memory.through_seq
         given: set[int] = set()
         for group in served:
-            is_apart = group.last < line and group.last + 1 not in seqs
+            is_apart = group.last < summarized_through and group.last + 1 not in seqs
             is_whole = not group.bridge and not any(draft.edited and not draft.is_output for draft in group.drafts)
             is_long_request = group.drafts[0].turn.kind == "request" and group.tokens > REPEATED_TOKENS
             if (is_whole and not is_apart) or (is_apart and (is_long_request or group.drafts[0].turn.kind == "system")):
@@ -50,14 +54,14 @@ class ServedMemory:
         return Renderer(self._memory, self._count, given, shown[-SHOWN_CHARS:])
 
     def render(self, served: Sequence[DraftGroup], allowance: int, limit: int) -> Rendered:
-        """The last fold's log with new lines after it, if that fits `limit`. Or else the best that fits `allowance`."""
+        """Extend the previous fold's log if the result fits `limit`, and otherwise render afresh within `allowance`."""
         renderer = self.beside(served)
         extended = renderer.extend(self._material.marks, allowance, limit) if self._material.marks else None
         return extended or renderer.render(allowance)
 
 
 def _first_request(asking: Sequence[DraftGroup]) -> Memory:
-    """No worker has been here yet, and what the conversation began with must not wait for one."""
+    """Return a memory of just the first request, so that it is not lost while no version exists yet."""
     requests = (draft.turn for group in asking for draft in group.drafts if draft.turn.kind == "request")
     for turn in requests:
         own = "\n".join(part.text for part in turn.message.parts if isinstance(part, Text) and not part.attached)

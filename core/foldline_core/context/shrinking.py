@@ -1,4 +1,8 @@
-"""Making recent turns fit an allowance with no model, the least harmful step first."""
+"""Fits recent turns into an allowance without a model, taking the least harmful step first.
+
+The steps are: empty the results of calls that were repeated, shorten other results, shorten dialogue, replace runs of
+calls with one line, and last of all omit groups. The numbers below were set by hand.
+"""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -11,8 +15,9 @@ from foldline_core.language.values import identifiers_in
 from foldline_core.messages.view import Call
 
 OUTPUT_SHARE = 0.6
-"""Of the allowance, where tool results and dialogue compete for it."""
+"""The share of the allowance that tool results keep before dialogue is shortened."""
 GENEROUS_SHARE = 0.25
+"""The first round of cuts leaves each turn this share of the allowance."""
 BRIEF_DIGEST_TOKENS = 80
 BRIEF_REPLY_TOKENS = 100
 UNBROKEN_SHARE = 0.75
@@ -33,18 +38,13 @@ def shrink(
     if total(groups) <= allowance:
         return groups
     drafts = [draft for group in groups for draft in group.drafts]
-    outputs, dialogue = (
-        [draft for draft in drafts if draft.is_output],
-        [draft for draft in drafts if not draft.is_output],
-    )
+    outputs = [draft for draft in drafts if draft.is_output]
+    dialogue = [draft for draft in drafts if not draft.is_output]
     generous = int(allowance * GENEROUS_SHARE)
     _cut(_superseded([*groups, *newest], outputs), total(groups) - allowance, [0])
     beyond_share = sum(draft.tokens for draft in outputs) - int(allowance * OUTPUT_SHARE)
-    _cut(
-        outputs,
-        min(total(groups) - allowance, beyond_share),
-        [max(generous, BRIEF_DIGEST_TOKENS), BRIEF_DIGEST_TOKENS, 0],
-    )
+    output_caps = [max(generous, BRIEF_DIGEST_TOKENS), BRIEF_DIGEST_TOKENS, 0]
+    _cut(outputs, min(total(groups) - allowance, beyond_share), output_caps)
     _cut(dialogue, total(groups) - allowance, [max(generous, BRIEF_REPLY_TOKENS), BRIEF_REPLY_TOKENS])
     _cut(outputs, total(groups) - allowance, [BRIEF_DIGEST_TOKENS, 0])
     groups = _bridge_chains(groups, total(groups) - allowance, count)
@@ -91,17 +91,17 @@ def _bridge_chains(groups: list[DraftGroup], excess: int, count: Count) -> list[
             text = f"[turns {first}-{last} shortened: the assistant called {done}]"
             bridge = Bridge(first, last, text, FRAMING_TOKENS + count(text))
             saved = total(chain) - bridge.tokens
-            bridged += (
-                [DraftGroup([draft for group in chain for draft in group.drafts], bridge=bridge)]
-                if saved > 0
-                else chain
-            )
-            excess -= max(0, saved)
+            if saved > 0:
+                bridged.append(DraftGroup([draft for group in chain for draft in group.drafts], bridge=bridge))
+                excess -= saved
+            else:
+                bridged += chain
         bridged += run
     return bridged
 
 
 def _most_important(groups: list[DraftGroup], allowance: int) -> list[DraftGroup]:
+    """Choose the groups to keep: mostly the newest, and a few older requests that contain identifiers."""
     older, kept, spent = list(groups), list[DraftGroup](), 0
 
     def keep_newest(up_to: float) -> None:
@@ -122,7 +122,7 @@ def _most_important(groups: list[DraftGroup], allowance: int) -> list[DraftGroup
 
 
 def _importance(group: DraftGroup) -> int:
-    """What the user said with identifiers in it is the hardest to do without."""
+    """Score a group from 0 to 3. Only requests score, by their identifiers, which an agent cannot guess."""
     message = group.drafts[0].message
     if group.bridge or group.drafts[0].turn.kind != "request":
         return 0

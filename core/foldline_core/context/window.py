@@ -1,4 +1,4 @@
-"""Which turns a new fold loads, so that its work follows the budget and not the backlog."""
+"""Chooses the turns that a new fold loads, so that its work depends on the budget and not on the backlog."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,25 +7,26 @@ from foldline_core.language.tokens import FRAMING_TOKENS
 from foldline_core.messages.turns import Outline
 
 ROOMS_LOADED = 2
-"""The ladder can halve what it is given, and tokenizers differ by less than that."""
+"""Load twice the room, because shrinking can halve the turns, and tokenizers differ by less than that."""
 SHORTENED_TOKENS = 100
-"""What a big turn is taken to cost once the ladder has shortened it."""
+"""The assumed size of a big turn once it has been shortened."""
 
 
 class Window(NamedTuple):
     first: int
     whole_from: int
-    """Big turns before this one are loaded as their stand-ins."""
+    """Big turns before this one are loaded in their clipped form."""
 
 
 def most_turns(room: int) -> int:
+    """Return the most turns that could fit the room, if all were empty."""
     return room // FRAMING_TOKENS + 1
 
 
 def choose_window(outlines: Sequence[Outline], room: int, through_seq: int) -> Window:
-    """`outlines` ends with the newest turn and holds all of its group.
+    """Choose the turns to load. `outlines` must end with the newest turn and include all of its group.
 
-    The turns up to `through_seq` are in the memory, and are needed only to fill the room that it leaves.
+    The turns up to `through_seq` are in the memory, so they are needed only to fill the room that it leaves.
     """
     first = whole_from = outlines[-1].seq + 1
     shortened = whole = held = 0

@@ -7,12 +7,12 @@ from foldline_core.digests.draft import LINE_CHARS, Draft, best_lines, counted, 
 from foldline_core.digests.focus import Focus, relevance
 
 SIGNATURE, ASKED, HEAD, TAIL = 4.0, 4.0, 3.5, 3.0
-"""What each kind of line is worth."""
+"""The score of each kind of line."""
 INDENT_COST = 0.05
 BANNER_SHARE = 0.2
-"""Among numbered lines, one without a number is the tool's banner or prompt."""
+"""In numbered output, a line with no number is the tool's banner or prompt, and keeps this share of its score."""
 BODY_LINES = 12
-"""How far the interest of a line reaches into those after it."""
+"""A line that matches the request also raises the scores of about this many lines after it."""
 SAMPLE_LINES = 100
 CODE_SHARE = 0.35
 
@@ -32,7 +32,7 @@ _STATEMENT = re.compile(
 
 
 def split_number(line: str) -> tuple[str, str]:
-    """A line's number, as `cat -n` or `grep -n` printed it, and the rest."""
+    """Split a line into its number, as `cat -n` or `grep -n` prints it, and the rest."""
     found = NUMBERED.match(line)
     return (found[1], line[found.end() :]) if found else ("", line)
 
@@ -49,7 +49,7 @@ def has_definitions(lines: Sequence[str]) -> bool:
 
 
 def digest_code(lines: Sequence[str], focus: Focus, *, whole_file: bool) -> Draft:
-    """`lines` must still have their blank ones. Only a `whole_file` is given line numbers that it came without."""
+    """Digest source code. `lines` must include the blank ones. In a `whole_file`, signatures get line numbers added."""
     split = [split_number(line[: 2 * LINE_CHARS]) for line in lines]
     numbers = [number for number, _ in split if number]
     numbered = len(numbers) * 2 > len(lines)
@@ -66,7 +66,8 @@ def digest_code(lines: Sequence[str], focus: Focus, *, whole_file: bool) -> Draf
         if DEFINITION.match(text):
             interest = own
             own += SIGNATURE - INDENT_COST * (len(text) - len(text.lstrip()))
-            number = number or (f"{position}:" if whole_file and not numbered else "")
+            if whole_file and not numbered:
+                number = f"{position}:"
         scores[index] = max(scores[index], own, interest)
         interest = max(interest, ASKED * asked.get(index, 0) / 2)
         if numbered and not number:

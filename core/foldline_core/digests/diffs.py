@@ -8,7 +8,7 @@ from foldline_core.digests.draft import Draft, best_lines, counted
 from foldline_core.digests.focus import Focus, relevance
 
 FILE, HUNK, CHANGE, CONTEXT = 10.0, 5.0, 4.0, 1.0
-"""What each kind of line is worth. Within a file it fades, so that every file gets its first changes in."""
+"""The score of each kind of line. Scores fall along a file, so that every file gets its first changes in."""
 FADE = 0.02
 GENERATED_SHARE = 0.2
 
@@ -31,14 +31,14 @@ def is_diff(text: str) -> bool:
 
 
 def digest_diff(lines: Sequence[str], focus: Focus) -> Draft:
-    """`lines` must still have their blank ones, which a hunk's header counts."""
+    """Digest a diff. `lines` must include the blank ones, because a hunk's header counts them."""
     kept: list[str] = []
     scores: list[float] = []
     files: list[_File] = []
     old = new = 0
     for line in lines:
         worth = CONTEXT
-        # Only the counts tell a removed `-- comment` from the next file's header.
+        # Inside a hunk, only its line counts distinguish a removed `-- comment` from the next file's header.
         if files and (old > 0 or new > 0) and line[:1] in "+- ":
             added, removed = line.startswith("+"), line.startswith("-")
             old, new = old - (not added), new - (not removed)

@@ -16,7 +16,7 @@ class ToolCall(Protocol):
 
 
 class Piece(Struct, frozen=True, array_like=True):
-    """Pieces with the same `line` are printed on one line, by `column`."""
+    """A fragment of a digest. Pieces with the same `line` are printed on one line, in order of `column`."""
 
     line: int
     column: int
@@ -28,8 +28,8 @@ class Digest(Struct, frozen=True, omit_defaults=True):
     headline: str
     """One short line that can stand for the whole result: its shape, its size and any error."""
     pieces: tuple[Piece, ...]
-    """Most valuable first: every prefix of them is a digest that reads well."""
+    """The pieces, most valuable first. Any prefix of them makes a readable digest."""
     loose: bool = False
-    """No line depends on another, as a row does on its header, so one that is too long can be passed over."""
+    """Whether the lines are independent, so that one that does not fit can be skipped. A table's rows are not."""
     is_code: bool = False
     """Each piece is one line of source code."""

@@ -1,4 +1,4 @@
-"""A digest before it is priced and bounded: what the module for each kind of result returns."""
+"""The draft of a digest, which each kind's module returns. Its tokens are not yet counted, and it has no size limit."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from heapq import nlargest
@@ -9,7 +9,7 @@ from foldline_core.digests.values import shorten
 HEADLINE_CHARS = 160
 LINE_CHARS = 200
 MOST_LINES = 1_000
-"""More lines than a stored digest has room for."""
+"""The most lines that a draft ranks. It is more than a stored digest has room for."""
 EDGE_LINES = 3
 
 Cut = tuple[int, int, str]
@@ -19,10 +19,10 @@ Cut = tuple[int, int, str]
 class Draft(NamedTuple):
     headline: str
     cuts: Iterable[Cut]
-    """Most valuable first. They are read only as far as there is room, so they may be lazy."""
+    """The pieces, most valuable first. They are read only while there is room, so this may be a generator."""
     loose: bool = False
     headers: frozenset[int] = frozenset()
-    """Lines of column names. A cut on one says nothing without the cut that follows it."""
+    """The lines that hold column names. A piece on one is kept only together with the piece after it."""
     is_code: bool = False
 
 
@@ -36,7 +36,7 @@ def edge_scores(size: int, *, head: float, tail: float) -> list[float]:
 
 
 def best_lines(lines: Sequence[str], scores: Sequence[float]) -> Iterator[Cut]:
-    """Whole lines by falling score. Those scored below zero are never given."""
+    """Yield whole lines, best first. Lines with a negative score are left out."""
     for index in nlargest(MOST_LINES, range(len(lines)), key=scores.__getitem__):
         if scores[index] >= 0:
             yield index, 0, shorten(lines[index].rstrip(), LINE_CHARS)

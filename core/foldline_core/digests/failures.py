@@ -8,9 +8,9 @@ from foldline_core.digests.focus import Focus, relevance
 from foldline_core.digests.values import shorten
 
 VERDICT, CAUSE, FAILED_TEST, PLACE, EVIDENCE, FRAME = 10.0, 9.0, 8.0, 7.0, 5.0, 4.0
-"""What each kind of line is worth. Any other is worth at most 3."""
+"""The score of each kind of line. Any other line scores at most 3."""
 FADE = 0.15
-"""What a line loses for each earlier one of its kind, so that the first failures are told in full."""
+"""What a line loses for each earlier one of its kind, so that the first failures are shown in full."""
 VERDICT_CHARS = 100
 
 VERDICT_LINE = re.compile(
@@ -89,7 +89,10 @@ def _worth(line: str) -> float:
 
 
 def _score_frames(frames: list[int], lines: Sequence[str], scores: list[float], fade: float) -> None:
-    """The innermost frame of the project's own code is the place. Python prints it last, and most others first."""
+    """Score a traceback's frames, favouring the innermost one in the project's own code.
+
+    Python prints that frame last, and most other languages print it first.
+    """
     is_python = bool(frames) and lines[frames[0]].startswith("File ")
     own = 0
     for depth, index in enumerate(reversed(frames) if is_python else frames):
@@ -104,7 +107,7 @@ def _score_frames(frames: list[int], lines: Sequence[str], scores: list[float], 
 
 
 def _drop_repeats(lines: Sequence[str], scores: list[float]) -> None:
-    """Of equal lines only the best stays, as in the thousand frames of a recursion."""
+    """Keep only the best of each set of identical lines, such as the frames of a recursion."""
     best: dict[str, int] = {}
     for index, line in enumerate(lines):
         if scores[index] > scores[best.setdefault(line, index)]:

@@ -1,4 +1,7 @@
-"""Cutting results and calls to an allowance of tokens. This runs inside a read, so its cost follows the allowance."""
+"""Cuts results and calls to an allowance of tokens.
+
+This runs inside a read, so its work depends only on the allowance.
+"""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +19,7 @@ HEAD_SHARE = 0.6
 NOTICE_TOKENS = 7
 PASSED_LINES = 6
 FULL_SHARE = 0.94
-"""Of its allowance: a digest that takes this much is not worth fitting again."""
+"""A digest that fills this share of its allowance is not fitted again to use the rest."""
 STRING_CHARS = (2_000, 600, 200, 80, 40)
 """The lengths that the strings in a call's arguments are cut to, one after another until the call fits."""
 CHARS_PER_LISTED_ITEM = 20
@@ -26,16 +29,16 @@ DESCRIBED_VALUE_CHARS = 60
 
 
 def stub(seq: int, digest: Digest | None, tokens: int) -> str:
-    """One line in place of a result of `tokens` tokens."""
+    """Return the one line that replaces a result of `tokens` tokens."""
     return f"[turn {seq} left out: {digest.headline if digest else f'{tokens} tokens'}]"
 
 
 def fit_digest(digest: Digest, seq: int, allowance: int, count: Count) -> str:
-    """As much of a digest as `allowance` holds, or else its stub, which may be over."""
+    """Return as much of a digest as fits `allowance`. If nothing does, return its stub, even if that is over."""
     heading = f"[turn {seq} shortened: {digest.headline}]"
     overhead = count(heading) + NOTICE_TOKENS
     best, room, may_grow = stub(seq, digest, 0), allowance - overhead, True
-    # The stored costs only guide the search: tokens merge where pieces meet, and `count` may be another tokenizer.
+    # The stored token counts are only estimates: tokens merge where pieces meet, and `count` may be another tokenizer.
     while taken := _take(digest, room):
         text = f"{heading}\n{_print(taken)}{_notice(digest.pieces, taken)}"
         spent, stored = count(text), sum(piece.tokens for piece in taken)
@@ -51,7 +54,7 @@ def fit_digest(digest: Digest, seq: int, allowance: int, count: Count) -> str:
 
 
 def digest_parts(digest: Digest, rooms: Sequence[int]) -> list[str]:
-    """The best of a digest in the first room, then what each larger room adds to that."""
+    """Split a digest into the text that fits the first room, and the text that each larger room adds."""
     parts: list[str] = []
     given: set[Piece] = set()
     for room in rooms:
@@ -78,7 +81,7 @@ def _take(digest: Digest, room: int) -> list[Piece]:
 
 
 def _print(pieces: Sequence[Piece]) -> str:
-    """Pieces carry their own separators. An ellipsis ends a line after which others are missing."""
+    """Join pieces, which include their own separators. An ellipsis marks each place where lines are missing."""
     printed: list[str] = []
     previous = None
     for piece in sorted(pieces, key=lambda piece: (piece.line, piece.column)):
@@ -97,13 +100,16 @@ def _notice(pieces: Sequence[Piece], taken: Sequence[Piece]) -> str:
 
 
 def clip(text: str, seq: int, allowance: int, count: Count) -> str:
-    """The text if it fits, else its head and tail around a marker. The marker alone may be over `allowance`."""
+    """Return the text if it fits, or else its start and end around a marker.
+
+    The marker alone may exceed `allowance`.
+    """
     window = max(0, allowance) * WINDOW_CHARS_PER_TOKEN
     if len(text) <= window and count(text) <= allowance:
         return text
     marker = f"[… turn {seq} shortened …]"
     room = allowance - count(marker) - 2
-    # Masked before it is cut, since half a key would not be recognized.
+    # Mask secrets before cutting, since half of a key would not be recognized.
     start, end = scrub(text[:window]), scrub(text[max(0, len(text) - window) :])
     chars = min(window // 2, len(start) - 1) if len(text) > window else len(start) - 1
     while room > 0 and chars > 0:
@@ -118,7 +124,7 @@ def clip(text: str, seq: int, allowance: int, count: Count) -> str:
 
 
 def _whole_words(head: str) -> str:
-    """Drop a broken last line or word, where that loses little: half an id reads as a wrong id."""
+    """Drop a partial last line or word if that loses little, because half of an id would be read as a wrong id."""
     for boundary, reach in (("\n", len(head) // 5), (" ", 40), (",", 40)):
         if (cut := head.rfind(boundary, max(0, len(head) - reach))) >= 0:
             return head[:cut]
@@ -126,7 +132,7 @@ def _whole_words(head: str) -> str:
 
 
 def clip_arguments(arguments: str, seq: int, allowance: int, count: Count) -> str:
-    """A call's arguments within `allowance`. A JSON object stays one, and its short values last longest."""
+    """Shorten a call's arguments to `allowance`. A JSON object stays an object, and loses its long values first."""
     window = max(0, allowance) * WINDOW_CHARS_PER_TOKEN
     if len(arguments) <= window and count(arguments) <= allowance:
         return arguments
@@ -170,7 +176,7 @@ def _cut(value: Any, chars: int, depth: int) -> Any:
 
 
 def describe_calls(calls: Sequence[ToolCall]) -> str:
-    """One line of what a chain did, such as `get_order(A17), (B22); refund(A17, 30)`. A long one loses its middle."""
+    """Describe calls in one line, such as `get_order(A17), (B22); refund(A17, 30)`. A long list loses its middle."""
     runs = [(name, list(run)) for name, run in groupby(calls, key=lambda call: call.name)]
     if len(runs) <= DESCRIBED_RUNS:
         return "; ".join(_describe_run(*run) for run in runs)
@@ -193,7 +199,7 @@ def key_arguments(call: ToolCall) -> str:
     values: list[str] = []
     for path, value in leaves(call.arguments if fields is None else fields):
         if value not in ("", None) and not isinstance(value, bool):
-            # With its name, so that a password is known for one.
+            # Mask the value together with its key, which is how a password is recognized.
             name = f"{path[-1]}=" if path else ""
             text = scrub(f"{name}{str(value)[: DESCRIBED_VALUE_CHARS * 4]}").removeprefix(name)
             values.append(shorten(" ".join(text.split()), DESCRIBED_VALUE_CHARS))

@@ -1,4 +1,4 @@
-"""What the user and the call were asking about, and where a result speaks of it."""
+"""Finds the words that the request and the call were about, and the lines of a result that contain them."""
 
 import math
 from bisect import bisect_right
@@ -18,10 +18,10 @@ MOST_WORDS = 80
 HALF_WEIGHT_PLACE = 30
 """A word this far down the focus counts half."""
 COMMON_HITS = 200
-"""A word found in more passages than this tells nothing about any of them."""
+"""A word that is found in more lines than this is too common to rank them by."""
 
 Focus = tuple[str, ...]
-"""Lower-case stems, to be looked for inside words. The most telling come first."""
+"""The lower-case word stems to look for in a result, most important first. They may match inside words."""
 
 
 def focus_of(request: str, call: ToolCall | None) -> Focus:
@@ -32,19 +32,19 @@ def focus_of(request: str, call: ToolCall | None) -> Focus:
 
 @lru_cache(maxsize=64)
 def _stems(text: str) -> Focus:
-    # The stem of "policy" is "polici", which is not inside it.
+    # The stemmer turns "policy" into "polici", which would not match "policy".
     stems = Counter(term.removesuffix("i") if len(term) > 4 else term for term in terms(text))
     repeated = (stem for stem, _ in stems.most_common() if len(stem) > 2 or not stem.isascii())
-    # A file is often named by a longer path than the one that a result gives, or a shorter one.
+    # Keep only a path's last two parts, since a result may give more or less of it.
     files = ("/".join(found.text.lower().split("/")[-2:]) for found in find_identifiers(text) if found.kind == "path")
     return tuple(dict.fromkeys([*islice(files, MOST_WORDS // 4), *repeated]))
 
 
-def relevance(passages: Sequence[str], focus: Focus) -> dict[int, float]:
-    """By index, for the passages that hold words of the focus: from 0 to 1, with rare words counting most."""
-    lowered = [passage.lower() for passage in passages]
+def relevance(lines: Sequence[str], focus: Focus) -> dict[int, float]:
+    """Score the lines that contain words of the focus from 0 to 1, by index. Rare words count most."""
+    lowered = [line.lower() for line in lines]
     text = "\n".join(lowered)
-    ends = list(accumulate(len(passage) + 1 for passage in lowered))
+    ends = list(accumulate(len(line) + 1 for line in lowered))
     scores: dict[int, float] = {}
     for place, word in enumerate(focus):
         hits: list[int] = []
@@ -52,16 +52,16 @@ def relevance(passages: Sequence[str], focus: Focus) -> dict[int, float]:
         while at >= 0 and len(hits) <= COMMON_HITS:
             hits.append(bisect_right(ends, at))
             at = text.find(word, ends[hits[-1]])
-        if len(hits) <= min(COMMON_HITS, max(1, len(passages) // 2)):
+        if len(hits) <= min(COMMON_HITS, max(1, len(lines) // 2)):
             for index in hits:
-                rarity = math.log(1 + len(passages) / len(hits)) ** 2
+                rarity = math.log(1 + len(lines) / len(hits)) ** 2
                 scores[index] = scores.get(index, 0) + rarity / (1 + place / HALF_WEIGHT_PLACE)
     best = max(scores.values(), default=1)
     return {index: score / best for index, score in scores.items()}
 
 
 def excerpt(text: str, focus: Focus, chars: int) -> str:
-    """`chars` characters on one line: from the start, or around the longest word of the focus if that is later."""
+    """Return up to `chars` characters on one line, starting near the focus's longest word if that is far in."""
     text = " ".join(text.split())
     if len(text) <= chars:
         return text

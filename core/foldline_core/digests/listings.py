@@ -14,7 +14,7 @@ LISTED_SHARE = 0.6
 ASKED_PATHS = 12
 ASKED_SHARE = 0.3
 ASKED_STEP = 3
-"""Each further path that was asked about waits for about this many names of the top folder."""
+"""Each further path that matches the request is ranked after about this many more names from the top folder."""
 MATCH_CHARS = 140
 
 SEARCH_HIT = re.compile(r"(?P<path>[\w./@+\\-]*[./][\w-]+)(?::|-(?=\d+-))(?!//|:)(?P<text>.*)")
@@ -54,7 +54,7 @@ def digest_listing(lines: Sequence[str], focus: Focus) -> Draft:
 
 
 def _listing_cuts(paths: list[str], remarks: list[str], focus: Focus) -> Iterator[Cut]:
-    """The paths asked about come whole. Then folders open from the top down, each one name at a time."""
+    """Rank the paths that match the request first, in full. Then list the folders from the top down, name by name."""
     asked = relevance(paths, focus)
     whole = sorted(asked, key=lambda index: (-asked[index], len(paths[index])))[:ASKED_PATHS]
     whole = [index for index in whole if asked[index] > ASKED_SHARE and "/" in paths[index].strip("/")]
@@ -94,7 +94,7 @@ def digest_search(lines: Sequence[str]) -> Draft:
             shown.append(" " * bool(path) + shorten(text, MATCH_CHARS))
             scores.append(2 * defines + 1 / (1 + position))
         if path:
-            # Above its best match, so that no match is ever shown without its file.
+            # Rank a file's name above its best match, so that no match is shown without its file.
             shown.insert(start, f"{path} ({len(hits)}):")
             scores.insert(start, max(scores[start:]) + 1.5)
     found = sum(len(hits) for path, hits in files.items() if path)

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from foldline_core.digests.draft import Cut, Draft, counted
 from foldline_core.digests.focus import Focus, relevance
 from foldline_core.digests.values import shorten
+from foldline_core.language.lexicon import WORDS, any_pattern, any_word
 
 SAMPLE_LINES = 200
 FEWEST_LINES = 6
 STAMPED_SHARE = 0.4
-"""Of sampled lines, for text to be a log. The rest may be stack traces and wrapped messages."""
+"""A text is a log if this share of its lines has a time or a level. The rest may be stack traces."""
 REPEATS = 4
 """Text without timestamps is a log too, if it has this many lines for each kind."""
 HEADER_COLUMNS = 8
@@ -22,7 +23,7 @@ VALUE_CHARS = 44
 MOST_KINDS = 3_000
 KIND_WORDS = 24
 VARIANTS = 5
-"""Kinds that differ in one word are one kind, if that word takes this many values: it is a name, not a message."""
+"""Kinds that differ in only one word are merged if that word has this many values, since it is then a variable."""
 
 _TIME = re.compile(
     r"\d\d?:\d\d:\d\d?|\d{4}[-/.]\d\d[-/.]\d\d|\d\d/\d\d/\d\d|(?<![\w.-])1\d{9}(?:\d{3})?(?![\w-])|^\d{6}$"
@@ -40,20 +41,20 @@ _VARIABLE = re.compile(
     r"""(?<!Error)(?<!Exception)|[\w-]++\.[a-z]{2,4}\b)""",
     re.ASCII,
 )
-_CALENDAR = re.compile(r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|[KMGT]i?B)\b")
+_CALENDAR = re.compile(rf"\b(?:{any_word(WORDS.output.timestamp_words)}|[KMGT]i?B)\b")
 _WORD = re.compile(r"[^\W\d_]+")
 _STATUS = re.compile(r'HTTP/[\d.]+"? (?:status: )?([1-5]\d\d)\b')
-_TROUBLE = re.compile(
-    r"error|fail|fatal|exception|panic|critical|denied|refused|timed? ?out|cannot|could not|unable|错误|失败|异常|超时"
-)
+_TROUBLE = re.compile(any_pattern(WORDS.output.log_errors))
 _LEADER = re.compile(r"[.=_*-]{4,}")
 _LONG_VALUE = re.compile(rf"[!-~]{{{VALUE_CHARS + 1},}}")
 _SEVERITIES = {"W": 1, "E": 2, "S": 2, "C": 3, "F": 3, "P": 3}
-"""By a level's first letter."""
+"""The severity of each log level, by its first letter."""
 
 
 @dataclass(slots=True)
 class _Kind:
+    """A group of log lines that differ only in variable parts, such as numbers, paths and times."""
+
     example: str
     severity: int
     first: str
@@ -96,7 +97,7 @@ def _stamp_pattern(lines: Sequence[str]) -> re.Pattern[str]:
 
 
 def _message(rest: str) -> tuple[str, int]:
-    """What follows the timestamp, without its host, thread and logger, and how severe it is."""
+    """Return the message after a timestamp, without its host, thread and logger, and its severity from 0 to 3."""
     level = ""
     if found := _LEADING_LEVEL.match(rest):
         level, rest = found[found.lastindex or 0], rest[found.end() :]
@@ -108,7 +109,9 @@ def _message(rest: str) -> tuple[str, int]:
         return f"{level} {message}", severity
     if status := _STATUS.search(message):
         return message, {"4": 1, "5": 2}.get(status[1][0], 0)
-    return message, (1 if level else 2) if _TROUBLE.search(message.lower()) else 0
+    if not _TROUBLE.search(message.lower()):
+        return message, 0
+    return message, 1 if level else 2
 
 
 def _kinds(lines: Sequence[str], stamp: re.Pattern[str]) -> list[_Kind]:
@@ -135,7 +138,7 @@ def _kinds(lines: Sequence[str], stamp: re.Pattern[str]) -> list[_Kind]:
 def _merge_variants(kinds: dict[tuple[str, ...], _Kind]) -> list[_Kind]:
     families = defaultdict(list)
     for key in kinds:
-        # The severity and the first word are never the variable, and two words alone are no evidence.
+        # The severity and the first word are never the variable, and a message of two words is too short to judge.
         for at in range(2, len(key) if len(key) > 3 else 0):
             families[key[:at], key[at + 1 :]].append(key)
     for family in families.values():
@@ -149,7 +152,7 @@ def _merge_variants(kinds: dict[tuple[str, ...], _Kind]) -> list[_Kind]:
 
 
 def _when(line: str, stamp: re.Pattern[str]) -> str:
-    """The shortest run of a line's header that holds its date and time."""
+    """Return the date and time from a line's header."""
     found = stamp.match(line)
     words = found[0].replace("|", " ").split() if found else []
     return shorten(
@@ -174,13 +177,13 @@ def _cuts(kinds: list[_Kind], lines: Sequence[str], stamp: re.Pattern[str], focu
 
     def worth(index: int) -> float:
         kind = kinds[index]
-        # The commonest line of each severity says what the system was doing, and the last how it ended.
-        telling = kind is commonest[kind.severity] or kind.last == lines[-1][:READ_CHARS]
+        # The commonest line of each severity shows what the system was doing, and the last line how it ended.
+        is_typical_or_last = kind is commonest[kind.severity] or kind.last == lines[-1][:READ_CHARS]
         rarity: float = kind.count**-0.5
         return (
             min(kind.severity, 2.5)
             + 2 * asked.get(index, 0)
-            + telling
+            + is_typical_or_last
             + rarity / 2
             - len(examples[index]) / EXAMPLE_CHARS
         )
@@ -194,9 +197,8 @@ def _cuts(kinds: list[_Kind], lines: Sequence[str], stamp: re.Pattern[str], focu
             yield index, 1, f" [{' to '.join(times)}]"
     for index in order:
         last = kinds[index].last
-        if (example := _example(_message(stamp.sub("", last, count=1) if stamp.match(last) else last)[0])) != examples[
-            index
-        ]:
+        message, _ = _message(stamp.sub("", last, count=1) if stamp.match(last) else last)
+        if (example := _example(message)) != examples[index]:
             yield index, 2, f" (last: {example})"
 
 

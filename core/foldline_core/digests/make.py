@@ -1,4 +1,4 @@
-"""Digesting a tool result: telling its kind, then pricing and bounding what that kind's module drafts."""
+"""Makes the digest of a tool result: recognizes its kind, has that kind's module draft it, and limits its size."""
 
 import re
 from itertools import chain
@@ -28,33 +28,33 @@ READ_LINES = 200_000
 """Of a result with more lines, this many are read: half from each end."""
 BODY_CHARS = 600
 BODY_SHARE = 0.6
-"""A string that makes up this share of a JSON result is the result, and the JSON only its envelope."""
+"""If one string makes up this share of a JSON result, that string is digested and the JSON is only its envelope."""
 ENVELOPE_FIELDS = 4
 
 _PARTIAL_READ = re.compile(r"\d|tail|grep|sed|awk")
 
 
 def make_digest(text: str, *, request: str = "", call: ToolCall | None = None) -> Digest:
-    """The digest of any text, for any later allowance. `request` and `call` tell what to look for in it."""
+    """Return a digest of any text, which can later be cut to any size. `request` and `call` say what to look for."""
     body, status = unwrap(storable(text))
     body = scrub(body)
     if len(body) <= WHOLE_CHARS:
         draft = Draft(body.strip() or "no output", ())
     else:
         whole_file = call is not None and not _PARTIAL_READ.search(call.arguments)
-        draft = _draft(body, focus_of(request, call), whole_file, enveloped=False)
+        draft = _draft(body, focus_of(request, call), whole_file=whole_file)
     headline = " ".join(storable(f"{status}, {draft.headline}" if status else draft.headline).split())
     return Digest(shorten(headline, HEADLINE_CHARS), _pieces(draft), draft.loose, draft.is_code)
 
 
-def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Draft:
+def _draft(text: str, focus: Focus, *, whole_file: bool = False, enveloped: bool = False) -> Draft:
     if data := parse_data(text):
         return (None if enveloped else _open_envelope(data, len(text), focus)) or digest_data(data, focus)
     page = page_text(text)
     every_line = storable(page or text).rstrip().split("\n")
     if len(every_line) > READ_LINES:
         half = READ_LINES // 2
-        draft = _draft("\n".join(every_line[:half] + every_line[-half:]), focus, False, enveloped=True)
+        draft = _draft("\n".join(every_line[:half] + every_line[-half:]), focus, enveloped=True)
         return draft._replace(headline=f"{len(every_line)} lines, of which the ends: {draft.headline}")
     lines = [line for line in every_line if line.strip()]
     if page or not lines:
@@ -77,13 +77,14 @@ def _draft(text: str, focus: Focus, whole_file: bool, *, enveloped: bool) -> Dra
 
 
 def _open_envelope(data: Data, chars: int, focus: Focus) -> Draft | None:
-    """For results such as `{"stdout": "…", "exit_code": 1}`: the other fields on one line, then the text's digest."""
+    """Digest a result such as `{"stdout": "…", "exit_code": 1}`: the other fields on one line, and then the text."""
     least = max(BODY_CHARS, BODY_SHARE * chars)
-    if chars < least or not (
-        body := next((v for _, v in leaves(data.value) if isinstance(v, str) and len(v) >= least), "")
-    ):
+    if chars < least:
         return None
-    inner = _draft(scrub(unwrap(storable(body))[0]), focus, False, enveloped=True)
+    body = next((value for _, value in leaves(data.value) if isinstance(value, str) and len(value) >= least), "")
+    if not body:
+        return None
+    inner = _draft(scrub(unwrap(storable(body))[0]), focus, enveloped=True)
     others = ((path, value) for path, value in leaves(data.value) if value is not body and value not in ("", None))
     fields = {".".join(key for key in path if isinstance(key, str)): value for path, value in others}
     outer = digest_data(Data(fields, data.wrapper), focus)
@@ -104,13 +105,13 @@ def _pieces(draft: Draft) -> tuple[Piece, ...]:
     header = None
     for line, column, text in draft.cuts:
         text = storable(text)
-        # The first piece of a line pays for the break before it.
+        # The first piece of a line is charged for the line break before it.
         tokens = count(text) + (column == 0)
         if (room := room - tokens) < 0:
             break
         piece = Piece(line, column, text, tokens)
         if header:
-            # A column's name pays for its first cell, so no cut can fall between them.
+            # A column's name is charged for its first cell too, so that it is never shown without one.
             pieces += [replace(header, tokens=header.tokens + tokens), replace(piece, tokens=0)]
             header = None
         elif line in draft.headers:

@@ -1,6 +1,8 @@
-"""The wrappers that frameworks put around tool output: telling it from a person's words, and taking them off."""
+"""Recognizes tool output that an agent sent as a user message, and removes the wrappers around it."""
 
 import re
+
+from foldline_core.language.lexicon import WORDS, any_pattern, any_word
 
 EDGE_CHARS = 400
 """Only this much of each end is read, so the cost does not grow with the message."""
@@ -11,35 +13,29 @@ _TAG = (
     r"|observations?|outputs?|results?|stdout|stderr|return[_-]?code|exit[_-]?(?:code|status))"
 )
 _OPENING_TAG = re.compile(rf"<{_TAG}(?:\s[^<>]*)?>", re.IGNORECASE)
-_PREFIX = re.compile(
-    r"""(?:\#{1,4}\ |\*\*|\[)?(?:
-        observation(?:\ \d+)?\**[:：\]\n]
-      | (?:tool|function|command|execution|code|shell|terminal)[ _](?:call\ )?(?:result|output|response|error)s?
-        (?:\ (?:of|for|from)\ [^\n:]{1,80}|\ ?[(\[][^\n]{1,80}?[)\]])?\**[:：\]\n]
+_LABEL = re.compile(
+    rf"""(?:\#{{1,4}}\ |\*\*|\[)?(?:
+        {any_pattern(WORDS.output.labels)}
       | (?:exit|return)[ _]?(?:code|status)\**[:=]?\ ?-?\d
-      | (?:process|command)\ (?:exited|finished|failed)\ with\ (?:exit\ )?(?:code|status)
       | std(?:out|err)[:\]]
-      | \w+(?:\ for\ [^\n]{1,350})?\]\ Result:
-      | (?:观察|(?:工具|函数|命令)(?:调用|执行)?(?:结果|返回|输出)|(?:观察|执行)结果)[:：\]]
+      | \w+(?:\ for\ [^\n]{{1,350}})?\]\ Result:
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
 _JSON_START = re.compile(r"""\{\s*["']|\[\s*[\[{"]""")
-_JSON_REQUEST = re.compile(r"""["'](?:task|question|instructions?|prompt|request|goal)["']\s*:\s*["']""")
+_JSON_REQUEST = re.compile(rf"""["']{any_word(WORDS.fields.requests)}["']\s*:\s*["']""")
 _CRASH = "Traceback (most recent call last):"
 _CRASH_END = re.compile(r"[\w.]+(?:Error|Exception|Interrupt|Exit)(?::[^?？]*)?")
-_ASKS = re.compile(
-    r"[?？]$|^(?:please|can you|could you|why|what|how|fix|explain|help)\b|^(?:请|帮我|为什么|怎么)", re.IGNORECASE
-)
+_ASKS = re.compile(f"[?？]$|^{any_pattern(WORDS.output.requests)}", re.IGNORECASE)
 
 
 def looks_like_output(text: str) -> bool:
-    """Whether a user message is really what a tool returned. In doubt it is a request, which is never digested."""
+    """Return whether a user message is really a tool's output. In doubt it is a request, which is never digested."""
     head, tail = text[:EDGE_CHARS].lstrip(), text[-EDGE_CHARS:].rstrip()
     last_line = tail.rpartition("\n")[2]
     if _OPENING_TAG.match(head):
         return last_line.endswith(">") or not _ASKS.search(last_line.rpartition(">")[2].strip())
-    if _PREFIX.match(head):
+    if _LABEL.match(head):
         return not ("\n\n" in tail and _ASKS.search(tail.rpartition("\n\n")[2]) and last_line.endswith(("?", "？")))
     if head.startswith(_CRASH):
         return bool(_CRASH_END.fullmatch(last_line))
@@ -49,7 +45,7 @@ def looks_like_output(text: str) -> bool:
 def starts_like_output(text: str) -> bool:
     """Whether the text opens as a tool's output does, whatever a person may have added after it."""
     head = text[:EDGE_CHARS].lstrip()
-    return bool(_OPENING_TAG.match(head) or _PREFIX.match(head) or _JSON_START.match(head)) or head.startswith(_CRASH)
+    return bool(_OPENING_TAG.match(head) or _LABEL.match(head) or _JSON_START.match(head)) or head.startswith(_CRASH)
 
 
 _STATUS = re.compile(
@@ -64,7 +60,7 @@ _TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def unwrap(text: str) -> tuple[str, str]:
-    """The output without wrapper and terminal colours, and "exit code N" if the wrapper told of a failure."""
+    """Return the output without its wrapper and terminal colours, and "exit code N" if it reported a failure."""
     text = _TERMINAL_CODES.sub("", text.removeprefix("\ufeff")).replace("\r\n", "\n").replace("\r", "\n").rstrip()
     text, status = _without_status(text)
     if opening := _WRAPPER_TAG.match(text):

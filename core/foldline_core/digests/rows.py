@@ -1,4 +1,4 @@
-"""Any JSON value seen as fields and tables, and what each field is for. Digests and facts share this view."""
+"""Flattens a JSON value into fields and tables, and guesses each field's role. Digests and facts both use this."""
 
 import re
 from enum import IntEnum
@@ -7,6 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from foldline_core.digests.values import DEEPEST
+from foldline_core.language.lexicon import WORDS
 from foldline_core.language.values import identifier_kind
 
 Name = tuple[str, ...]
@@ -19,12 +20,12 @@ MOST_ROWS = 20_000
 MOST_COLUMNS = 100
 SHORT_CHARS = 60
 SHORTEST_ID_CHARS = 6
-"""Of a value whose key does not say that it is an id."""
+"""The shortest value that counts as an id when its key does not say that it is one."""
 KEY_COLUMN: Name = ("key",)
 
 
 class Role(IntEnum):
-    """Why a reader would want a field, most pressing first."""
+    """What a field holds, in order of importance to a reader."""
 
     ERROR = 0
     ID = 1
@@ -46,7 +47,10 @@ class Table(NamedTuple):
 
     @property
     def bulk(self) -> int:
-        """Of an object's lists the bulkiest is what it consists of. The others, such as its payments, are about it."""
+        """The table's size in cells.
+
+        An object's bulkiest list is taken to be its main content, such as an order's items.
+        """
         return self.size * len(self.rows[0])
 
     def columns(self) -> dict[Name, Role]:
@@ -59,31 +63,22 @@ class Table(NamedTuple):
         return found
 
 
-class Record(NamedTuple):
+class Flattened(NamedTuple):
     fields: Row
     """Scalars, and lists of scalars, outside any table."""
     lists: set[Name]
-    """Those of `fields` that are lists."""
+    """The names of the `fields` that are lists."""
     tables: list[Table]
 
 
-def _keys(words: str) -> frozenset[str]:
-    return frozenset(words.split())
-
-
-_ERROR_KEYS = _keys(
-    "error errors exception failure failures fault stderr traceback errmsg errcode warning warnings 错误"
-)
-_OWN_ID_WORDS = _keys("id uuid guid sku sha arn number no 编号 订单号")
+_ERROR_KEYS = frozenset(WORDS.fields.errors)
+_OWN_ID_WORDS = frozenset(WORDS.fields.own_ids)
 _LAST_WORDS = {
-    Role.ID: _OWN_ID_WORDS | _keys("ids ref slug login username email path filename file key code"),
-    Role.NAME: _keys("name title subject label symbol 名称 姓名 标题"),
-    Role.STATUS: _keys("status state available success ok result conclusion severity level priority stock 状态"),
+    Role.ID: _OWN_ID_WORDS.union(WORDS.fields.other_ids),
+    Role.NAME: frozenset(WORDS.fields.names),
+    Role.STATUS: frozenset(WORDS.fields.statuses),
 }
-_ANY_WORD = {
-    Role.TIME: _keys("time date at timestamp when start end due deadline departure arrival duration 时间 日期"),
-    Role.AMOUNT: _keys("price prices amount total cost fare fee balance score rating quantity 价格 金额 评分"),
-}
+_ANY_WORD = {Role.TIME: frozenset(WORDS.fields.times), Role.AMOUNT: frozenset(WORDS.fields.amounts)}
 _KEY_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 _CLOCK = re.compile(r"\d\d?:\d\d|\d{4}[-/]\d\d[-/]\d\d")
 _LINK = re.compile(r"[a-z]+://|git@")
@@ -109,7 +104,7 @@ def _named_role(name: Name) -> Role | None:
 
 
 def is_id(value: Any) -> bool:
-    """By its look alone. `one_way` in data is a choice among a few, not an id."""
+    """Return whether a value looks like an id. A word such as `one_way` does not, since it is usually an enum."""
     return isinstance(value, str) and identifier_kind(value) in ("id", "path") and not _DIGITLESS_WORDS.fullmatch(value)
 
 
@@ -135,22 +130,22 @@ def role(name: Name, value: Any) -> Role:
     return named or Role.DETAIL
 
 
-def read_record(value: Any) -> Record:
-    record = Record({}, set(), [])
-    _read(value[0] if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict) else value, (), record)
-    return record
+def flatten(value: Any) -> Flattened:
+    flat = Flattened({}, set(), [])
+    _read(value[0] if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict) else value, (), flat)
+    return flat
 
 
 def read_table(items: list[Any], name: Name = ()) -> Table:
     return Table(name, [_row(item) for item in items], len(items))
 
 
-def own_id(record: Record) -> Name | None:
+def own_id(flat: Flattened) -> Name | None:
     """The field that names the object itself: a bare `id`, or else the first such as `order_id`."""
     keyed = [
         name
-        for name, values in record.fields.items()
-        if len(name) == 1 and name not in record.lists and is_id_key(name[0]) and role(name, values[0]) is Role.ID
+        for name, values in flat.fields.items()
+        if len(name) == 1 and name not in flat.lists and is_id_key(name[0]) and role(name, values[0]) is Role.ID
     ]
     return min(keyed, key=lambda name: len(key_words(name[0])) > 1, default=None)
 
@@ -159,22 +154,22 @@ def is_id_key(key: str) -> bool:
     return not _OWN_ID_WORDS.isdisjoint(key_words(key)[-1:])
 
 
-def _read(value: Any, name: Name, record: Record) -> None:
+def _read(value: Any, name: Name, flat: Flattened) -> None:
     if items := _items(value):
-        if len(record.tables) < MOST_TABLES:
-            record.tables.append(read_table(items, name)._replace(size=len(value)))
+        if len(flat.tables) < MOST_TABLES:
+            flat.tables.append(read_table(items, name)._replace(size=len(value)))
     elif isinstance(value, dict) and value:
         if len(name) < DEEPEST:
             for key, item in value.items():
-                _read(item, (*name, key), record)
-    elif len(record.fields) < MOST_FIELDS:
+                _read(item, (*name, key), flat)
+    elif len(flat.fields) < MOST_FIELDS:
         if isinstance(value, list | dict):
-            record.lists.add(name)
-        record.fields[name] = list(value) if isinstance(value, list | dict) else [value]
+            flat.lists.add(name)
+        flat.fields[name] = list(value) if isinstance(value, list | dict) else [value]
 
 
 def _items(value: Any) -> list[Any]:
-    """The rows of a list of objects, or of an object that maps ids or names to things of one shape."""
+    """Return the rows of a list of objects, or of a map from ids to objects of one shape. Otherwise return none."""
     if isinstance(value, list):
         return value[:MOST_ROWS] if any(isinstance(item, dict | list) for item in value) else []
     if not isinstance(value, dict) or not value:
@@ -203,7 +198,7 @@ def _row(item: Any) -> Row:
 
 
 def _gather(value: Any, name: Name, row: Row, depth: int) -> None:
-    """Lists inside an item share cells, so a journey of two legs has two flight numbers in one."""
+    """Add an item's scalars to its row. Nested lists share cells, so both flights of a journey go in one cell."""
     if not isinstance(value, dict | list):
         row.setdefault(name, []).append(value)
     elif depth < DEEPEST:

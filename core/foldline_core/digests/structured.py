@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from foldline_core.digests.draft import HEADLINE_CHARS, Cut, Draft, counted
 from foldline_core.digests.focus import Focus, excerpt, relevance
-from foldline_core.digests.rows import Name, Record, Role, Row, Table, key_words, own_id, read_record, role, written
+from foldline_core.digests.rows import Flattened, Name, Role, Row, Table, flatten, key_words, own_id, role, written
 from foldline_core.digests.values import Data, shorten
 
 RANKS = {
@@ -22,23 +22,23 @@ RANKS = {
     Role.LINK: 6.0,
     Role.EMPTY: 8.0,
 }
-"""Lower goes first. The other ranks here are steps on this scale."""
+"""The base rank of a field, by its role. Lower ranks are kept first. The `_RANK` numbers below are added to it."""
 NESTING_RANK = 0.2
 FOREIGN_RANK = 1.2
-"""The ids and names inside a nested object are another thing's."""
+"""Added for ids and names in a nested object, since they belong to something else."""
 REPEAT_RANK = 0.25
-"""Each further field of one role waits a little, so that ten timestamps do not come before the one price."""
+"""Added for each earlier field of the same role, so that ten timestamps do not all come before the one price."""
 ASKED_RANK = -0.9
 SIDE_RANK = 1.3
-"""For any table but the bulkiest: its ids follow that one's names and times."""
+"""Added for every table but the bulkiest, so that its ids come after that table's names and times."""
 OVERVIEW_RANK = 2.5
 FIRST_DETAIL_RANK = 2.5
-"""Nothing may be known of a table's columns, and then its first ones are the best guess."""
+"""The rank of a table's first column with no known role, since early columns tend to matter most."""
 BULK_RANK = 0.5
-"""For each doubling of the values that share one cell."""
+"""Added for each doubling of the number of values that share one cell."""
 BLOCK_RANK = 1.6
 BLOCK_ROWS = 25
-"""A long table is given a block at a time, so that its first rows can be acted on before its last are named."""
+"""A long table is ranked in blocks of this many rows, so that the first rows get details before the last get ids."""
 SHOWN_ROWS = 600
 OVERVIEW_ROWS = 12
 """A table with more rows than this also gets ranges and counts."""
@@ -51,29 +51,29 @@ HEADLINE_VALUE_CHARS = 70
 
 
 class _Entry(NamedTuple):
-    """Cuts that go in together. Entries of one line are printed in the order of their ranks."""
+    """Pieces that share one rank. The entries of one line are printed in the order of their ranks."""
 
     rank: float
     cells: Iterable[tuple[int, str]]
-    """Line and text."""
+    """The line and the text of each piece."""
     lead: str = ""
     """What opens the line, if this is the first entry on it."""
     separator: str = "; "
 
 
 def digest_data(data: Data, focus: Focus) -> Draft:
-    record = read_record(data.value)
-    headline, told = _headline(record)
-    for name in told:
-        del record.fields[name]
+    flat = flatten(data.value)
+    headline, in_headline = _headline(flat)
+    for name in in_headline:
+        del flat.fields[name]
     entries = [_Entry(RANKS[Role.DETAIL], [(0, excerpt(data.wrapper, focus, CELL_CHARS))])] if data.wrapper else []
-    groups = dict.fromkeys(_group(name, record) for name in record.fields)
+    groups = dict.fromkeys(_group(name, flat) for name in flat.fields)
     lines = {group: line for line, group in enumerate(groups, 1)}
-    entries += _field_entries(record, lines, focus)
+    entries += _field_entries(flat, lines, focus)
     line = len(lines) + 1
-    bulkiest = max((table.bulk for table in record.tables), default=0)
+    bulkiest = max((table.bulk for table in flat.tables), default=0)
     headers = set()
-    for table in record.tables:
+    for table in flat.tables:
         if table.size > 1:
             headers.add(line + 1)
         side = SIDE_RANK * (table.bulk < bulkiest)
@@ -95,24 +95,24 @@ def _label(name: Name) -> str:
     return ".".join(shorten(key, KEY_CHARS) for key in name[-2:])
 
 
-def _headline(record: Record) -> tuple[str, list[Name]]:
-    """Any error, the id, the status and the longest list; and the fields that this gives in full."""
-    scalars = {name: values[0] for name, values in record.fields.items() if name not in record.lists}
+def _headline(flat: Flattened) -> tuple[str, list[Name]]:
+    """Return a headline with any error, the id, the status and the longest list, and the fields that it shows whole."""
+    scalars = {name: values[0] for name, values in flat.fields.items() if name not in flat.lists}
     roles = {name: role(name, value) for name, value in scalars.items()}
     error = next((name for name, found in reversed(roles.items()) if found is Role.ERROR), None)
     status = next((name for name, found in roles.items() if found is Role.STATUS and len(name) == 1), None)
-    names = [name for name in dict.fromkeys((error, own_id(record), status)) if name]
+    names = [name for name in dict.fromkeys((error, own_id(flat), status)) if name]
     texts = {name: written(scalars[name]) for name in names}
-    telling = [f"{_label(name)}={excerpt(text, (), HEADLINE_VALUE_CHARS)}" for name, text in texts.items()]
+    shown = [f"{_label(name)}={excerpt(text, (), HEADLINE_VALUE_CHARS)}" for name, text in texts.items()]
     whole = [name for name, text in texts.items() if len(text) <= HEADLINE_VALUE_CHARS]
-    if len(", ".join(telling)) > HEADLINE_CHARS - KEY_CHARS:
+    if len(", ".join(shown)) > HEADLINE_CHARS - KEY_CHARS:
         whole = []
-    sizes = [(table.size, table.name) for table in record.tables]
-    sizes += [(len(values), name) for name, values in record.fields.items() if name in record.lists]
+    sizes = [(table.size, table.name) for table in flat.tables]
+    sizes += [(len(values), name) for name, values in flat.fields.items() if name in flat.lists]
     if sizes:
         size, name = max(sizes, key=lambda pair: pair[0])
-        telling.append(f"{size} {_label(name[-1:])}" if name else counted(size, "item"))
-    return ", ".join(telling) or counted(len(record.fields), "field"), whole
+        shown.append(f"{size} {_label(name[-1:])}" if name else counted(size, "item"))
+    return ", ".join(shown) or counted(len(flat.fields), "field"), whole
 
 
 class _Ranker:
@@ -125,28 +125,27 @@ class _Ranker:
         self._seen[found, len(name) > 1] += 1
         if found is Role.NAME:
             repeats //= 2  # A person's name comes in two fields.
-        rank = (
-            RANKS[found] + NESTING_RANK * max(0, len(name) - 1) + REPEAT_RANK * min(repeats, 6) * (found < Role.DETAIL)
-        )
+        rank = RANKS[found] + NESTING_RANK * max(0, len(name) - 1)
+        rank += REPEAT_RANK * min(repeats, 6) * (found < Role.DETAIL)
         rank += FOREIGN_RANK * (len(name) > 1 and found in (Role.ID, Role.NAME))
         asked = found > Role.TIME and any(word.startswith(self._focus) for key in name[-1:] for word in key_words(key))
         return max(rank + ASKED_RANK, RANKS[Role.AMOUNT] + REPEAT_RANK * (found > Role.AMOUNT)) if asked else rank
 
 
-def _group(name: Name, record: Record) -> Name:
+def _group(name: Name, flat: Flattened) -> Name:
     """A list has a line of its own. Other fields share the line of the object that holds them."""
-    return name if name in record.lists and record.fields[name] else name[:-1]
+    return name if name in flat.lists and flat.fields[name] else name[:-1]
 
 
-def _field_entries(record: Record, lines: dict[Name, int], focus: Focus) -> Iterator[_Entry]:
+def _field_entries(flat: Flattened, lines: dict[Name, int], focus: Focus) -> Iterator[_Entry]:
     ranker = _Ranker(focus)
-    asked = relevance([f"{name[-1:]} {values[:1]}"[:FIELD_CHARS] for name, values in record.fields.items()], focus)
-    for index, (name, values) in enumerate(record.fields.items()):
-        group = _group(name, record)
+    asked = relevance([f"{name[-1:]} {values[:1]}"[:FIELD_CHARS] for name, values in flat.fields.items()], focus)
+    for index, (name, values) in enumerate(flat.fields.items()):
+        group = _group(name, flat)
         line, lead = lines[group], f"{_label(group)}: " if group else ""
         found = role(name, values[0]) if values else Role.EMPTY
         rank = ranker.rank(name, found)
-        if name in record.lists and values:
+        if name in flat.lists and values:
             lead = f"{_label(group) or 'items'} ({len(values)}): "
             values = values[:SHOWN_ROWS]
             texts = [excerpt(written(value), focus, CELL_CHARS) for value in values]
@@ -168,7 +167,7 @@ def _cell(row: Row, name: Name, focus: Focus) -> str:
 
 
 def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Entry]:
-    """One line for its name and what holds of all its rows, one of column names, and one for each row."""
+    """Yield a table's entries: a line with its name and overview, a line of column names, and a line for each row."""
     columns = table.columns()
     title = f"{_label(table.name) or 'items'} ({table.size})"
     ranker = _Ranker(focus)
@@ -205,7 +204,7 @@ def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Ent
     yield from overviews
     if not varied:
         return
-    # The best column is what tells the rows apart. Errors follow it, having no meaning alone.
+    # The best-ranked column identifies the rows. An error column cannot, since an error means nothing alone.
     naming = next((name for name in varied if columns[name] is not Role.ERROR), varied[0])
     if is_whole_answer:
         ranks[naming] = min(ranks[naming], RANKS[Role.ID] + nesting)
@@ -225,6 +224,7 @@ def _table_entries(table: Table, first_line: int, focus: Focus) -> Iterator[_Ent
 
 
 def _overview(table: Table, name: Name, found: Role) -> str:
+    """Summarize a column of a long table by its commonest values or its range, or return ""."""
     values = [value for row in table.rows for value in row.get(name, ()) if value is not None]
     if found is Role.ID or not values:
         return ""
@@ -235,9 +235,9 @@ def _overview(table: Table, name: Name, found: Role) -> str:
         return ", ".join(listed) + ", …" * (len(counts) > CATEGORIES) + partial
     if all(isinstance(value, int | float) for value in values):
         return f"{min(values)} to {max(values)}{partial}"
-    return (
-        f"{shorten(min(counts), KEY_CHARS)} to {shorten(max(counts), KEY_CHARS)}{partial}" if found is Role.TIME else ""
-    )
+    if found is Role.TIME:
+        return f"{shorten(min(counts), KEY_CHARS)} to {shorten(max(counts), KEY_CHARS)}{partial}"
+    return ""
 
 
 def _row_order(table: Table, columns: dict[Name, Role], focus: Focus) -> list[int]:

@@ -8,15 +8,17 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from foldline_core.language.unicode import storable, without_lone_surrogates
+
 Path = tuple[str | int, ...]
 
 WRAPPER_CHARS = 400
 REPR_CHARS = 500_000
 """Python's parser takes a hundred times the memory of its input, so a longer repr is read as text."""
 TABLE_SHARE = 0.95
-"""Of the lines of a text, those that must be rows for it to be a table."""
+"""A text is a table if this share of its lines are rows."""
 DEEPEST = 12
-"""Levels of nesting that are looked into."""
+"""The deepest level of nesting that is read."""
 
 _OPENING = re.compile(r"""\{\s*["'\d]|\[\s*[\[{("'\d-]""")
 _RULE = re.compile(r"[-+|=: ]+")
@@ -28,11 +30,12 @@ _DECODER = json.JSONDecoder(strict=False)
 class Data(NamedTuple):
     value: Any
     wrapper: str
-    """The text before and after it."""
+    """The text before and after the value."""
 
 
 def parse_data(text: str) -> Data | None:
     """The list or object that makes up most of `text`. Several in a row come back as one list."""
+    text = without_lone_surrogates(text)
     for opening in list(_OPENING.finditer(text, 0, WRAPPER_CHARS))[:3]:
         start = opening.start()
         value, end = _json_values(text, start) or _python_value(text, start) or (None, 0)
@@ -70,10 +73,12 @@ def _python_value(text: str, start: int) -> tuple[Any, int] | None:
 def _literal(node: ast.expr | None) -> Any:
     """Like `ast.literal_eval`, but `Row(id=1)` is an object and `Decimal('1.5')` is its text."""
     match node:
-        case ast.Constant(value=str() | bool() | float() | None as value):
+        case ast.Constant(value=str() as text):
+            return storable(text)  # Python has more ways than JSON to spell a surrogate.
+        case ast.Constant(value=bool() | float() | None as value):
             return value
         case ast.Constant(value=int() as number):
-            return int(str(number))  # Refuses one too long to print.
+            return int(str(number))  # `str` raises ValueError for a number that is too long to print later.
         case ast.List() | ast.Tuple() | ast.Set():
             return [_literal(item) for item in node.elts]
         case ast.Dict():
@@ -105,7 +110,7 @@ def parse_table(lines: Sequence[str]) -> Data | None:
 
 
 def _scalar(cell: str) -> str | float:
-    """A number, where that reads back the same: `007` and `1.50` stay text."""
+    """Return the cell as a number if that prints the same, so that `007` and `1.50` stay text."""
     cell = cell.strip()
     if not _NUMBER.fullmatch(cell):
         return cell
@@ -115,14 +120,14 @@ def _scalar(cell: str) -> str | float:
 
 def parse_arguments(arguments: str) -> dict[str, Any] | None:
     try:
-        value = json.loads(arguments)
+        value = json.loads(without_lone_surrogates(arguments))
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None
 
 
 def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each scalar with the keys and indexes that lead to it."""
+    """Yield each scalar after the keys and indexes that lead to it."""
     if not isinstance(value, dict | list):
         yield path, value
     elif len(path) < DEEPEST:
@@ -131,7 +136,7 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def shorten(text: str, chars: int) -> str:
-    """At most `chars` characters. A path keeps its end, and prose is cut between words."""
+    """Cut a text to at most `chars` characters. A path keeps its end, and prose is cut between words."""
     if len(text) <= chars:
         return text
     if "/" in text and " " not in text:

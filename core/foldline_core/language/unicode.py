@@ -1,13 +1,25 @@
-"""Cleans text that was decoded from escapes.
+"""Removes the two things that JSON can hold but Postgres and UTF-8 cannot: lone surrogates and NUL.
 
-The API replaces lone surrogates in each request body, so a stored turn is valid Unicode. But a turn may contain JSON of
-its own, and decoding that can give a NUL or a lone surrogate again. The functions that decode it (`parse_data`,
-`parse_arguments` and the search index's `_unescaped`) call `storable`, so that no later code has to.
+Lone surrogates are replaced wherever JSON is decoded: in a request body, and in a tool's result or arguments. No other
+code has to expect one. A turn keeps its NULs, so text that is derived from one passes through `storable`.
 """
 
 import re
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_HIGH, _LOW = r"\\ud[89ab][0-9a-f]{2}", r"\\ud[c-f][0-9a-f]{2}"
+# Group 1 captures a lone surrogate. Escaped backslashes and valid pairs are matched only in order to skip them.
+_SURROGATE_ESCAPE = re.compile(rf"\\\\|{_HIGH}{_LOW}|({_HIGH}|{_LOW})", re.IGNORECASE)
+
+
+def without_lone_surrogates(json_text: str) -> str:
+    """Replace each escaped lone surrogate in JSON text with the escape for U+FFFD, which has the same length.
+
+    Programs write lone surrogates when they cut UTF-16 text in the middle of an emoji.
+    """
+    if "\\ud" not in json_text and "\\uD" not in json_text:
+        return json_text
+    return _SURROGATE_ESCAPE.sub(lambda found: r"\ufffd" if found[1] else found[0], json_text)
 
 
 def storable(text: str) -> str:

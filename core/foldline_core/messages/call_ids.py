@@ -1,4 +1,8 @@
-"""Call ids that a provider accepts. An id depends only on the messages before it, so it lasts as the list grows."""
+"""Gives tool calls ids that the provider accepts.
+
+A new id depends only on the messages before it, so it stays the same as the conversation grows, and the prompt cache
+holds.
+"""
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
@@ -11,7 +15,7 @@ from foldline_core.messages.view import Call, Format, Message, Part, Raw, Result
 from foldline_core.messages.wire.blocks import LocatedPart, at
 from foldline_core.messages.wire.writing import native, safe_name
 
-# Chat Completions takes 40 characters, the least of the providers; the rest is room for a suffix.
+# Chat Completions has the lowest limit on an id. A repeated id is cut to the stem, to leave room for a suffix.
 MAX_ID_CHARS = 40
 STEM_CHARS = 32
 
@@ -19,7 +23,10 @@ _ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "approval_request_id", "id
 
 
 def with_valid_ids(messages: Sequence[Message], format: Format, codec: Codec) -> list[Message]:
-    """Anthropic wants each id once in a request. The others refuse a repeat only among the calls of one group."""
+    """Rename the calls, and their results, whose ids the provider would refuse.
+
+    Anthropic allows each id only once in a request. The other providers refuse a repeat only within one group.
+    """
     taken: set[str] = set()
     repeats: Counter[str] = Counter()
     waiting: defaultdict[str, deque[str]] = defaultdict(deque)

@@ -11,7 +11,7 @@ _ROLES: dict[str, Role] = {"system": "system", "developer": "system", "assistant
 
 
 def read_message(raw: Raw, format: Format) -> Message:
-    """The typed view of a message that `validate` accepted. It keeps `raw` itself, not a copy."""
+    """Return the typed view of a validated message. The view holds `raw` itself, and not a copy."""
     codec = CODECS[format]
     parts = tuple([located.part for located in codec.locate_parts(raw)])
     role, name = codec.speaker(raw)
@@ -19,15 +19,16 @@ def read_message(raw: Raw, format: Format) -> Message:
 
 
 def role_of(parts: Sequence[Part], posted: Role) -> Role:
+    """Return a message's role: `tool` if it has results and no text, and `user` if it has both."""
     if any(isinstance(part, Result) for part in parts):
         return "user" if any(isinstance(part, Text) and part.text.strip() for part in parts) else "tool"
     return "user" if posted == "tool" else posted
 
 
 def write_messages(messages: Sequence[Message], format: Format, *, cache_marks: Sequence[int] = ()) -> Written:
-    """Paired messages as the provider takes them. Those posted in `format` change only where it would refuse them.
+    """Write paired messages for a provider. Those posted in `format` change only where it would refuse them.
 
-    `cache_marks` are indexes into `messages`; the Anthropic writer puts a mark after each of the last four.
+    `cache_marks` are indexes into `messages`. The Anthropic writer puts a mark after each of the last four.
     """
     codec = CODECS[format]
     return codec.write(with_valid_ids(messages, format, codec), cache_marks)

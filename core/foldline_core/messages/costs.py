@@ -15,7 +15,7 @@ def part_tokens(part: Part, count: Count) -> int:
         case Media():
             return part.tokens
         case Call():
-            # Some formats take the arguments as text and some as an object, which may spell them at more length.
+            # Some formats take the arguments as text and others as an object, so count the longer spelling.
             spellings = {part.arguments, to_json(arguments_object(part.arguments))}
             return count(part.name) + max(map(count, spellings))
         case Result():
@@ -25,12 +25,12 @@ def part_tokens(part: Part, count: Count) -> int:
 
 
 def message_tokens(message: Message, count: Count) -> int:
-    """The cost in whichever format it is served: any part may become a message of its own."""
+    """Return an upper bound on the message's tokens in any format. Each part may become a message of its own."""
     costs = [part_tokens(part, count) for part in message.parts]
     total = FRAMING_TOKENS * max(1, len(costs)) + count(message.name) + sum(costs)
     if message.raw and any(isinstance(part, Result | Reasoning | Opaque) for part in message.parts):
         sealed, joints = hidden_tokens(message.raw)
-        # Sealed reasoning takes the place of its readable summary.
+        # The provider bills encrypted reasoning instead of its readable summary.
         readable = sum(cost for part, cost in zip(message.parts, costs, strict=True) if isinstance(part, Reasoning))
         total += max(0, sealed - readable) + FRAMING_TOKENS * joints
     return total

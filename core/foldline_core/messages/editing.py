@@ -1,4 +1,4 @@
-"""Changing a message's parts and its raw form together."""
+"""Edits a message, keeping its typed parts and its provider's JSON in step."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -13,9 +13,10 @@ from foldline_core.messages.wire.blocks import Path, at, with_text
 
 
 def edit_message(message: Message, changes: Mapping[int, str | None]) -> Message:
-    """By part index: new text for a Text or a Result (which loses its media), new arguments for a Call.
+    """Return a copy of the message with some parts changed.
 
-    None drops a part of any kind, with the others that were read from the same block. The message given is untouched.
+    `changes` maps a part's index to the new text of a Text or a Result, or the new arguments of a Call. A changed
+    Result loses its media. None drops a part of any kind, together with any others that came from the same block.
     """
     if not changes:
         return message
@@ -39,7 +40,7 @@ def edit_message(message: Message, changes: Mapping[int, str | None]) -> Message
         else:
             revise = codec.with_arguments if isinstance(part, Call) else codec.with_output
             raw = _put(raw, path, revise(at(raw, path), text))
-    # From the back, so that the indexes still to come stay true.
+    # Delete from the end, so that the remaining paths stay valid.
     for path in sorted(dropped, reverse=True):
         if path[-1] == "content":
             _put(raw, path, "")
@@ -63,7 +64,7 @@ def _changed(part: Part, text: str | None) -> Part | None:
 
 
 def _found(raw: Raw, path: Path) -> Any:
-    """A message that says nothing may have no `content` key at all."""
+    """Return the value at `path`, or None if its key is missing, as `content` may be in an empty message."""
     parent = at(raw, path[:-1])
     return parent.get(path[-1]) if isinstance(parent, dict) else parent[path[-1]]
 
@@ -76,6 +77,6 @@ def _put(raw: Raw, path: Path, value: Any) -> Raw:
 
 
 def with_notice(reply: Message, text: str) -> Message:
-    """Gives a text to a reply that has only tool calls."""
+    """Add a text to a reply that has only tool calls."""
     format = reply.format or DEFAULT_FORMAT
     return read_message(CODECS[format].with_leading_text(reply.raw or {}, text), format)

@@ -1,4 +1,4 @@
-"""Posted messages, checked and measured. This is all the work on a turn that a POST waits for."""
+"""Checks and measures posted messages. This is all the work on a turn that a POST waits for."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -14,17 +14,20 @@ from foldline_core.limits import MESSAGE_BYTES, PIN_CHARS
 from foldline_core.messages.conversion import read_message
 from foldline_core.messages.costs import message_tokens
 from foldline_core.messages.formats import CODECS
-from foldline_core.messages.shortening import stand_in
+from foldline_core.messages.shortening import clipped_form
 from foldline_core.messages.turns import Kind
 from foldline_core.messages.validation import validate_message
 from foldline_core.messages.view import Format, GroupEnding, Message, Raw, Text
 from foldline_core.messages.wire.writing import KIND_FIELD
 
-# Where `cache_control` is a mark for the provider. Deeper down, in a tool's input say, it is the user's data.
+# Under these keys, `cache_control` is a mark for the provider. Elsewhere, as in a tool's input, it is users' data.
 _BLOCK_KEYS = ("content", "data")
+_KINDS_BY_ROLE: dict[str, Kind] = {"system": "system", "assistant": "reply", "tool": "output"}
 
 
 class Posted(Struct, frozen=True):
+    """A validated message. `body` is its JSON as it will be stored, and `pin` is its text if it asked to be pinned."""
+
     message: Message
     body: str
     kind: Kind
@@ -37,12 +40,14 @@ class Posted(Struct, frozen=True):
 
 
 class Measured(Struct, frozen=True):
+    """A message's tokens, and the JSON of its clipped form if it is big enough to need one."""
+
     tokens: int
     clip: str | None
 
 
 def accept(raws: Sequence[Any], format: Format) -> list[Posted]:
-    """Raises on the first message that is not valid. The error has that message's place in the list as `index`."""
+    """Validate the messages. The error for the first invalid one has its position in the list as `index`."""
     accepted = []
     for index, raw in enumerate(raws):
         try:
@@ -64,14 +69,14 @@ def accept_one(raw: Any, format: Format, where: str) -> Posted:
         pin = "\n".join(filter(None, [message.text, *(result.text for result in message.results)]))
         if not 0 < len(pin) <= PIN_CHARS:
             raise InvalidError("bad_pin", f"{where}.pin: a pinned message needs 1 to {PIN_CHARS:,} characters of text.")
-    # The speaker's own clock is kept: "yesterday" in a turn is relative to their date, not to Greenwich's.
+    # Keep the speaker's local time and ignore the zone, because "yesterday" is relative to their date.
     said = datetime.fromisoformat(raw["created_at"]).replace(tzinfo=UTC) if raw.get("created_at") else None
     return Posted(message, body.decode(), kind_of(message), said, pin)
 
 
 def measure(message: Message, seq: int, count: Count) -> Measured:
     tokens = message_tokens(message, count)
-    short = stand_in(message, seq, tokens, count)
+    short = clipped_form(message, seq, tokens, count)
     return Measured(tokens, msgspec.json.encode(short.raw).decode() if short else None)
 
 
@@ -81,7 +86,7 @@ def kind_of(message: Message) -> Kind:
         if marked in ("request", "output"):
             return marked
         return "output" if looks_like_output(message.text) else "request"
-    return "system" if message.role == "system" else "reply" if message.role == "assistant" else "output"
+    return _KINDS_BY_ROLE[message.role]
 
 
 def ending_of(message: Message, kind: Kind) -> GroupEnding:
@@ -102,17 +107,17 @@ def opens_group(before: GroupEnding, message: Message, kind: Kind) -> bool:
 
 
 def same_message(one: Raw, other: Raw) -> bool:
-    """Equal as JSON, but for nulls, cache marks and `created_at`."""
-    return one == other or _essence(one, True) == _essence(other, True)
+    """Return whether two messages are equal as JSON, ignoring nulls, cache marks and `created_at`."""
+    return one == other or _comparable(one, top=True) == _comparable(other, top=True)
 
 
-def _essence(value: Any, top: bool = False, marks: bool = True) -> Any:
+def _comparable(value: Any, top: bool = False, marks: bool = True) -> Any:
     if isinstance(value, list):
-        return [_essence(item, marks=marks) for item in value]
+        return [_comparable(item, marks=marks) for item in value]
     if not isinstance(value, dict):
         return value
     return {
-        key: _essence(item, marks=marks and key in _BLOCK_KEYS)
+        key: _comparable(item, marks=marks and key in _BLOCK_KEYS)
         for key, item in value.items()
         if item is not None and not (marks and key == "cache_control") and not (top and key == "created_at")
     }

@@ -1,4 +1,4 @@
-"""Tool calls and their results: which belong together, and the repairs that make any history acceptable."""
+"""Matches tool calls with their results, and repairs a history in which they do not match."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def continues(previous: Message, message: Message) -> bool:
 
 
 def groups(messages: Sequence[Message]) -> list[range]:
-    """Index ranges that tile the list: a reply with the results that follow it, or any other message alone."""
+    """Split the list into index ranges, each holding a reply with its results, or any other message alone."""
     found = []
     start = 0
     while start < len(messages):
@@ -40,7 +40,7 @@ def groups(messages: Sequence[Message]) -> list[range]:
             for result in messages[end].results:
                 _take(result.call_id, waiting)
             end += 1
-            if _goes_on(messages[end - 1]):
+            if _has_more_than_results(messages[end - 1]):
                 break
         found.append(range(start, end))
         start = end
@@ -48,9 +48,10 @@ def groups(messages: Sequence[Message]) -> list[range]:
 
 
 def pair(messages: Sequence[Message], *, closed: bool = False) -> Paired:
-    """Gives every call one result, right after it. `closed` says that the talk went on after the list.
+    """Give every call exactly one result, straight after it.
 
-    Each group is paired on its own, so an id may be used again. Messages that need no repair are the same objects.
+    Calls in the last group may stay pending, unless `closed` says that the conversation went on after this list. Each
+    group is paired on its own, so an id may be reused. A message that needs no repair is returned as the same object.
     """
     paired: list[Message] = []
     pending: list[Call] = []
@@ -76,11 +77,12 @@ def _pair_group(group: Sequence[Message], *, closed: bool) -> Paired:
         if not unwanted or len(unwanted) < len(message.parts):
             kept.append(edit_message(message, dict.fromkeys(unwanted)))
 
-    # Of calls that share an id, the first were answered.
+    # If several calls share an id, the results answer the first ones.
     unanswered = [call for call in reversed(calls) if _take(call.id, waiting)][::-1]
-    went_on = bool(group[-1].results) and _goes_on(group[-1])
+    went_on = bool(group[-1].results) and _has_more_than_results(group[-1])
     if unanswered and not (closed or went_on):
-        # Results are still to come, so the strays wait in front, where they split nothing.
+        # The caller will append more results, so the stray ones go in front, where they separate no call from its
+        # result.
         return Paired(strays + kept, unanswered)
     missing = [Message("tool", (Result(call.id, NO_RESULT),)) for call in unanswered]
     if not went_on:
@@ -91,6 +93,7 @@ def _pair_group(group: Sequence[Message], *, closed: bool) -> Paired:
 
 
 def _take(call_id: str, waiting: Counter[str]) -> bool:
+    """Mark one waiting call with this id as answered, and return whether there was one."""
     if call_id not in waiting:
         return False
     waiting[call_id] -= 1
@@ -99,10 +102,11 @@ def _take(call_id: str, waiting: Counter[str]) -> bool:
     return True
 
 
-def _goes_on(message: Message) -> bool:
+def _has_more_than_results(message: Message) -> bool:
     return not all(isinstance(part, Result) for part in message.parts)
 
 
 def _as_data(result: Result, name: str) -> Message:
+    """Turn a result that answers no call into a labelled user message, which any provider accepts."""
     source = " ".join((name or result.call_id)[:SOURCE_CHARS].split())
     return Message("user", (Text(f"{STRAY_LABEL.format(source=source)}\n{result.text}"), *result.media))

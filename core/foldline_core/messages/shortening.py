@@ -1,4 +1,4 @@
-"""Shortening one message in place, so that it stays valid in its own format and names its turn."""
+"""Shortens one message, so that it stays valid in its format and tells the agent its turn number."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,13 +14,14 @@ from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Call, Media, Message, Opaque, Part, Reasoning, Result, Text
 
 BIG_TURN_TOKENS = 4_000
-STAND_IN_TOKENS = 3_000
+CLIPPED_TOKENS = 3_000
+"""A turn over `BIG_TURN_TOKENS` is also stored clipped to this size, which bounds what a read has to load."""
 LEAST_TEXT_TOKENS = 24
-"""Below this a clip says nothing, so a result becomes a stub and other text goes no lower."""
+"""A text clipped to less than this says nothing. A result becomes a stub instead, and other text stays this long."""
 
 
 def fair_cap(costs: Sequence[int], allowance: int) -> int:
-    """The highest cap under which `costs` add up to at most `allowance`: small ones stay whole, big ones share."""
+    """Return the highest cap on each cost at which their sum fits `allowance`. Costs below the cap stay whole."""
     left = max(0, allowance)
     for i, cost in enumerate(sorted(costs)):
         share = left // (len(costs) - i)
@@ -30,8 +31,8 @@ def fair_cap(costs: Sequence[int], allowance: int) -> int:
     return max(costs, default=0)
 
 
-def stand_in(message: Message, seq: int, tokens: int, count: Count, size: int = STAND_IN_TOKENS) -> Message | None:
-    """What a read loads in place of a big turn. Its parts keep their indexes, which its digests go by."""
+def clipped_form(message: Message, seq: int, tokens: int, count: Count, size: int = CLIPPED_TOKENS) -> Message | None:
+    """Return the start and end of a big turn, or None for a small one. Parts keep their indexes, which digests use."""
     if tokens <= BIG_TURN_TOKENS:
         return None
     texts = {i: part for i, part in enumerate(message.parts) if isinstance(part, Text | Result | Call)}
@@ -53,16 +54,16 @@ def without_signed_thinking(turn: Turn, count: Count) -> Turn:
 
 
 def shorten(turn: Turn, allowance: int, count: Count, *, fill: bool = False) -> Message | None:
-    """The turn within `allowance`, or as near as its calls and results let it get.
+    """Shorten the turn to `allowance`, or as near to it as its calls and results allow.
 
-    With `fill`, the room that a digest leaves goes to the head and the tail of its original.
-    None means that nothing in it can carry a word of text (a bare image, say), so it can only be left out.
+    With `fill`, any room that a digest leaves is given to the start and end of the original. Returns None if no part
+    can carry text, as with a bare image, so that the turn can only be left out.
     """
     message = turn.message
     costs = {i: part_tokens(part, count) for i, part in enumerate(message.parts)}
     texts = {i: part for i, part in enumerate(message.parts) if isinstance(part, Text | Result | Call)}
-    framing = message_tokens(replace(message, parts=tuple(_hollow(part) for part in message.parts)), count)
-    extras = [i for i, part in enumerate(message.parts) if _can_go(part, message)]
+    framing = message_tokens(replace(message, parts=tuple(_without_text(part) for part in message.parts)), count)
+    extras = [i for i, part in enumerate(message.parts) if _can_be_dropped(part, message)]
     fixed = framing + sum(cost for i, cost in costs.items() if i not in texts)
     if not extras or fixed + sum(min(costs[i], LEAST_TEXT_TOKENS) for i in texts) <= allowance:
         extras = []
@@ -72,7 +73,7 @@ def shorten(turn: Turn, allowance: int, count: Count, *, fill: bool = False) -> 
     notice = f"[turn {turn.seq} shortened: {_name(message.parts[extras[0]])} left out]" if extras else ""
     left -= count(notice) + bool(notice)
 
-    # A stand-in is short already, but the digest of its original says more than its head and tail do.
+    # A clipped turn may fit already, but the digest of its original says more than its start and end do.
     wanted = {i: left if turn.clipped and i in turn.digests else costs[i] for i in texts}
     cap = fair_cap(list(wanted.values()), left)
     changes: dict[int, str | None] = {}
@@ -110,21 +111,23 @@ def _text(part: Text | Result | Call) -> str:
     return part.arguments if isinstance(part, Call) else part.text
 
 
-def _hollow(part: Part) -> Part:
-    """The part as far as no shortening touches it."""
+def _without_text(part: Part) -> Part:
+    """Return the part with its text removed, to measure the overhead that no shortening can save."""
     if isinstance(part, Call):
         return Call(part.id, part.name, "")
     return Result(part.call_id, "") if isinstance(part, Result) else Text("")
 
 
-def _can_go(part: Part, message: Message) -> bool:
+def _can_be_dropped(part: Part, message: Message) -> bool:
     if isinstance(part, Reasoning):
         return not (message.format and CODECS[message.format].requires_reasoning)
     return isinstance(part, Media | Opaque)
 
 
 def _name(part: Part) -> str:
-    return part.kind if isinstance(part, Media) else "reasoning" if isinstance(part, Reasoning) else "provider data"
+    if isinstance(part, Media):
+        return part.kind
+    return "reasoning" if isinstance(part, Reasoning) else "provider data"
 
 
 def _annotate(texts: Mapping[int, Text | Result | Call], notice: str) -> dict[int, str | None]:

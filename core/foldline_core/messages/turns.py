@@ -19,13 +19,13 @@ class Turn(Struct, frozen=True):
     tokens: int
     """The cost of the whole message as posted."""
     created_at: datetime | None = None
-    """When the caller says it was said; never the server's clock."""
+    """The message's own `created_at`, if it has one. It never comes from the server's clock."""
     digests: dict[int, Digest] = {}
-    """By index into `message.parts`. Only outputs have them, once a worker has been there."""
+    """The digests of an output's parts, by index into `message.parts`. The index job adds them."""
     clipped: bool = False
-    """`message` is a head-and-tail stand-in for a turn too big to load."""
+    """Whether `message` holds only the start and the end of a turn that is too big to load."""
     opens: bool = True
-    """A group starts here, so a cut may fall just before it."""
+    """Whether a group starts here, so that a context may be cut just before this turn."""
 
 
 class Outline(NamedTuple):

@@ -1,4 +1,7 @@
-"""What a posted message must be. Unknown fields and blocks pass; what Foldline reads has to have its shape."""
+"""Validates posted messages.
+
+Unknown fields and blocks are allowed, but those that Foldline reads must be well formed.
+"""
 
 from datetime import datetime
 from types import NoneType
@@ -40,7 +43,7 @@ def validate_message(raw: object, format: Format, where: str) -> None:
 
 
 def read_system(system: str | list[Any], format: Format) -> list[Raw]:
-    """A POST's `system` field, which is text, text blocks or system messages, as system messages of `format`."""
+    """Convert a POST's `system` field to system messages of `format`. It may be text, text blocks or messages."""
     items = Node(system, "system").must_be(str, list)
     if not system:
         return []

@@ -10,13 +10,16 @@ DEFAULT_FORMAT: Format = "openai"
 Role = Literal["system", "user", "assistant", "tool"]
 Raw = dict[str, Any]
 GroupEnding = Literal["", "text", "items", "output"]
-"""What a turn leaves for the next to continue: nothing, a plain reply, a reply with calls or reasoning, a result."""
+"""How a turn ends its group so far, which decides whether the next turn joins it.
+
+The values mean a turn that nothing can join, a plain reply, a reply with calls or reasoning, and a tool's result.
+"""
 
 
 class Text(Struct, frozen=True):
     text: str
     attached: bool = False
-    """It is a document or a search result that came with the message, and not the speaker's own words."""
+    """Whether this is a document or a search result that came with the message, and not the speaker's own words."""
 
 
 class Media(Struct, frozen=True):
@@ -52,7 +55,7 @@ class Reasoning(Struct, frozen=True):
 
 
 class Opaque(Struct, frozen=True):
-    """A block that only its own provider understands. `text` is what it is charged for."""
+    """A block that only its own provider understands. `text` is its JSON, which is used to count its tokens."""
 
     text: str
 
@@ -61,9 +64,10 @@ Part = Text | Media | Call | Result | Reasoning | Opaque
 
 
 class Message(Struct, frozen=True):
-    """`raw` is the message in `format` and always agrees with `parts`; both are None on one that Foldline made.
+    """A message as typed parts.
 
-    The role is `system` for developer messages too, and `tool` for any message that holds results and no text.
+    `raw` is the same message as JSON in `format`. Both are None if Foldline made the message itself. The role is
+    `system` for developer messages too, and `tool` for any message that holds results and no text.
     """
 
     role: Role

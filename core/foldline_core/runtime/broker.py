@@ -1,4 +1,4 @@
-"""The Celery set-up that the API and the workers share. Tasks go by name and carry only session keys."""
+"""The Celery set-up that the API and the workers share. Tasks are sent by name, and carry only session ids."""
 
 import time
 from collections.abc import Iterable
@@ -13,8 +13,9 @@ from foldline_core.runtime.job_kinds import QUEUES, JobKind, Wake
 
 SOCKET_SECONDS = 1
 URGENT, ORDINARY = 0, 1
-PRIORITY_MARK = ":"
-# A small index job costs little more than its message. Jobs that wait for a model must each have a thread.
+PRIORITY_SEPARATOR = ":"
+# Index jobs are batched, since a small one costs little more than its message. Other jobs wait for a model, so each
+# needs its own task.
 SESSIONS_PER_TASK: dict[JobKind, int] = {JobKind.INDEX: 16}
 
 log = structlog.get_logger("foldline.broker")
@@ -31,17 +32,17 @@ def open_broker(redis_url: str | None) -> Celery:
             "socket_timeout": SOCKET_SECONDS,
             "socket_connect_timeout": SOCKET_SECONDS,
             "max_retries": 0,
-            # For the same reason Redis need not remember which worker took which.
+            # For the same reason, Redis need not track which worker took a message.
             "ack_emulation": False,
             "priority_steps": [URGENT, ORDINARY],
-            "sep": PRIORITY_MARK,
+            "sep": PRIORITY_SEPARATOR,
         },
     )
     return app
 
 
 def send_all(app: Celery, wakes: Iterable[Wake]) -> None:
-    """Gives up on the rest at the first failure, since each further try would wait for the same dead broker."""
+    """Send the wake-ups. Stop at the first failure, since each further try would wait for the same dead broker."""
     by_kind: dict[JobKind, list[int]] = {}
     for wake in dict.fromkeys(wakes):
         by_kind.setdefault(wake.kind, []).append(wake.session)
@@ -57,13 +58,13 @@ def send_all(app: Celery, wakes: Iterable[Wake]) -> None:
                     headers={"sent": time.time()},
                     ignore_result=True,
                 )
-    except Exception as error:  # Those of Celery, kombu, amqp and redis have no common base.
+    except Exception as error:  # The errors of Celery, kombu, amqp and redis have no common base.
         log.warning("wake-up not sent; the sweep will find the job", error=type(error).__name__)
 
 
 def longest_wait(redis: Redis, queue: str) -> timedelta:
-    """How long the next wake-up in this queue has waited."""
-    message = redis.lindex(f"{queue}{PRIORITY_MARK}{ORDINARY}", -1)
+    """Return how long the oldest wake-up in this queue has waited."""
+    message = redis.lindex(f"{queue}{PRIORITY_SEPARATOR}{ORDINARY}", -1)
     if not isinstance(message, bytes):
         return timedelta()
     return timedelta(seconds=max(0, time.time() - msgspec.json.decode(message)["headers"]["sent"]))

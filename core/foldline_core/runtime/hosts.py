@@ -1,4 +1,4 @@
-"""Telling this machine's own names from all others."""
+"""Recognizes the names and addresses of the loopback interface."""
 
 import ipaddress
 

@@ -1,4 +1,4 @@
-"""JSON logs on standard error, ours and the libraries' alike. They carry ids, and never turn text or keys."""
+"""JSON logs on standard error, for Foldline and its libraries. They carry ids, but never turn text or keys."""
 
 import logging
 import sys
@@ -13,7 +13,7 @@ from structlog.typing import ExcInfo, Processor
 from foldline_core.errors import FoldlineError
 from foldline_core.runtime.settings import Settings
 
-# Any other error may quote the value that caused it: a KeyError, a failed validation, a broken constraint.
+# Other errors, such as a KeyError or a broken constraint, may quote the user's text in their message.
 _SAFE_MESSAGES = (OSError, ImportError, NameError, AttributeError, TypeError, IndexError)
 
 _requests = logging.getLogger("foldline.requests")
@@ -34,7 +34,9 @@ def configure_logs() -> None:
     )
     rendering: list[Processor] = [
         structlog.stdlib.ProcessorFormatter.remove_processors_meta,
-        structlog.processors.format_exc_info if level == "debug" else structlog.processors.ExceptionRenderer(_discreet),
+        structlog.processors.format_exc_info
+        if level == "debug"
+        else structlog.processors.ExceptionRenderer(_safe_traceback),
         structlog.processors.JSONRenderer(),
     ]
     handler = logging.StreamHandler()
@@ -46,8 +48,8 @@ def configure_logs() -> None:
         logging.getLogger(name).propagate = True
 
 
-def _discreet(exc_info: ExcInfo) -> str:
-    """A traceback without the messages that could hold a user's text."""
+def _safe_traceback(exc_info: ExcInfo) -> str:
+    """Format a traceback without the error messages that could hold a user's text."""
     chain: list[BaseException] = []
     error: BaseException | None = exc_info[1]
     while error and error not in chain:
@@ -69,7 +71,7 @@ def _headline(error: BaseException) -> str:
 
 
 def log_request(**fields: object) -> None:
-    """A line like any other, written directly: `logging` would cost more than all else that a request passes."""
+    """Log one request. The line is written directly, because `logging` would be the request's largest overhead."""
     if _requests.isEnabledFor(logging.INFO):
         line = {"event": "request", **fields, "level": "info", "logger": _requests.name, "timestamp": datetime.now(UTC)}
         with suppress(OSError):

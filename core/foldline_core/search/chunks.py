@@ -1,4 +1,4 @@
-"""What the search index holds for each turn."""
+"""Prepares a turn for the search index. A *chunk* is a passage together with its terms and its embedding."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from foldline_core.language.secrets import mask
+from foldline_core.language.unicode import storable
 from foldline_core.messages.turns import Kind, Turn
 from foldline_core.messages.view import Call, Media, Opaque, Part, Result, Role, Text
 from foldline_core.search.embedding import embed
@@ -35,7 +36,7 @@ _JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\[nrt"/\\]')
 
 
 class Passage(Struct, frozen=True):
-    """A turn's text, or the part of it at place `number`, from 0. Secrets are masked."""
+    """A piece of a turn's text, with secrets masked. `number` counts the turn's passages from 0."""
 
     seq: int
     number: int
@@ -68,7 +69,7 @@ def hash_terms(found: Iterable[str]) -> NDArray[np.uint32]:
 
 
 def written_parts(parts: Iterable[Part]) -> list[str]:
-    """What was said, called and returned, as posted. A model's private reasoning is no part of it."""
+    """Return the texts of what was said, called and returned, as posted. Reasoning is left out."""
     written = []
     for part in parts:
         match part:
@@ -84,7 +85,7 @@ def written_parts(parts: Iterable[Part]) -> list[str]:
 def _passages(turn: Turn) -> list[Passage]:
     by_role: dict[Role, list[Part]] = {}
     for part in filterfalse(_is_echo, turn.message.parts):
-        # A result that shares a message with the user's words must not pass for them.
+        # A result that shares a message with the user's words must not be attributed to the user.
         by_role.setdefault("tool" if isinstance(part, Result) else ROLE_OF_KIND[turn.kind], []).append(part)
     texts = {
         role: mask(_storable("\n".join(map(_unescaped, written_parts(parts))))).strip()
@@ -100,7 +101,10 @@ def _passages(turn: Turn) -> list[Passage]:
 
 
 def _is_echo(part: Part) -> bool:
-    """An agent's own search matches its query better than any answer, and what it found is indexed already."""
+    """Return whether the part is a call to Foldline's search tools, or its result.
+
+    These are not indexed: they would match their own query best, and only repeat other turns.
+    """
     if isinstance(part, Call):
         return part.name.endswith(_RECALL_TOOLS)
     return isinstance(part, Result) and bool(_RECALL_ANSWER.match(part.text))
@@ -112,11 +116,12 @@ def _speaker(name: str) -> str:
 
 
 def _unescaped(text: str) -> str:
-    """JSON hides words: `\\u5317\\u4eac` is a city, and `\\nerror` is no word."""
+    """Decode the escapes in JSON, which would hide words from search, as in `\\u5317\\u4eac` or `\\nerror`."""
     if "\\" not in text or not _JSON_START.match(text):
         return text
     return _JSON_ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), text)
 
 
 def _storable(text: str) -> str:
-    return text.replace("\x00", " ").encode(errors="replace").decode()
+    """Like `storable`, but a NUL still separates the words on its two sides."""
+    return storable(text.replace("\0", " "))

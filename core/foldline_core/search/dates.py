@@ -1,4 +1,4 @@
-"""The days that a query is about."""
+"""Finds the dates that a search query names, and scores turns by how close to them they were said."""
 
 import re
 from collections.abc import Iterator
@@ -10,50 +10,38 @@ from math import isnan
 import numpy as np
 from numpy.typing import NDArray
 
-# People tell of a thing for days afterwards, and announce it only shortly before.
+from foldline_core.language.lexicon import LANGUAGES, MONTH_NUMBERS, WORDS, any_pattern, any_word
+
+# People mention an event for days afterwards, but announce it only shortly before. Both numbers were set by hand.
 FADE_AFTER_DAYS = 7
 FADE_BEFORE_DAYS = 2
 MAX_PERIODS = 8
 
 _SECONDS_PER_DAY = 86_400
 _EPOCH = date(1970, 1, 1).toordinal()
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = (
-    r"(?P<month>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
-    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b\.?"
-)
-_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?\b"
+_DAY = rf"(?P<day>\d\d?){any_word(WORDS.dates.ordinals)}?\b"
 _YEAR = r"(?P<year>\d{4})\b"
-# Most exact first. A month's name needs a number or a preposition beside it: "may" and "march" are verbs too.
-_CALENDAR = [
-    re.compile(pattern, re.ASCII)
-    for pattern in (
-        r"\b(?P<year>\d{4})[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)",
-        r"(?:(?P<year>\d{4}) ?年 ?)?(?P<month>\d\d?) ?月 ?(?:(?P<day>\d\d?) ?[日号])?",
-        rf"\b{_DAY} (?:of )?{_MONTH}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH} {_DAY}(?:,? ?{_YEAR})?",
-        rf"\b{_MONTH},? {_YEAR}",
-        rf"\b(?:in|during|of|last|early|mid|late)[ -]{_MONTH}",
-    )
-]
-_NUMBERS = {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "一": 1, "两": 2, "三": 3}
-_UNIT_DAYS = {"day": 1, "week": 7, "month": 30, "天": 1, "周": 7, "个月": 30}
-_AGO = re.compile(rf"(?<![a-z\d])(\d{{1,3}}|{'|'.join(_NUMBERS)}) ?({'|'.join(_UNIT_DAYS)})(?:s? ago|前)")
-_DAYS_BACK = {
-    "yesterday": (1, 1),
-    "昨天": (1, 1),
-    "前天": (2, 2),
-    "last week": (11, 3),
-    "上周": (11, 3),
-    "last month": (45, 15),
-    "上个月": (45, 15),
-}
+_ISO_DATE = r"\b(?P<year>\d{4})[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?(?!\d)"
+
+
+def _calendar_patterns() -> Iterator[str]:
+    yield _ISO_DATE
+    for language in LANGUAGES:
+        month = rf"(?P<month>{any_word(' '.join(language.months).split())})\b\.?"
+        for pattern in language.query_dates:
+            yield any_pattern([pattern], day=_DAY, month=month, year=_YEAR)
+
+
+_CALENDAR = [re.compile(pattern, re.ASCII) for pattern in _calendar_patterns()]
+_COUNT = rf"(?<![a-z\d])(?P<count>\d{{1,3}}|{any_word(WORDS.query.counts)})"
+_UNIT = f"(?P<unit>{any_word(WORDS.query.unit_days)})"
+_AGO = [re.compile(any_pattern([pattern], count=_COUNT, unit=_UNIT)) for pattern in WORDS.query.ago]
 
 
 def closeness(query: str, times: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each time (in seconds, or NaN), 1 inside a period that the query names, fading to 0 away from it.
+    """Score each time (in seconds, or NaN) as 1 inside a period that the query names, fading to 0 away from it.
 
-    "Yesterday", and a date without a year, count back from the newest of the times.
+    "Yesterday", and a date with no year, are taken relative to the newest of the times.
     """
     close = np.zeros(len(times))
     if isnan(newest := np.fmax.reduce(times, initial=np.nan)):
@@ -67,20 +55,28 @@ def closeness(query: str, times: NDArray[np.float64]) -> NDArray[np.float64]:
 
 
 def _periods(query: str, today: date) -> Iterator[tuple[int, int]]:
+    """Yield the first and last day, as ordinals, of each period that the query names."""
     for pattern in _CALENDAR:
         for found in pattern.finditer(query):
             with suppress(ValueError):
                 yield _calendar_period(found.groupdict(), today)
         query = pattern.sub(" ", query)
     now = today.toordinal()
-    for number, unit in _AGO.findall(query):
-        middle, slack = now - (_NUMBERS.get(number) or int(number)) * _UNIT_DAYS[unit], _UNIT_DAYS[unit] // 2
+    for found in (found for pattern in _AGO for found in pattern.finditer(query)):
+        count = WORDS.query.counts.get(found["count"]) or int(found["count"])
+        unit_days = WORDS.query.unit_days[found["unit"]]
+        middle, slack = now - count * unit_days, unit_days // 2
         yield middle - slack, middle + slack
-    yield from ((now - first, now - last) for words, (first, last) in _DAYS_BACK.items() if words in query)
+    for phrase, (first, last) in WORDS.query.days_back.items():
+        if phrase in query:
+            yield now - first, now - last
 
 
 def _calendar_period(named: dict[str, str], today: date) -> tuple[int, int]:
-    month = int(named["month"]) if named["month"].isdigit() else _MONTHS.index(named["month"][:3]) + 1
+    month = int(named["month"]) if named["month"].isdigit() else MONTH_NUMBERS[named["month"]]
     year = int(named.get("year") or today.year - (month > today.month))
     first = date(year, month, int(named.get("day") or 1)).toordinal()
-    return first, first if named.get("day") else date(year + month // 12, month % 12 + 1, 1).toordinal() - 1
+    if named.get("day"):
+        return first, first
+    next_month = date(year + month // 12, month % 12 + 1, 1)
+    return first, next_month.toordinal() - 1

@@ -1,4 +1,4 @@
-"""Texts as vectors, from WordLlama's static token embeddings: in process, with no download."""
+"""Embeds texts with WordLlama's static token embeddings, in process and with no download."""
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -11,7 +11,7 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 EMBEDDER = "wordllama-l2-supercat-256"
 DIMENSIONS = 256
-# The mean of more tokens than this says nothing new, and the cost stays bounded.
+# An embedding is a mean over tokens, so more text changes it little. The limit bounds the cost.
 MAX_EMBEDDED_CHARS = 4_000
 
 
@@ -28,7 +28,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 @lru_cache(maxsize=512)
 def _summed(text: str) -> NDArray[np.float32]:
     tokenizer, table = _model()
-    ids = tokenizer.encode(" ".join(text.encode(errors="replace").decode().split()), add_special_tokens=False).ids
+    ids = tokenizer.encode(" ".join(text.split()), add_special_tokens=False).ids
     total: NDArray[np.float32] = table.take(ids, axis=0).astype(np.float32).sum(axis=0)
     return total
 

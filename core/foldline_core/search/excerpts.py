@@ -49,7 +49,7 @@ def read_excerpt(
     text = text[start : len(text) if to_line is None else _skip_lines(text, start, to_line - first + 1)]
     matches = None
     if keyword:
-        # Inside JSON the keyword may stand escaped.
+        # Inside JSON, the keyword may be escaped.
         pattern = re.compile(f"{re.escape(keyword)}|{re.escape(json.dumps(keyword)[1:-1])}", re.IGNORECASE)
         matches = sum(1 for _ in pattern.finditer(text))
         text = _until(_grep(text, pattern, first, around), (page + 1) * page_chars)
@@ -90,7 +90,7 @@ def _until(lines: Iterator[str], size: int) -> str:
 
 
 def _grep(text: str, pattern: re.Pattern[str], number: int, around: int) -> Iterator[str]:
-    """`12:` opens a line that matches and `13-` one beside it. `number` is that of the text's first line."""
+    """Yield lines as grep does, with `12:` before a match and `13-` before context. `number` is the first line's."""
     at, begun = 0, False
     while at < len(text) and (found := pattern.search(text, at)):
         start, before = max(at, text.rfind("\n", at, found.start()) + 1), 0

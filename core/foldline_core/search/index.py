@@ -1,4 +1,4 @@
-"""A session's chunks as flat arrays, without their text: what ranking reads."""
+"""The in-memory search index: a session's chunks as flat arrays, without their text."""
 
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from foldline_core.search.chunks import TERM_HASH, Chunk
 from foldline_core.search.embedding import DIMENSIONS
 
 ROLES: tuple[Role, ...] = get_args(Role)
-# Components of a unit vector in 256 dimensions hardly ever pass 0.3, so one byte each is enough.
+# Vectors are quantized to one byte a component. That covers ±0.3, which a unit vector in 256 dimensions rarely passes.
 _STEPS_PER_UNIT = 400
 _ROWS_PER_PRODUCT = 256
 _ROW = np.dtype(
@@ -30,7 +30,7 @@ class Entry(NamedTuple):
     """Seconds since 1970."""
     terms: bytes
     embedding: bytes | None
-    """None when another embedder made it."""
+    """The embedding, or None if a different embedder made it."""
 
 
 class Index(Struct, frozen=True):
@@ -43,7 +43,7 @@ class Index(Struct, frozen=True):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The index's size in bytes."""
         return self.rows.nbytes + self.terms.nbytes + self.vectors.nbytes
 
     def newest(self, size: int) -> "Index":
@@ -58,7 +58,7 @@ class Index(Struct, frozen=True):
 
     def cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
         products = np.empty(len(self.rows), dtype=np.float32)
-        # Block by block, the copy as floats stays in the processor's cache and BLAS starts no threads.
+        # Working in blocks keeps the float copy in the CPU's cache, and keeps BLAS from starting threads.
         for start in range(0, len(products), _ROWS_PER_PRODUCT):
             block = slice(start, start + _ROWS_PER_PRODUCT)
             np.matmul(self.vectors[block].astype(np.float32), vector, out=products[block])
@@ -66,7 +66,7 @@ class Index(Struct, frozen=True):
 
 
 def build_index(entries: Sequence[Entry]) -> Index:
-    # A tool's name is no speaker's: a query that says "flight" does not ask what `search_flight` thinks.
+    # Tools do not count as speakers, or a query with "flight" would favour every result of `search_flight`.
     names = ["" if entry.role == "tool" else entry.speaker for entry in entries]
     speakers = _numbered(names)
     rows = [
@@ -93,7 +93,7 @@ def index_chunks(chunks: Sequence[Chunk]) -> Index:
 
 
 def join_indexes(indexes: Sequence[Index]) -> Index:
-    """At least one index, each beginning where the one before it ends."""
+    """Concatenate one or more indexes of consecutive turns."""
     if len(indexes) == 1:
         return indexes[0]
     speakers = _numbered(speaker for index in indexes for speaker in index.speakers)
@@ -106,7 +106,7 @@ def join_indexes(indexes: Sequence[Index]) -> Index:
 
 
 def seconds(moment: datetime) -> float:
-    """Since 1970. A time without a zone is UTC."""
+    """Return the seconds since 1970. A time without a zone is taken as UTC."""
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 

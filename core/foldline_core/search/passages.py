@@ -8,13 +8,13 @@ from foldline_core.language.terms import terms
 PASSAGE_CHARS = 700
 ELLIPSIS = "…"
 
-# Where to cut, best first: the last of them keep a word or an identifier in one piece.
+# The places to cut at, best first. Even the last of them keep a word or an identifier in one piece.
 _BREAKS = (("\n\n",), ("\n",), (". ", "? ", "! ", "。", "？", "！", "},"), ("; ", ", ", "；", "，", '",'), (" ", ","))
 _HAN = re.compile("[\u3400-\u9fff]")
 
 
 def search_terms(text: str) -> list[str]:
-    """`terms`, and each Chinese character alone, since many words are only one."""
+    """Return the text's `terms`, plus each Chinese character, since many Chinese words are one character long."""
     return terms(text) if text.isascii() else terms(text) + terms(" ".join(_HAN.findall(text)))
 
 
@@ -29,7 +29,7 @@ def split(text: str, size: int = PASSAGE_CHARS) -> Iterator[str]:
 
 
 def best_passage(text: str, weights: Mapping[str, float], size: int = PASSAGE_CHARS) -> str:
-    """The text if it fits `size`, else the part that holds the greatest weight of terms, with its cuts marked."""
+    """Return the text if it fits `size`, or else the part with the greatest weight of terms, with its cuts marked."""
     if len(text) <= size:
         return text
     pieces = list(split(text, size // 2 - 1))

@@ -1,4 +1,7 @@
-"""Ranking chunks by their terms, their meaning, their neighbours, and who spoke when."""
+"""Ranks chunks by their terms, their meaning, their neighbours, and who spoke when.
+
+The weights were tuned by hand on how much of the evidence is recalled for the chats in docs/evaluation.md.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
@@ -18,10 +21,11 @@ Scores = NDArray[np.float64]
 
 BM25_K1 = 1.2
 BM25_B = 0.4
-# In mean lengths. Past this a chunk is a slab of some huge output, where a rare term means as much as anywhere.
+# BM25's length penalty stops growing at this many mean lengths, so that a rare term in a huge output is still found.
 MAX_LENGTH = 3
 
-# The share of a term's score that reaches the chunk so many places on. An answer follows its question.
+# The share of a term's score that a chunk gets, by its distance from the match. More goes forward than backward,
+# because an answer follows its question.
 REACH = {-4: 0.2, -3: 0.3, -2: 0.4, -1: 0.6, 0: 1.0, 1: 0.8, 2: 0.6, 3: 0.45, 4: 0.35, 5: 0.25, 6: 0.2}
 
 # Each signal is scaled to at most 1 before it is weighted.
@@ -32,7 +36,7 @@ PREVIOUS_MEANING_WEIGHT = 0.15
 DATE_WEIGHT = 0.5
 # A cosine this many standard deviations above the mean is as good as any.
 FULL_MEANING_DEVIATIONS = 4
-# With no term or date near it, a chunk is found only from this cosine on.
+# A chunk with no matching term or date nearby is found only if its cosine is at least this.
 MIN_COSINE = 0.2
 MIN_CLOSENESS = 0.1
 # What a score is multiplied by when the query names the speaker, or says "my" or "you told me".
@@ -45,7 +49,7 @@ _GAP = max(map(abs, REACH))
 
 
 class Filters(Struct, frozen=True):
-    """Which chunks may be found; all bounds are inclusive. The others still lift their neighbours."""
+    """The limits on which chunks may be found, all inclusive. Excluded chunks still raise their neighbours' scores."""
 
     roles: Collection[Role] = ()
     first: int | None = None
@@ -57,7 +61,7 @@ class Filters(Struct, frozen=True):
 
 class Match(NamedTuple):
     source: int
-    """Which of the indexes holds it."""
+    """The position, among the indexes searched, of the one that holds the chunk."""
     seq: int
     number: int
     score: float
@@ -66,17 +70,17 @@ class Match(NamedTuple):
 class Ranking(NamedTuple):
     matches: list[Match]
     weights: dict[str, float]
-    """How much each term of the query tells in this conversation."""
+    """The weight of each query term, which is higher the rarer it is in these conversations."""
 
 
 def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, per_turn: int) -> Ranking:
-    """The best chunks of some conversations, at most `per_turn` from one turn. Of equals the later comes first."""
+    """Return the best chunks, at most `per_turn` from any turn. Ties go to the later chunk."""
     sizes = [len(index.rows) for index in indexes]
     if not sum(sizes):
         return Ranking([], {})
     rows = np.concatenate([index.rows for index in indexes]) if len(indexes) > 1 else indexes[0].rows
     sources = np.repeat(np.arange(len(indexes)), sizes)
-    # Empty places around each conversation keep one from lifting the next.
+    # Leave a gap between conversations, so that a match in one does not raise the scores of the next.
     places = np.arange(len(rows)) + (sources + 1) * _GAP
     query = read_query(text, {speaker for index in indexes for speaker in index.speakers})
     allowed = _allowed(rows, filters)
@@ -84,7 +88,7 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
     own, nearby, weights = _term_scores(indexes, rows["length"], places, query)
     cosines = np.concatenate([index.cosines(query.vector) for index in indexes])
     meaning = np.zeros(places[-1] + 1)
-    meaning[places] = query.trust * _standing(cosines)
+    meaning[places] = query.trust * _prominence(cosines)
     dated = closeness(query.text, rows["time"])
     scores = (
         (OWN_TERMS_WEIGHT * own + NEARBY_TERMS_WEIGHT * nearby) / (nearby.max(where=allowed, initial=0) or 1)
@@ -107,7 +111,7 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
 
 
 def _best_first(rows: NDArray[np.intp], scores: Scores, likely_needed: int) -> Iterator[np.intp]:
-    """Sorting all of a long session costs more than scoring it, so the rest is sorted only if it is asked for."""
+    """Yield the rows by falling score. Only the top ones are sorted at first, since a full sort is the main cost."""
     own = scores[rows]
     bar = np.partition(own, -likely_needed)[-likely_needed] if len(own) > likely_needed else 0
     for part in (own >= bar, own < bar):
@@ -117,9 +121,9 @@ def _best_first(rows: NDArray[np.intp], scores: Scores, likely_needed: int) -> I
 def _term_scores(
     indexes: Sequence[Index], lengths: NDArray[np.int32], places: NDArray[Any], query: Query
 ) -> tuple[Scores, Scores, dict[str, float]]:
-    """BM25 of each chunk alone; BM25 with each term at its best nearby; and each term's weight."""
+    """Return each chunk's own BM25, its BM25 with each term taken from its best neighbour, and each term's weight."""
     hashes = hash_terms(query.weights)
-    # One pass over the low bits sets aside nearly every term that the query does not have.
+    # A lookup on the low 16 bits of each hash rules out nearly every other term in one pass.
     wanted = np.zeros(1 << 16, dtype=bool)
     wanted[hashes.view("<u2")[::2]] = True
     held = np.concatenate([index.terms for index in indexes]) if len(indexes) > 1 else indexes[0].terms
@@ -147,8 +151,8 @@ def _runs(ordered: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]
     return ordered[ends], ends - np.append(-1, ends[:-1])
 
 
-def _standing(cosines: NDArray[np.float32]) -> NDArray[Any]:
-    """How far each stands out, from 0 to 1. Raw cosines run high or low with the language and the subject."""
+def _prominence(cosines: NDArray[np.float32]) -> NDArray[Any]:
+    """Scale cosines from 0 to 1 by how far they exceed the mean, since raw ones vary with language and subject."""
     deviations = (cosines - float(cosines.mean())) / (float(cosines.std()) + 1e-6)
     return (deviations / FULL_MEANING_DEVIATIONS).clip(0, 1)
 

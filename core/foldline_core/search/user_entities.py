@@ -1,4 +1,4 @@
-"""The facts of one user's sessions as one record, each value with the session that it came from."""
+"""Merges the facts of one user's sessions, and notes the session that each value came from."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -38,11 +38,14 @@ class UserEntities(BaseModel):
     finished_actions: list[UserAction]
 
 
-def user_entities(records: Mapping[str, Sequence[Fact]]) -> UserEntities:
-    """`records` holds each session's facts in turn order, the oldest session first."""
-    ids, stride = list(records), SEQ + 1
-    # Numbered as one long conversation, the facts supersede each other by the same rules as within a session.
-    joined = [replace(fact, seq=place * stride + fact.seq) for place, id in enumerate(ids) for fact in records[id]]
+def user_entities(facts: Mapping[str, Sequence[Fact]]) -> UserEntities:
+    """Merge sessions' facts.
+
+    `facts` maps each session's id to its facts in turn order, with the oldest session first.
+    """
+    ids, stride = list(facts), SEQ + 1
+    # Renumber the facts as one long conversation, so that newer ones replace older ones as they do within a session.
+    joined = [replace(fact, seq=place * stride + fact.seq) for place, id in enumerate(ids) for fact in facts[id]]
 
     def sourced(value: Any) -> Any:
         if isinstance(value, list):

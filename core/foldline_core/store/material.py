@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from foldline_core.context.plan import Material, Prompt
 from foldline_core.context.window import ROOMS_LOADED, Window, choose_window, most_turns
 from foldline_core.language.tokens import counter
-from foldline_core.messages.shortening import BIG_TURN_TOKENS, STAND_IN_TOKENS, stand_in
+from foldline_core.messages.shortening import BIG_TURN_TOKENS, CLIPPED_TOKENS, clipped_form
 from foldline_core.messages.turns import Turn
 from foldline_core.store import pins, turns, versions
 from foldline_core.store.sessions import Session
@@ -74,11 +74,11 @@ def _enlarged_stand_in(connection: Connection, session: Session, recent: Sequenc
     Returns that turn keyed by its number, or an empty dict.
     """
     clipped = [turn.seq for turn in recent if turn.clipped]
-    loaded = sum(STAND_IN_TOKENS if turn.clipped else turn.tokens for turn in recent)
+    loaded = sum(CLIPPED_TOKENS if turn.clipped else turn.tokens for turn in recent)
     if not clipped or loaded >= room:
         return {}
     (turn,) = turns.load(connection, session, clipped[-1:])
-    message = stand_in(turn.message, turn.seq, turn.tokens, counter(session.policy.tokenizer), room)
+    message = clipped_form(turn.message, turn.seq, turn.tokens, counter(session.policy.tokenizer), room)
     return {turn.seq: replace(turn, message=message, clipped=True) if message else turn}
 
 

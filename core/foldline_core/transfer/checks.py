@@ -16,7 +16,9 @@ _TURN_FIELDS = ("seq", "first", "last", "at_seq", "through_seq", "seen_through",
 
 
 def damaged(number: int, fault: object) -> InvalidError:
-    return InvalidError("bad_export", f"record {number}: {str(fault).removesuffix('.')}.", record=number)
+    """Return the error for a bad record."""
+    text = str(fault).removesuffix(".")
+    return InvalidError("bad_export", f"record {number}: {text}.", record=number, fault=text)
 
 
 def is_header(value: Any) -> bool:
@@ -24,7 +26,7 @@ def is_header(value: Any) -> bool:
 
 
 def read_record(value: Any, number: int) -> Record:
-    """The record with this place in a file, counted from 1, as far as it can be checked by itself."""
+    """Parse the record at this position in a file, counted from 1, with the checks that need no other record."""
     if is_header(value) != (number == 1):
         raise damaged(number, f"a file holds one session, and only its first record has `{MARK}`")
     if number == 1 and value[MARK] not in range(1, FORMAT_VERSION + 1):
@@ -34,8 +36,8 @@ def read_record(value: Any, number: int) -> Record:
     except (msgspec.ValidationError, UnicodeError) as error:
         raise damaged(number, str(error).replace("`$.", "`")) from None
     for name, field in _fields(record):
-        wild = field.year not in YEARS if isinstance(field, datetime) else not abs(field) <= SEQ
-        if wild:
+        out_of_range = field.year not in YEARS if isinstance(field, datetime) else not abs(field) <= SEQ
+        if out_of_range:
             raise damaged(number, f"`{name}` is out of range")
     if isinstance(record, End) and record.records != number:
         raise damaged(number, f"the file had {record.records:,} records when it was written. Export it again")
@@ -47,7 +49,7 @@ def last_turn_named(record: Record) -> int:
 
 
 def _fields(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The numbers and times in a record, at any depth, but for those in the user's own messages."""
+    """Yield the name and value of each number and time in a record, at any depth. Users' messages are skipped."""
     if isinstance(value, Struct):
         for field in value.__struct_fields__:
             yield from _fields(getattr(value, field), field)

@@ -1,6 +1,7 @@
-"""An exported session: one record a line. This is a stored format, which every later release must open.
+"""The records of an export file, one on each line.
 
-A change that an older release would misread takes a new `FORMAT_VERSION`. The version before stays readable.
+Every later release must be able to read this format. A change that an older release would misread needs a new
+`FORMAT_VERSION`, and the versions before it must stay readable.
 """
 
 from datetime import datetime
@@ -62,7 +63,7 @@ class PinRecord(_Record, frozen=True, tag="pin"):
     seq: Number | None = None
     removed: bool = False
     dismisses: Name | None = None
-    """Not a pin, but the removal of this pin of the workers."""
+    """If this is set, the record is not a pin, but the removal of the workers' pin with this id."""
 
 
 class TopicRecord(_Record, frozen=True, tag="topic"):
@@ -109,7 +110,7 @@ class AuditRecord(_Record, frozen=True, tag="audit"):
 
 
 class AuditedSpanRecord(_Record, frozen=True, tag="passage"):
-    """What the strong tier noted of some turns."""
+    """The strong tier's notes on a span of turns that it audited."""
 
     span: AuditedSpan = field(name="passage")
 
@@ -123,7 +124,7 @@ class StopgapRecord(_Record, frozen=True, tag="stopgap"):
 
 class End(_Record, frozen=True, tag="end"):
     records: Number
-    """How many there are in the file, this one included."""
+    """The number of records in the file, including this one."""
     topics_through: Count
     audited_through: Count
 

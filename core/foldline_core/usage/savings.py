@@ -15,14 +15,14 @@ class Read(NamedTuple):
     prompt: int
     prompt_tokens: int
     stable: int
-    """Its tokens but for the recalled turns."""
+    """The context's tokens without the recalled turns."""
     served: int
     full: int
     """What the whole history would have taken."""
 
 
 class Readings(NamedTuple):
-    """Token totals over all reads. The cached ones are those in a prefix that the read before had too."""
+    """Token totals over all reads. A token counts as cached if it is in a prefix that the previous read also had."""
 
     reads: int = 0
     served: int = 0
@@ -32,6 +32,7 @@ class Readings(NamedTuple):
     latest: Read | None = None
 
     def after(self, read: Read) -> "Readings":
+        """Return the totals with one more read added."""
         served_cached = full_cached = 0
         if (before := self.latest) and before.prompt == read.prompt:
             served_cached = min(before.stable, read.stable) if before.fold == read.fold else read.prompt_tokens
@@ -56,7 +57,7 @@ class TierSpend(NamedTuple):
 class Comparison(NamedTuple):
     full_history: float
     foldline: float
-    """The served contexts and the model spend together."""
+    """The cost of the served contexts plus the model spend."""
 
 
 def tier_cost(tier: str, spend: TierSpend, prices: Prices) -> float:

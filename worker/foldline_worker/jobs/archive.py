@@ -1,4 +1,4 @@
-"""The archive job: a finished topic whose notes the strong tier has audited is closed, under that tier's title."""
+"""The archive job, which closes finished topics that the strong tier has audited, under that tier's titles."""
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
@@ -34,7 +34,7 @@ class _Archiver:
     def __init__(self, connection: Connection, session: Session) -> None:
         self.seen = versions.memory(connection, session.pk, session.version)
         self._starts: list[Start] = open_starts(connection, session.pk, self.seen)
-        # What a reviewer turned down is not offered again.
+        # Do not offer again an archive that a reviewer rejected.
         refused = versions.last_rejected(connection, session.pk, "archive") if session.policy.review else Memory()
         self._audited = range(
             max((topic.last for topic in refused.topics if topic.author != LOCAL), default=0) + 1,

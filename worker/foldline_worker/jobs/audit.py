@@ -1,4 +1,4 @@
-"""The audit job: holds the memory against the raw turns, one span at a time, and repairs what has drifted."""
+"""The audit job, which checks the memory against the original turns, one span at a time, and repairs what is wrong."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -27,7 +27,7 @@ from foldline_worker.topics.endings import open_from, open_starts
 
 
 def step(work: Work) -> Next:
-    """The local audit keeps pace with `audit_rounds`. The strong tier's follows each reading by a model at once."""
+    """Audit the next span. Code audits every `audit_rounds`, and the strong tier whenever there are new notes."""
     session = work.session
     if session.held:
         return DONE
@@ -63,7 +63,10 @@ def _load(work: Work, first: int, last: int) -> list[Turn]:
 
 
 def _audit_by_model(work: Work, models: Models, memory: Memory, compared: int) -> bool:
-    """False if the model has to be asked again later. A span that bears on no note costs no call."""
+    """Have the strong tier audit the next span, and return False if it must be asked again later.
+
+    No call is made if there are no notes to check.
+    """
     session, raw = work.session, _load(work, compared + 1, memory.read_through)
     span, verdict = range(raw[0].seq, raw[-1].seq + 1), None
     if claims_in(memory, range(span.stop)):
@@ -81,6 +84,7 @@ def _audit_by_model(work: Work, models: Models, memory: Memory, compared: int) -
 
 
 def _conclude(work: Work, models: Models, seen: Memory, raw: Sequence[Turn], verdict: Verdict, compared: int) -> None:
+    """Add code's own findings to the verdict, publish a repair if there are any, and store the audit."""
     session, first, last = work.session, raw[0].seq, raw[-1].seq
     unchecked = [turn for turn in raw if turn.seq > session.audited_through]
     findings = [*(check_quotations(seen, unchecked, work.brief) if unchecked else ()), *verdict.findings]
@@ -93,8 +97,17 @@ def _conclude(work: Work, models: Models, seen: Memory, raw: Sequence[Turn], ver
     def store_audit(connection: Connection, now: Session, version: int) -> None:
         if now.audited_through != session.audited_through:
             raise OvertakenError
-        spent = models.input_tokens, models.output_tokens
-        audit = Audit(first, last, session.version, version, verdict.author, compared, *spent, findings)
+        audit = Audit(
+            from_seq=first,
+            through_seq=last,
+            version=session.version,
+            repair=version,
+            author=verdict.author,
+            compared_through=compared,
+            input_tokens=models.input_tokens,
+            output_tokens=models.output_tokens,
+            findings=findings,
+        )
         audits.add(connection, now.pk, audit)
         now = sessions.change(connection, now.pk, audited_through=max(now.audited_through, last))
         if compared == last:
@@ -106,7 +119,7 @@ def _conclude(work: Work, models: Models, seen: Memory, raw: Sequence[Turn], ver
 
 
 def _settle_topics(connection: Connection, now: Session, span: range, verdict: Verdict) -> None:
-    """Settles the doubtful shifts and keeps the titles. Where the model said nothing, the detector's view stands."""
+    """Store the model's titles and its verdicts on doubtful shifts. Where it gave none, the detector's stands."""
     head = versions.memory(connection, now.pk, now.held or now.version)
     for start in open_starts(connection, now.pk, head):
         if start.doubtful and open_from(head) < start.first < span.stop:

@@ -30,7 +30,7 @@ def step(work: Work) -> Next:
         span = next_span(connection, session, first, session.last_seq, most_turns=STEP_TURNS, most_tokens=STEP_TOKENS)
         last = span.stop - 1
         judged = _to_judge(session, last)
-        # The turns before the span give it its calls, its request and its topic; their stand-ins do for that.
+        # Earlier turns supply the span's calls, request and topic. Their clipped forms are enough for that.
         reach = min(judged.start - LOOKBACK, turns.group_start(connection, session.pk, first))
         seen = turns.load(connection, session, range(max(1, reach), span.stop), digested=False, whole_from=first)
         asked = [turn.seq for turn in turns.of_kind(connection, session.pk, "request", 1, reach - 1, limit=1)]
@@ -59,7 +59,7 @@ def step(work: Work) -> Next:
 
 
 def digests_of(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int, Digest]]]:
-    """By part, for the turns from `first` on. The turns before it give a result its request and its call."""
+    """Yield the number and the digests of each turn from `first` on. Earlier turns supply requests and calls."""
     request, calls, command = "", dict[str, Call](), None
     for turn in seen:
         calls |= {call.id: call for call in turn.message.calls}
@@ -75,12 +75,12 @@ def digests_of(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int
         if turn.kind == "request":
             request = turn.message.text[:REQUEST_CHARS]
         elif turn.kind == "reply":
-            # An agent with no tool calls ends its reply with what it wants run.
+            # An agent without tool calls ends its reply with the command to run.
             command = Call("", "", turn.message.text[-COMMAND_CHARS:])
 
 
 def _to_judge(session: Session, last: int) -> range:
-    """A shift is judged once a few turns have followed it, or when the caller compacts."""
+    """Return the turns to check for a topic shift: those with a few turns after them, or all after a compact."""
     compacting = session.compact_through == last
     return range(session.topics_through + 1, (last if compacting else last - LOOKAHEAD) + 1)
 
@@ -88,17 +88,25 @@ def _to_judge(session: Session, last: int) -> range:
 def _topic_starts(seen: Sequence[Turn], judged: range, topic_start: int, session: Session) -> list[Start]:
     last = seen[-1].seq
 
-    def start(first: int, opening: int, probability: float, starts: bool, doubtful: bool) -> Start:
+    def start(first: int, *, opening: int, probability: float, starts: bool, doubtful: bool) -> Start:
         through = min(last, opening + LOOKAHEAD)
         named = title([turn for turn in seen if opening <= turn.seq <= through])
         return Start(first, named, probability, starts, doubtful, through)
 
     found = []
     if session.topics_through <= session.prompt_turns and last > session.prompt_turns:
-        found.append(start(1, session.prompt_turns + 1, 1, True, False))
+        found.append(start(1, opening=session.prompt_turns + 1, probability=1, starts=True, doubtful=False))
     if judged:
         shifts = find_shifts(seen, first=judged.start, last=judged.stop - 1, topic_start=topic_start)
         found += [
-            start(s.seq, s.seq, s.probability, s.likely, s.doubtful) for s in shifts if s.seq > session.prompt_turns + 1
+            start(
+                shift.seq,
+                opening=shift.seq,
+                probability=shift.probability,
+                starts=shift.likely,
+                doubtful=shift.doubtful,
+            )
+            for shift in shifts
+            if shift.seq > session.prompt_turns + 1
         ]
     return found

@@ -1,6 +1,7 @@
-"""The fold job: the head version and the next turns give a new version.
+"""The summarize job, which makes a new version of the memory from the current one and the next turns.
 
-Code quotes the new turns at every trigger. A model follows in larger spans, from `Memory.unread_from`, when that pays.
+Code quotes the new turns whenever a trigger fires. A model reads them later and in larger spans, from
+`Memory.unread_from`, once a call is worth its cost.
 """
 
 from collections.abc import Sequence
@@ -37,7 +38,8 @@ def step(work: Work) -> Next:
         return DONE
     with work.connect() as connection:
         waiting = triggers.backlog(connection, session, brief)
-        # What a reviewer turned down is not offered again: the local tier follows a model, and new turns follow it.
+        # Do not offer a rejected version again. After a model's is rejected, code tries. After that, wait for new
+        # turns.
         rejected = versions.rejected_after_head(connection, session) if brief.policy.review else []
         if any(version.author == LOCAL and version.through_seq >= waiting.last for version in rejected):
             return DONE
@@ -53,7 +55,8 @@ def step(work: Work) -> Next:
         )
         old = versions.memory(connection, session.pk, session.version)
         unread = range(old.read_through + 1 if models.offered else new.stop, new.stop)
-        # Readers wait for the quotations, so a model is asked only once those have caught up.
+        # Quotations come first, since contexts omit turns until those exist. The model is asked once they have caught
+        # up.
         is_owed = bool(unread) and new.stop > last and economy.reading_pays(connection, session, old, unread)
         read = range(0)
         if is_owed and models.available:
@@ -67,6 +70,10 @@ def step(work: Work) -> Next:
 
 
 def _summarize(work: Work, models: Models, old: Memory, new: range, unread: range, read: range) -> None:
+    """Quote the turns in `new`, have the model read those in `read`, and publish.
+
+    `unread` is all that it has to read.
+    """
     session, brief = work.session, work.brief
     with work.connect() as connection:
         starts = open_starts(connection, session.pk, old)
@@ -76,7 +83,7 @@ def _summarize(work: Work, models: Models, old: Memory, new: range, unread: rang
     if read:
         written = write_notes(models, quote(old, fresh, brief)[0], [turn for turn in loaded if turn.seq in read], brief)
         settle_spend(work, models)
-    # Turns whose answers were all rejected stay as code quoted them, and are not paid for again.
+    # Turns count as read even if the model's answers were all rejected, so that they are not paid for again.
     is_read = bool(read) and (written is not None or not (models.outage or models.capped))
     if is_read:
         unread = range((written and written.waits_from) or read.stop, unread.stop)
@@ -100,7 +107,7 @@ def _summarize(work: Work, models: Models, old: Memory, new: range, unread: rang
 
 
 def _quoted(memory: Memory, new: Sequence[Turn], finished: Sequence[Finished], brief: Brief) -> Change:
-    """Topic by topic, so that the goal moves on as it would if each topic had its own fold."""
+    """Quote the turns one topic at a time, so that the goal changes as it would if each topic were its own step."""
     learned: list[Fact] = []
     for topic in (*finished, None):
         piece = [turn for turn in new if memory.through_seq < turn.seq and (topic is None or turn.seq <= topic.last)]
@@ -122,7 +129,7 @@ def _with_notes(quoted: Change, written: Written, forgotten: Sequence[Fact], *, 
 
 
 def _forgotten_facts(work: Work, written: Written | None) -> list[Fact]:
-    """Those on record that give a value which the user has now asked to have forgotten."""
+    """Return the stored facts that contain a value which the user has just asked to have forgotten."""
     values = [value for edit in (written.edits if written else ()) for value in edit.forgotten]
     if not values:
         return []
@@ -131,7 +138,7 @@ def _forgotten_facts(work: Work, written: Written | None) -> list[Fact]:
 
 
 def _owe_later_work(work: Work, connection: Connection, before: Session, models: Models) -> None:
-    """Only a job with something to do is woken. These jobs also stop for a held version, and go on from here."""
+    """Schedule the audit and archive jobs if they have work to do. This also resumes them after a review."""
     now = sessions.hold(connection, before)
     if now.held or not now.version:
         return

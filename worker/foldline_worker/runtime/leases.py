@@ -1,4 +1,4 @@
-"""A lease is short, so that a killed worker's job is soon taken over. A live worker keeps renewing its own."""
+"""Renews the leases of running jobs. A lease is short, so that another worker soon takes over from a dead one."""
 
 import threading
 import time
@@ -20,7 +20,7 @@ log = structlog.get_logger("foldline.jobs")
 
 
 class Leases:
-    """One thread renews all that this process holds, so make it after any fork."""
+    """Renews this process's leases from one thread. Threads do not survive a fork, so create it afterwards."""
 
     def __init__(self, engine: Engine, duration: timedelta) -> None:
         self._engine, self.duration = engine, duration

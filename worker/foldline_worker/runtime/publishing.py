@@ -1,4 +1,4 @@
-"""What every job does on the way to a new version."""
+"""Publishes a job's change to the memory as a new version."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -22,7 +22,7 @@ ATTEMPTS = 50
 class Change(NamedTuple):
     kind: VersionKind
     memory: Memory
-    """Of any size: it is cut to the ceiling here."""
+    """The changed memory. It may be any size, since publishing cuts it to the ceiling."""
     author: str = LOCAL
     learned: Sequence[Fact] = ()
     retracted: Sequence[Fact] = ()
@@ -34,9 +34,11 @@ def publish(
     change: Callable[[Memory], Change | None],
     then: Callable[[Connection, Session, int], None] = lambda *_: None,
 ) -> None:
-    """Applies `change` to the newest head, again if another job moves it first, so that no paid answer is lost.
+    """Apply `change` to the current memory and publish the result.
 
-    `then` runs in the same transaction, with the locked session as it was and the new version's number, 0 for none.
+    If another job publishes first, `change` is applied again to the newer memory, so that a model's paid answer is not
+    lost. `then` runs in the publishing transaction. It gets the locked session as it was before, and the new version's
+    number, or 0 if nothing changed.
     """
     for _ in range(ATTEMPTS):
         with work.connect() as connection:
@@ -58,13 +60,13 @@ def _draft(old: Memory, change: Change, brief: Brief, models: Models) -> Draft |
     if new == old:
         return None
     return Draft(
-        change.kind,
-        new,
-        whole_text(new),
-        change.author,
-        models.input_tokens,
-        models.output_tokens,
-        change.learned,
-        change.retracted,
-        sensitive_changes(old, new) if brief.policy.review else (),
+        kind=change.kind,
+        memory=new,
+        text=whole_text(new),
+        author=change.author,
+        input_tokens=models.input_tokens,
+        output_tokens=models.output_tokens,
+        learned=change.learned,
+        retracted=change.retracted,
+        reasons=sensitive_changes(old, new) if brief.policy.review else (),
     )

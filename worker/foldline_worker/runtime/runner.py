@@ -22,11 +22,12 @@ from foldline_core.store.sessions import OvertakenError, Session
 from foldline_worker.runtime.leases import Leases
 from foldline_worker.summarizers.brief import Brief
 
-# No step holds one while it computes or calls a model, so a few serve many threads.
+# A step holds no connection while it computes or calls a model, so a few connections serve many threads.
 CONNECTIONS = 8
 TASK_SECONDS = 0.5
 """After this long, the other sessions of a task go back to the queue, where a free worker may find them."""
 SUSPECT_ATTEMPT = 3
+"""A job that is claimed this many times without ending is reported as one that may be killing its workers."""
 
 log = structlog.get_logger("foldline.jobs")
 
@@ -42,7 +43,7 @@ class Work:
     wakes: list[Wake] = field(default_factory=list)
 
     def connect(self) -> Connection:
-        """For statements that need no transaction."""
+        """Return a connection for statements that need no transaction."""
         return without_transaction(self.engine)
 
     def owe(self, connection: Connection, kind: JobKind) -> None:
@@ -54,7 +55,7 @@ class Work:
 class Next:
     more: bool = False
     again_in: timedelta | None = None
-    """With no more to do now: look again after this long. Meanwhile the job is not pending."""
+    """If there is no more to do now, run again after this long. Until then, the job does not count as pending."""
 
 
 DONE, MORE = Next(), Next(more=True)
@@ -65,14 +66,14 @@ run twice at once: a write that finds the session moved on raises OvertakenError
 
 
 class Runner:
-    """One for each process, made after any fork."""
+    """Runs jobs. Each process needs its own, created after any fork."""
 
     def __init__(self, settings: Settings, broker: Celery) -> None:
         self._settings, self._broker = settings, broker
         self.engine = open_engine(
             settings.require("database_url"),
             CONNECTIONS,
-            # A commit that a crash of Postgres undoes leaves its job owed, so none needs to wait for the disk.
+            # If a crash of Postgres undoes a commit, its job is still owed, so commits need not wait for the disk.
             synchronous_commit="off",
             # A worker that froze with a session's row locked would hold up that session's requests.
             idle_in_transaction_session_timeout=round(settings.lease_seconds * 1000 / 2),
@@ -80,7 +81,7 @@ class Runner:
         self._leases = Leases(self.engine, timedelta(seconds=settings.lease_seconds))
 
     def run(self, kind: JobKind, keys: Sequence[int], step: Step) -> None:
-        """One step for each of these sessions whose job is due and free."""
+        """Run one step for each of these sessions whose job is due and unclaimed."""
         deadline = time.monotonic() + TASK_SECONDS
         try:
             for done, key in enumerate(keys, 1):
@@ -94,7 +95,7 @@ class Runner:
     def _attempt(self, wake: Wake, step: Step) -> list[Wake]:
         with without_transaction(self.engine) as connection:
             claim = jobs.claim(connection, wake, self._leases.duration)
-            # Read after the claim, the row shows every turn that asked for this run.
+            # Read the session after the claim, so that it includes every turn that caused this run.
             session = claim and sessions.by_pk(connection, wake.session)
             if claim is None or session is None:
                 return []
@@ -132,7 +133,7 @@ class Runner:
         return work.wakes
 
     def _was_taken_back(self, seen: Session) -> bool:
-        """Rows that vanish between two reads of a step can raise anything, and that is no failure."""
+        """Return whether the session was deleted or rewound during the step. Any error from that is no real failure."""
         with without_transaction(self.engine) as connection:
             now = sessions.by_pk(connection, seen.pk)
         return now is None or now.epoch != seen.epoch
@@ -143,7 +144,7 @@ class Runner:
         name = type(getattr(error, "orig", error)).__name__
         cause = error.detail if isinstance(error, FoldlineError) else f"{name}; see the worker's log."
         with without_transaction(self.engine) as connection:
-            # One that has lost its lease has no say: the job may have ended well in other hands.
+            # A worker that has lost its lease records nothing, since another may have finished the job.
             if jobs.back_off(connection, claim):
                 sessions.set_failure(connection, claim.session, _failure_of(claim, cause))
 

@@ -16,13 +16,13 @@ def open_models(connection: Connection, work: Work) -> Models:
 
 
 def settle_spend(work: Work, models: Models) -> None:
-    """Once a step, and by itself: the calls were paid for even if their version is never published."""
+    """Store the step's spend and any failure. This commits by itself, since calls cost even if nothing is published."""
     if not (models.spent or models.failure):
         return
-    # One tier's success says nothing about the other's trouble.
-    mended = {CAP_REACHED.source, *(spend.tier for spend in models.spent)}
+    # A success clears only its own tier's failure.
+    recovered = {CAP_REACHED.source, *(spend.tier for spend in models.spent)}
     with work.connect() as connection:
         now = sessions.by_pk(connection, work.session.pk)
-        if now and (models.failure or now.error_source in mended):
+        if now and (models.failure or now.error_source in recovered):
             sessions.set_failure(connection, now.pk, models.failure)
         usage.add_spend(connection, work.session, models.spent)

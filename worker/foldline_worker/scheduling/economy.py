@@ -1,4 +1,7 @@
-"""Whether a model is worth calling now. Quotations cost nothing and keep up, so a model can wait for a large span."""
+"""Decides whether a model is worth calling now.
+
+Quotations are free and keep up, so a model can wait for a large span.
+"""
 
 from sqlalchemy import Connection
 
@@ -11,22 +14,22 @@ from foldline_worker.scheduling.triggers import extent, prompt_tokens
 from foldline_worker.summarizers.model.entries import entries_of, tokens_of
 
 DEADLINE_SHARES = {"interactive": 0.6, "normal": 0.8, "critical": 0.9}
-"""Of the budget: how full a context may get before the work that was put off is done."""
+"""By urgency, the share of the budget that the history must fill before a model is first called."""
 MEMORY_SHARE = 0.33
-"""Of the free room: about what the memory takes in a new fold."""
+"""About the share of the room, less the system prompt, that the memory takes in a new fold."""
 
-# What a reading and its audit send besides the turns and the memory: instructions and schemas.
+# The measured size of the instructions and schemas that each tier's call sends besides the turns and the memory.
 FAST_OVERHEAD_TOKENS = 1_000
 STRONG_OVERHEAD_TOKENS = 550
 READ_PER_TURN_TOKEN = 1.55
-"""The fast tier reads all of a span, with the turns' numbers. The strong tier reads a part of it, and the notes."""
+"""The tokens that both tiers read for each token of a span: the fast tier reads all of it, and the strong tier part."""
 LARGEST_BATCH_TOKENS = 6_000
 INPUT_PER_POSTED_TOKEN = 2.45
-"""The most that both tiers together may read. The estimate of a call is not exact, and 2.5 is what is promised."""
+"""The most that both tiers may read for each posted token. The target is 2.5, and this allows for estimation error."""
 
 
 def reading_pays(connection: Connection, session: Session, memory: Memory, unread: range) -> bool:
-    """Whether a model should read these folded turns now."""
+    """Return whether a model should read these already summarized turns now."""
     policy = session.policy
     if not policy.economize or session.compact_through >= unread.start:
         return True
@@ -43,14 +46,14 @@ def reading_pays(connection: Connection, session: Session, memory: Memory, unrea
 
 
 def _batch_pays(tokens: int, policy: Policy) -> bool:
-    """Whether the calls' fixed cost is won back by one cached read that leaves these turns out."""
+    """Return whether one cached read without these turns saves the calls' fixed cost, or the batch is large anyway."""
     prices = policy.prices
     cost = FAST_OVERHEAD_TOKENS * prices.fast_input + STRONG_OVERHEAD_TOKENS * prices.strong_input
     return cost <= tokens * prices.agent_input * prices.cache_read or tokens >= LARGEST_BATCH_TOKENS
 
 
 def _is_affordable(connection: Connection, session: Session, memory: Memory, tokens: int) -> bool:
-    """Each posted token earns the models a little more than it costs to read, which saves up for a call's overhead."""
+    """Return whether this call would keep the session's model input within `INPUT_PER_POSTED_TOKEN`."""
     spent = sum(tier.input_tokens for tier in usage.spend_totals(connection, [session.pk])[session.pk].values())
     shown = tokens_of(entries_of(memory)) + (counter()(memory.goal.text) if memory.goal and spent else 0)
     expected = FAST_OVERHEAD_TOKENS + STRONG_OVERHEAD_TOKENS + shown + READ_PER_TURN_TOKEN * tokens

@@ -12,7 +12,7 @@ LOCAL_STEP_TOKENS = 30_000
 def next_span(
     connection: Connection, session: Session, first: int, last: int, *, most_turns: int, most_tokens: int
 ) -> range:
-    """Whole groups from `first` towards `last`: as many as the limits allow, and at least one."""
+    """Return as many whole groups from `first` towards `last` as the limits allow, and at least one."""
     end, tokens = first - 1, 0
     for turn in turns.outline(connection, session.pk, first, min(last, first + most_turns)):
         tokens += turn.tokens

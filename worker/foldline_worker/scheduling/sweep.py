@@ -1,6 +1,6 @@
-"""Beat's round: wake the jobs whose wake-up was lost or whose worker died, and remove idle sessions.
+"""The periodic sweep, which wakes jobs whose wake-up was lost or whose worker died, and removes expired sessions.
 
-It is safe to run twice at once.
+It is safe to run two at once.
 """
 
 import time
@@ -19,10 +19,10 @@ from foldline_core.store import jobs, sessions
 from foldline_core.store.database import without_transaction
 
 WAKES_PER_QUEUE = 2_000
-UNHEARD = timedelta(seconds=1)
+DELIVERY_TIME = timedelta(seconds=1)
 REMOVALS_AT_ONCE = 20
 REMOVAL_SHARE = 0.2
-"""Of the time between sweeps: the rest of this worker's time is for live sessions."""
+"""The share of the time between sweeps that may be spent on removals. The rest is for live sessions."""
 
 log = structlog.get_logger("foldline.sweep")
 
@@ -37,10 +37,11 @@ def sweep(engine: Engine, settings: Settings, broker: Celery) -> None:
 
 
 def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
-    """A queue is first in, first out, so only a wake-up that is older than its oldest can be lost.
+    """Send again the wake-ups that were lost.
 
-    Sending one again that is merely waiting would lengthen the queue, and give its session a second place there.
-    The time is read before the queues, so that a pause between the two makes no waiting wake-up look lost.
+    A queue is first in, first out, so a wake-up is lost only if it is older than the oldest one still queued. Resending
+    one that is merely waiting would lengthen the queue. The time is read before the queues, so that a pause between the
+    two cannot make a waiting wake-up look lost.
     """
     with without_transaction(engine) as connection:
         now = connection.execute(select(func.now())).scalar_one()
@@ -49,7 +50,7 @@ def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
     for queue, wait in waits.items():
         kinds = [kind for kind, its_queue in QUEUES.items() if its_queue == queue]
         with without_transaction(engine) as connection:
-            wakes = jobs.overdue(connection, kinds, now - wait - UNHEARD, WAKES_PER_QUEUE)
+            wakes = jobs.overdue(connection, kinds, now - wait - DELIVERY_TIME, WAKES_PER_QUEUE)
         if wakes:
             log.info("overdue jobs woken", queue=queue, jobs=len(wakes))
             send_all(broker, wakes)

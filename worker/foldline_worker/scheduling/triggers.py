@@ -1,4 +1,4 @@
-"""When a fold or an audit is due, and how far it may go."""
+"""Decides when summarizing or an audit is due, and how far it may go."""
 
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -9,18 +9,20 @@ from foldline_core.store import prompts, turns
 from foldline_core.store.sessions import Session
 from foldline_worker.summarizers.brief import Brief
 
-# Shares of the free room: what the system prompt leaves of the budget.
+# These are shares of the room that the system prompt leaves. They were set by hand, low enough that a version is ready
+# before a reader needs to fold.
 KEEP_SHARE = 0.1
 """The most that the newest rounds may take and still stay out of the memory. A read may serve more of them verbatim."""
 TRIGGER_SHARE = 0.08
+"""By default, summarizing starts no later than when the waiting turns take this share."""
 
 QUIET = timedelta(minutes=10)
-"""After so long with no new turn, what is folded is audited however little it is."""
+"""After this long with no new turn, the summarized turns are audited, however few they are."""
 RETRY_PAUSES = (timedelta(seconds=2), timedelta(minutes=10))
 
 
 class Backlog(NamedTuple):
-    """The whole groups between the fold line and the rounds that stay verbatim."""
+    """The turns that are waiting to be summarized: whole groups, up to the rounds that stay verbatim."""
 
     last: int
     tokens: int
@@ -36,7 +38,7 @@ class Extent(NamedTuple):
 
 
 def extent(connection: Connection, session: Session, after: int, last: int) -> Extent:
-    """Of the turns after `after`, up to `last`."""
+    """Return the size of the turns after `after`, up to and including `last`."""
     if last <= after:
         return Extent(0, 0)
     (start,), (end,) = (turns.outline(connection, session.pk, seq, seq) for seq in (after + 1, last))
@@ -44,24 +46,26 @@ def extent(connection: Connection, session: Session, after: int, last: int) -> E
 
 
 def backlog(connection: Connection, session: Session, brief: Brief) -> Backlog:
-    line = max(session.through_seq, session.prompt_turns)
+    done_through = max(session.through_seq, session.prompt_turns)
     free = _free_room(connection, session, brief)
     first_kept = turns.first_within(
         connection,
         session,
-        after=line,
+        after=done_through,
         from_round=session.rounds - brief.policy.keep_rounds + 1,
         from_total=session.total_tokens - int(free * KEEP_SHARE),
     )
     last = turns.group_start(connection, session.pk, min(first_kept, session.indexed_through + 1)) - 1
-    if last <= line:
+    if last <= done_through:
         return Backlog(session.through_seq, 0, 0, free)
-    (start,), (end,), (kept,) = (turns.outline(connection, session.pk, seq, seq) for seq in (line + 1, last, last + 1))
-    tokens, rounds = end.total_tokens - start.total_tokens + start.tokens, kept.round - start.round
-    asked = (
-        turns.outline(connection, session.pk, *[session.compact_through] * 2) if session.compact_through > line else []
+    (start,), (end,), (kept,) = (
+        turns.outline(connection, session.pk, seq, seq) for seq in (done_through + 1, last, last + 1)
     )
-    compacted = any(turn.seq == session.last_seq or rounds > session.rounds - turn.round for turn in asked)
+    tokens, rounds = end.total_tokens - start.total_tokens + start.tokens, kept.round - start.round
+    compacted = False
+    if session.compact_through > done_through:
+        asked = turns.outline(connection, session.pk, session.compact_through, session.compact_through)
+        compacted = any(turn.seq == session.last_seq or rounds > session.rounds - turn.round for turn in asked)
     return Backlog(last, tokens, rounds, free, compacted)
 
 
@@ -73,21 +77,21 @@ def is_due(waiting: Backlog, session: Session, brief: Brief) -> bool:
 
 
 def summary_is_owed(connection: Connection, session: Session, brief: Brief) -> bool:
-    """Whether new turns should wake the fold job."""
+    """Return whether new turns should wake the summarize job."""
     return _may_be_due(connection, session, brief) and is_due(backlog(connection, session, brief), session, brief)
 
 
 def _may_be_due(connection: Connection, session: Session, brief: Brief) -> bool:
-    """Far cheaper than `backlog`, and never False where `is_due` is True."""
-    line = max(session.through_seq, session.prompt_turns)
-    if session.held or session.last_seq <= line + 1:
+    """A cheap first check, which is never False when `is_due` is True."""
+    done_through = max(session.through_seq, session.prompt_turns)
+    if session.held or session.last_seq <= done_through + 1:
         return False
-    (start,) = turns.outline(connection, session.pk, line + 1, line + 1)
+    (start,) = turns.outline(connection, session.pk, done_through + 1, done_through + 1)
     tokens = session.total_tokens - start.total_tokens + start.tokens
     free = _free_room(connection, session, brief)
     trigger = _trigger(brief, free)
     return (
-        session.compact_through > line
+        session.compact_through > done_through
         or tokens >= min(trigger.tokens, int(free * KEEP_SHARE))
         or session.rounds - start.round + 1 >= brief.policy.keep_rounds + trigger.rounds
     )
@@ -112,16 +116,16 @@ def idle(session: Session) -> timedelta:
 
 
 def retry_pause(session: Session) -> timedelta:
-    """Before a model that is down is tried again. It grows, or a long outage would keep every old session polling."""
+    """Return how long to wait before retrying a model. It grows with idleness, so old sessions do not keep polling."""
     shortest, longest = RETRY_PAUSES
     return max(shortest, min(longest, idle(session) / 4))
 
 
-def audit_is_forced(session: Session, line: int) -> bool:
-    """Of the folded turns after `line`: the caller has compacted them, or no more are coming for now."""
-    return line < session.through_seq and (line < session.compact_through or idle(session) >= QUIET)
+def audit_is_forced(session: Session, done_through: int) -> bool:
+    """Return whether to audit the turns after `done_through` early, since the caller compacted or has gone quiet."""
+    return done_through < session.through_seq and (done_through < session.compact_through or idle(session) >= QUIET)
 
 
-def audit_is_due(connection: Connection, session: Session, line: int) -> bool:
-    rounds = extent(connection, session, line, session.through_seq).rounds
-    return rounds >= session.policy.audit_rounds or audit_is_forced(session, line)
+def audit_is_due(connection: Connection, session: Session, done_through: int) -> bool:
+    rounds = extent(connection, session, done_through, session.through_seq).rounds
+    return rounds >= session.policy.audit_rounds or audit_is_forced(session, done_through)

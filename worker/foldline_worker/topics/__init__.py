@@ -1,1 +1,1 @@
-"""Where one topic ends and the next begins, and what to call it, with no model server."""
+"""Detects where one topic ends and the next begins, and titles it, without a model server."""

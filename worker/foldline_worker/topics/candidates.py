@@ -12,9 +12,9 @@ from foldline_worker.topics.signals import signals
 from foldline_worker.topics.utterances import Utterance, spoken, utterance
 
 LOOKBACK = 32
-"""Turns. Enough to find the last request behind a tool loop of fifteen steps."""
+"""How many earlier turns are read. It is enough to find the last request behind a tool loop of fifteen steps."""
 LOOKAHEAD = 3
-"""Turns: the reply, and one more exchange to show whether the new subject lasts."""
+"""How many later turns are read: the reply, and one more exchange to show whether the new subject lasts."""
 COMPARED_EXCHANGES = 3
 
 _INITIATIVE = Cue.GREETS | Cue.CHANGES_SUBJECT | Cue.WANTS | Cue.SEEKS | Cue.ASKS
@@ -36,9 +36,10 @@ class Candidate(Struct, frozen=True):
 
 
 class Candidates:
-    """Reads a turn only when a request near it is judged.
+    """Describes requests as possible starts of a topic.
 
-    A turn is judged from the LOOKBACK turns before it and the LOOKAHEAD after it alone, however many there are here.
+    A request is judged only from the `LOOKBACK` turns before it and the `LOOKAHEAD` turns after it, so the result does
+    not depend on how many turns are given.
     """
 
     def __init__(self, turns: Sequence[Turn]) -> None:
@@ -46,7 +47,7 @@ class Candidates:
         self._texts: dict[int, str] = {}
 
     def at(self, index: int, topic_start: int) -> Candidate | None:
-        """`turns[index]` as the end of the topic that began with turn number `topic_start`; None if it cannot be."""
+        """Describe `turns[index]`, or return None if it cannot start a topic. The open topic began at `topic_start`."""
         turn = self._turns[index]
         age = turn.seq - topic_start
         if turn.kind != "request" or turn.message.results or not self._text(index):
@@ -65,7 +66,7 @@ class Candidates:
         if Cue.GREETS not in request.cues and is_courtesy(self._text(index)):
             return None
         leads = bool(request.cues & _INITIATIVE)
-        # A last word that asks for nothing, with no answer to it, is no topic.
+        # A final remark that asks for nothing, and has no reply, does not start a topic.
         if len(ahead) == 1 and not leads:
             return None
 
@@ -97,7 +98,7 @@ class Candidates:
         return False
 
     def _tools(self, indexes: Sequence[int]) -> set[str]:
-        """The names called. Output that came as a user message has no call, and counts as one nameless tool."""
+        """Return the names of the tools called. Output that came as a user message counts as one nameless tool."""
         turns = [self._turns[i] for i in indexes]
         names = {call.name for turn in turns for call in turn.message.calls}
         return names | {"" for turn in turns if turn.kind == "output" and turn.message.role == "user"}

@@ -30,9 +30,9 @@ def open_starts(connection: Connection, pk: int, memory: Memory) -> list[Start]:
 
 
 def finished_topics(memory: Memory, starts: Sequence[Start], through: int, *, sure_only: bool) -> list[Finished]:
-    """Those not yet archived whose end is known from the turns up to `through` alone.
+    """Return the topics that have no archive yet, and whose end was decided from the turns up to `through`.
 
-    With `sure_only`, none beyond a shift that a model has yet to confirm, since an archive is not reopened.
+    With `sure_only`, stop at a shift that a model has yet to confirm, since an archived topic is never reopened.
     """
     first = open_from(memory)
     ahead = [start for start in starts if start.first >= first]

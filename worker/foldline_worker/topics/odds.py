@@ -1,4 +1,4 @@
-"""How probable a shift is: a logistic model of the signals, and fixed odds for what the fitting data cannot teach."""
+"""Gives the probability of a topic shift, from a fitted logistic model plus a few hand-set terms."""
 
 import json
 import math
@@ -11,8 +11,8 @@ from foldline_worker.topics.candidates import Candidate
 Weights = Mapping[str, Mapping[str, float]]
 """By language, then by signal, with the intercept under "bias". scripts/fit_topics.py writes them."""
 
-# In log-odds. Labelled dialogues seldom announce a shift, use tools or ask for an address, and their pauses are their
-# labels, so these are set and not fitted.
+# These log-odds are set by hand. The labelled dialogues seldom announce a shift or use tools, and their pauses would
+# give their labels away, so they cannot be fitted.
 CHANGE_OF_SUBJECT_ODDS = 7.0
 ANSWER_ODDS = -2.5
 SAME_TOOLS_ODDS = -2.5

@@ -11,7 +11,7 @@ from foldline_worker.topics.odds import probability, shipped_weights
 __all__ = ["LOOKAHEAD", "LOOKBACK", "Shift", "find_shifts"]
 
 LIKELY_PROBABILITY = 0.55
-"""Over a half, since a topic cut in two loses more than two topics kept together."""
+"""It is above one half, because splitting a topic loses more than joining two does."""
 DOUBTFUL_PROBABILITIES = (0.4, 0.7)
 
 

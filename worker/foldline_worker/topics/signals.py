@@ -1,4 +1,4 @@
-"""The numbers that say whether a request belongs with what came before it."""
+"""Computes the features from which the logistic model decides whether a request starts a new topic."""
 
 import math
 from collections.abc import Sequence
@@ -59,11 +59,9 @@ def _meaning(before: Sequence[Utterance], after: Sequence[Utterance]) -> dict[st
     weighted = vectors * np.array([[utterance.size] for utterance in (*before, *after)], dtype=np.float32)
     cut = len(before)
     old, recent = _direction(weighted[:cut]), _direction(weighted[max(0, cut - 2) : cut])
-    new, exchange, rest = (
-        _direction(weighted[cut:]),
-        _direction(weighted[cut : cut + 2]),
-        _direction(weighted[cut + 1 :]),
-    )
+    new = _direction(weighted[cut:])
+    exchange = _direction(weighted[cut : cut + 2])
+    rest = _direction(weighted[cut + 1 :])
     request = vectors[cut]
     return {
         "cosine_sides": float(old @ new),
@@ -103,5 +101,5 @@ def _terms(utterances: Sequence[Utterance]) -> frozenset[str]:
 
 
 def _overlap(left: frozenset[str], right: frozenset[str]) -> float:
-    """The root of the sets' cosine, since the first shared term says the most."""
+    """Return the square root of the sets' cosine similarity, so that the first shared term counts most."""
     return math.sqrt(len(left & right) / math.sqrt((len(left) + 1) * (len(right) + 1)))

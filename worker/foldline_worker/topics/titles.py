@@ -24,27 +24,27 @@ FULL_WORDS = 3
 """A phrase is no better for being longer than this."""
 UNTITLED = "Untitled"
 
-# What a phrase gains or loses, beside the logarithm of how many of its terms the other turns take up.
+# These hand-set scores are added to a phrase's base score, which grows with how many of its terms other turns use.
 WISH_SCORE = 1.0
 INTRODUCED_SCORE = 1.0
-"""It follows a line like "Here is the bug report:"."""
+"""For a phrase that follows a line like "Here is the bug report:"."""
 EMPTY_SCORE = -4.5
 LATER_TURN_SCORE = -2.0
 LATER_PHRASE_SCORE = -0.6
 REFERS_BACK_SCORE = -0.8
 SMALL_TALK_SCORE = -2.0
-"""A question from one named speaker to another."""
+"""For a question from one named speaker to another."""
 
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 # Tags, Markdown's marks, and a line that is only a path or an address.
 _MARKUP = re.compile(r"</?[A-Za-z][\w-]*>|\*\*|`|^[ \t]*(?:#{1,6}|[-*>]|\d{1,2}[.)]) |^[\w.:~-]*/[!-~]*$", re.M | re.A)
-_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufeff]")
+_UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
 def title(turns: Sequence[Turn]) -> str:
     """One short line in the conversation's language, with secrets masked, from the first turns of a topic."""
     said = list(islice((turn for turn in turns if spoken(turn)), READ_TURNS))
-    # Masked before the last cut, which could leave too little of a secret to know it by.
+    # Mask secrets before the final cut, which could leave too little of one to recognize.
     texts = [mask(_UNPRINTABLE.sub("", turn.message.text[: 2 * READ_CHARS]))[:READ_CHARS] for turn in said]
     vocabularies = [key_terms(text) for text in texts]
     names = frozenset(terms(" ".join({turn.message.name[:READ_CHARS] for turn in said})))
@@ -67,7 +67,7 @@ def title(turns: Sequence[Turn]) -> str:
 
 
 def _placed(text: str) -> Iterator[tuple[float, Phrase]]:
-    """Each phrase with what its place in the text is worth."""
+    """Yield each phrase of the text after a score for its position."""
     # Markup may have hidden a secret's label.
     prose = mask(_MARKUP.sub("", _CODE_BLOCK.sub("\n", text)))
     said = filter(None, (" ".join(sentence.split()) for sentence in sentences(prose)))

@@ -17,7 +17,7 @@ from foldline_worker.topics.cues import EDGE_CHARS, Cue, cues_in
 READ_CHARS = 400
 """A turn's subject is taken from its start, so a long turn costs no more than a short one."""
 CHINESE_SHARE = 0.2
-"""Of its characters: Chinese about code is mostly Latin letters."""
+"""A turn is Chinese if this share of its characters are. It is low, since Chinese about code is mostly Latin."""
 REMEMBERED_TURNS = 1_024
 
 _HAN = re.compile("[\u3400-\u4dbf\u4e00-\u9fff]")
@@ -36,7 +36,7 @@ class Utterance(Struct, frozen=True):
 # Each turn is compared with several requests, which often arrive in separate jobs.
 @lru_cache(maxsize=REMEMBERED_TURNS)
 def utterance(text: str, *, is_request: bool) -> Utterance:
-    """`text` is what `spoken` gives."""
+    """Analyse a turn's text, as `spoken` returns it."""
     head = text[:READ_CHARS]
     found = frozenset(terms(head))
     is_chinese = len(_HAN.findall(head)) >= CHINESE_SHARE * len(head)
@@ -45,7 +45,7 @@ def utterance(text: str, *, is_request: bool) -> Utterance:
 
 
 def spoken(turn: Turn) -> str:
-    """What a person or the assistant said, without the middle of a long turn. Tools and system prompts say nothing."""
+    """Return what a user or the assistant said, without the middle of a long turn. Other turns give ""."""
     if turn.kind not in ("request", "reply"):
         return ""
     return _ends("\n".join(_ends(part.text) for part in turn.message.parts if isinstance(part, Text))).strip()

@@ -15,7 +15,7 @@ export const key = {
   forget: () => sessionStorage.removeItem(KEY),
 };
 
-/** Without the parameters that are unset or empty. */
+/** Builds a query string, leaving out the parameters that are unset or empty. */
 export function queryString(params = {}) {
   const given = Object.entries(params).filter(([, value]) => value !== undefined && value !== null && value !== "");
   return given.length ? `?${new URLSearchParams(given)}` : "";
@@ -39,10 +39,10 @@ export async function call(method, path, { params, body, signal } = {}) {
   throw problem;
 }
 
-// A proxy's error page is no problem document.
+// An error page from a proxy is not JSON.
 const fields = (response) => response.json().catch(() => ({}));
 
-/** The routes of one session. Its reads end with `signal`; a change that was asked for is never called off. */
+/** The routes of one session. `signal` aborts its reads, but never a change. */
 export function sessionRoutes(id, signal) {
   const root = `v1/sessions/${encodeURIComponent(id)}`;
   return {

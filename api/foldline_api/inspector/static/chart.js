@@ -1,10 +1,10 @@
-// Tokens of the full history against tokens served, from looks at the context at evenly spaced turns.
+// Tokens of the full history against tokens served, from previews of the context at evenly spaced turns.
 
 import { fill, h, svg } from "./dom.js";
 import { compact, number, roundStep } from "./words.js";
 
 const MOST_SAMPLES = 65;
-// A look may have to make a fold, so a big budget or a busy server gets a coarser chart.
+// A preview may have to make a fold, so a big budget or a busy server gets a coarser chart.
 const SAMPLING_MS = 4_000;
 const LEAST_SAMPLES = 5;
 

@@ -8,7 +8,7 @@ import { count, number } from "./words.js";
 
 const ZOOMS = [100, 1_000, 10_000];
 
-/** The parameters of GET /context. `at` is always among them: it makes the read a look, which stores and counts nothing. */
+/** The parameters of GET /context. `at` is always among them: it makes the read a preview, which stores and counts nothing. */
 export function lookOf(params, session) {
   const at = Math.min(numeric(params.at) ?? Infinity, session.last_seq);
   const version = params.fold === "latest" ? "latest" : numeric(params.fold);

@@ -5,7 +5,7 @@ import { action, chip, empty, field, longText, muted, turnLink } from "./widgets
 
 export async function pinsTab({ routes, refresh }) {
   const { pins } = await routes.get("/pins");
-  // A change of pins ends the standing fold, so the look moves on to what the next read will get.
+  // A change of pins ends the current fold, so the preview moves on to what the next read will get.
   const changed = () => refresh({ fold: "latest", at: "" });
   const text = h("input", {
     name: "text",

@@ -8,7 +8,7 @@ export const address = (params) => `#/${queryString(params)}`;
 /** A whole number from the address, or undefined for anything else. */
 export const numeric = (text) => (/^[1-9]\d{0,8}$/.test(text ?? "") ? Number(text) : undefined);
 
-/** The address of a tab of this session, with the same look at its context. */
+/** The address of a tab of this session, with the same preview of its context. */
 export function tabAddress(tab, params) {
   const { session, budget, at, fold, query, last } = here();
   return address({ session, budget, at, fold, query, last, tab, ...params });

@@ -59,7 +59,7 @@ export async function sessionPage(id, signal) {
   let generation = 0;
   let looked = {};
 
-  /** The timeline and the tabs share one look at the context. */
+  /** The timeline and the tabs share one preview of the context. */
   function context(look) {
     const asked = JSON.stringify([look, generation]);
     if (looked.asked !== asked) {

@@ -1,4 +1,4 @@
-// How a session stands, in the words that both the list and its own page use.
+// A session's status, worded the same in the list and on its own page.
 
 import { chip } from "./widgets.js";
 import { count, number, percent } from "./words.js";
@@ -14,5 +14,5 @@ export function lag({ lag }) {
   return count(lag.turns, "turn") + (lag.seconds >= 1 ? `, ${number(Math.round(lag.seconds))} s` : "");
 }
 
-/** There is no saving to speak of before the first read. */
+/** Before the first read there is no saving to show. */
 export const saving = (stats, pricing) => (stats.reads ? percent(stats[pricing].share) : "–");

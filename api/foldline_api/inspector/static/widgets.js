@@ -39,7 +39,7 @@ export async function show(element, signal, load) {
   fill(element, content).removeAttribute("aria-busy");
 }
 
-/** A button that does something once, and says beside itself why it could not. */
+/** A button that is disabled while its action runs, and shows any error beside itself. */
 export function action(text, act, kind) {
   const trouble = h("span.trouble", { role: "alert" });
   const control = button(text, run, kind);
@@ -69,7 +69,7 @@ export async function growing(list, label, load, cursor) {
   return fill(more, action(label, extend));
 }
 
-/** The same for items that are all at hand, and too many to draw at once. */
+/** A paged list of items that are already loaded, but too many to draw at once. */
 export function inBatches(list, label, items, draw, size = 200) {
   const page = (start) => ({
     items: items.slice(start, start + size).map(draw),
@@ -97,7 +97,7 @@ export function table(headings, body) {
   return h(".scrolls", null, h("table", null, h("thead", null, h("tr", null, cells)), body));
 }
 
-/** Text as it is, of which a long one shows its start until more is asked for. */
+/** Plain text. A long one shows only its start until the user expands it. */
 export function longText(text, kind = "") {
   const body = h(`.text${kind}`, { dir: "auto" });
   const more = button("", () => reveal(body.textContent.length + MORE_CHARS), ".quiet");

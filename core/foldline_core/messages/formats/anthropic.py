@@ -10,7 +10,7 @@ from foldline_core.messages.wire.blocks import (
     THINKING_TYPES,
     LocatedPart,
     content_parts,
-    or_silence,
+    or_empty_text,
     read_block,
     read_opaque,
     read_result,
@@ -56,7 +56,7 @@ def locate_parts(raw: Raw) -> list[LocatedPart]:
         found = list(content_parts(content, ("content",)))
     if raw.get("output_config"):
         found.append(LocatedPart(Opaque(to_json({"output_config": raw["output_config"]})), ("output_config",)))
-    return or_silence(found, content, ("content",))
+    return or_empty_text(found, content, ("content",))
 
 
 def _parts(block: Raw) -> list[Part]:
@@ -85,7 +85,7 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
 
 
 class _Request:
-    """A request in the making. Until `finish`, all content is a list of blocks that are the request's own copies."""
+    """Builds a request. Until `finish`, all content is lists of copied blocks, which may be changed in place."""
 
     def __init__(self) -> None:
         self.written = Written()
@@ -128,7 +128,7 @@ class _Request:
         self.markable = next((b for b in reversed(blocks) if b["type"] not in THINKING_TYPES), self.markable)
 
     def _after_thinking(self, blocks: list[Raw]) -> list[Raw]:
-        """Thinking may not end a message, so it waits for the rest of its reply, and goes if there is none."""
+        """Hold back trailing thinking until the rest of its reply arrives, because a message may not end with it."""
         end = len(blocks)
         while end and blocks[end - 1]["type"] in THINKING_TYPES:
             end -= 1
@@ -145,10 +145,10 @@ class _Request:
             return
         before = last["role"] if last else None
         ends_in_server_result = last is not None and last["content"][-1]["type"].endswith("_tool_result")
-        # A user speaks first, and a system message stands after a user's turn and before the assistant's.
-        if (not before and role != "user") or (
-            before == "assistant" and role == "system" and not ends_in_server_result
-        ):
+        # The API wants a user to speak first, and a system message to stand between a user's turn and a reply.
+        starts_without_user = not before and role != "user"
+        is_system_after_reply = before == "assistant" and role == "system" and not ends_in_server_result
+        if starts_without_user or is_system_after_reply:
             self._append(new_message("user", [_text(self.written.add(NO_USER_TURN))]), is_string=True)
         elif before == "system" and role == "user":
             self._append(new_message("assistant", [_text(self.written.add(NO_REPLY))]), is_string=True)
@@ -202,7 +202,7 @@ class _Request:
         return results + [block for block in said if not _blank(block)] + calls
 
     def finish(self, *, as_blocks: bool) -> Written:
-        """A mark needs a block. Marks move, so with marks all content stays blocks, and a prefix keeps its shape."""
+        """Return the request. With cache marks, content stays as blocks, so that moving a mark changes no prefix."""
         self.written.system = self.system or None
         if not as_blocks:
             for message in self._strings:
@@ -246,7 +246,10 @@ def _media_block(item: Media) -> Raw | None:
 
 
 def place_marks(system: list[Raw], messages: list[Raw], ours: Sequence[Raw]) -> None:
-    """Marks `ours`, in place. Any room left goes to the caller's marks: the system prompt's, then the newest."""
+    """Put cache marks on the blocks in `ours`.
+
+    Up to the limit, keep the caller's too: the prompt's, then the newest.
+    """
     blocks = list(system)
     for message in messages:
         for block in message["content"] if isinstance(message.get("content"), list) else ():

@@ -7,7 +7,7 @@ from typing import Any
 from foldline_core.messages.codec import Codec, Mismatch, with_leading_text
 from foldline_core.messages.formats import openai
 from foldline_core.messages.view import Call, Media, Message, Opaque, Raw, Reasoning, Result, Text
-from foldline_core.messages.wire.blocks import LocatedPart, at, content_parts, or_silence, read_result
+from foldline_core.messages.wire.blocks import LocatedPart, at, content_parts, or_empty_text, read_result
 from foldline_core.messages.wire.checks import Node, check_content, require_content
 from foldline_core.messages.wire.json_values import arguments_object, arguments_text, text_at, to_json, without
 from foldline_core.messages.wire.media import inline, on_web
@@ -60,7 +60,7 @@ def locate_parts(raw: Raw) -> list[LocatedPart]:
     found = list(content_parts(content, _CONTENT))
     if role == "assistant":
         found = _reply_parts(raw, found)
-    return or_silence(found, content, _CONTENT)
+    return or_empty_text(found, content, _CONTENT)
 
 
 def _reply_parts(raw: Raw, said: list[LocatedPart]) -> list[LocatedPart]:

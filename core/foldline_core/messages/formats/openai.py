@@ -7,7 +7,7 @@ from typing import Any
 
 from foldline_core.messages.codec import Codec
 from foldline_core.messages.view import Call, Media, Message, Raw, Reasoning, Result, Text
-from foldline_core.messages.wire.blocks import LocatedPart, content_parts, or_silence, read_reasoning, read_result
+from foldline_core.messages.wire.blocks import LocatedPart, content_parts, or_empty_text, read_reasoning, read_result
 from foldline_core.messages.wire.checks import Node, check_content, require_content
 from foldline_core.messages.wire.json_values import arguments_text, text_at, without
 from foldline_core.messages.wire.media import PDF, detail, inline, media, portable_image, read_media
@@ -45,7 +45,7 @@ def locate_parts(raw: Raw) -> list[LocatedPart]:
     found = list(content_parts(content, ("content",)))
     if raw["role"] == "assistant":
         found = _reasoning_parts(raw) + found + _reply_parts(raw)
-    return or_silence(found, content, ("content",))
+    return or_empty_text(found, content, ("content",))
 
 
 def _reasoning_parts(raw: Raw) -> list[LocatedPart]:
@@ -143,6 +143,7 @@ def _attachments(result: Result, raw: Raw | None) -> list[Raw]:
 
 
 def _repaired(posted: Raw, written: Written) -> Raw:
+    """Return a posted message without the nulls and output-only fields that the API refuses in a request."""
     nulls = _NEVER_NULL if posted["role"] == "assistant" else _NEVER_NULL + _NULL_ONLY_FROM_ASSISTANT
     raw = without(posted, (*OWN_FIELDS, "parsed"), nulls=nulls)
     if raw.get("tool_calls"):
@@ -174,6 +175,7 @@ def _speaker_name(name: str, written: Written) -> str:
 
 
 def _built(message: Message, written: Written) -> list[Raw]:
+    """Write a message that was posted in another format, or that Foldline made."""
     role = "user" if message.role == "tool" else message.role
     blocks = content_blocks(message.parts, "text", _media_block if role == "user" else None)
     calls = [

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from foldline_core.messages.codec import Codec, Mismatch
 from foldline_core.messages.formats.openai import new_message
 from foldline_core.messages.view import Call, GroupEnding, Media, Message, Raw, Result, Text
-from foldline_core.messages.wire.blocks import LocatedPart, content_parts, or_silence, read_block, read_result
+from foldline_core.messages.wire.blocks import LocatedPart, content_parts, or_empty_text, read_block, read_result
 from foldline_core.messages.wire.checks import Node, check_content, require_content
 from foldline_core.messages.wire.json_values import arguments_object, arguments_text, text_at, to_json, without
 from foldline_core.messages.wire.media import PDF, detail, inline, on_web, portable_image, read_media
@@ -22,7 +22,7 @@ from foldline_core.messages.wire.writing import (
     with_speaker,
 )
 
-# By type, the fields that the SDK's output types give as null where its request types want them left out.
+# For each type, the fields that the SDK's responses give as null but that a request must leave out.
 _NEVER_NULL = {
     "message": ("id", "type", "status"),
     "output_text": ("logprobs",),
@@ -66,9 +66,9 @@ TOOLS = {
 }
 ANSWERS = {tool.answer for tool in TOOLS.values()}
 
-WORDLESS = ("computer_call_output", "tool_search_output")
+TEXTLESS_ANSWERS = ("computer_call_output", "tool_search_output")
 NOTE = "foldline_note"
-"""Holds the text of a wordless answer, which has no field for any. The writer serves it as a user message."""
+"""A private field for the text of an answer whose type has no text. The writer serves it as a user message."""
 BLANK_SCREEN = (
     "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 )
@@ -80,14 +80,15 @@ def item_type(raw: Raw) -> str:
 
 
 def speaker(raw: Raw) -> tuple[str, str]:
-    return text_at(raw, "role") if item_type(raw) in ("message", "additional_tools") else "assistant", ""
+    has_role = item_type(raw) in ("message", "additional_tools")
+    return (text_at(raw, "role") if has_role else "assistant"), ""
 
 
 def locate_parts(raw: Raw) -> list[LocatedPart]:
     kind = item_type(raw)
     if kind == "message":
         content = raw.get("content")
-        return or_silence(list(content_parts(content, ("content",))), content, ("content",))
+        return or_empty_text(list(content_parts(content, ("content",))), content, ("content",))
     if kind in TOOLS and for_caller(raw):
         return [LocatedPart(read_call(raw), ())]
     if kind in ANSWERS and for_caller(raw):
@@ -105,7 +106,7 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
         raw = native(message, "responses")
         for result in message.results:
             item = _answer(result, raw, answer_types.pop(result.call_id, "function_call_output"), written)
-            if item["type"] in WORDLESS and text_at(item, NOTE):
+            if item["type"] in TEXTLESS_ANSWERS and text_at(item, NOTE):
                 notes.append(new_message("user", written.add("[Tool result] ") + item[NOTE]))
             written.messages.append(without(item, [NOTE]))
         if message.role != "tool":
@@ -157,7 +158,7 @@ def _repaired(posted: Raw) -> Raw:
 
 
 def _only_input_text(content: str | list[Raw]) -> bool:
-    """The request type allows such blocks from the assistant, but the API does not."""
+    """Return whether all blocks are `input_text`, which the SDK's types allow in a reply but the API refuses."""
     return isinstance(content, list) and all(block["type"] == "input_text" for block in content)
 
 
@@ -174,7 +175,7 @@ def _as_input(value: Any, kind: str = "") -> Any:
 
 
 def _detached(raw: Raw, message: Message) -> Raw:
-    """The API refuses an item that carries its id once the reasoning before it is gone."""
+    """Return the item without its id. The API refuses an id whose reasoning item is missing."""
     if item_type(raw) == "message":
         item = new_message("assistant", _one_text(content_blocks(message.parts, "input_text", None)))
         return item | {"phase": raw["phase"]} if raw.get("phase") else item
@@ -185,11 +186,8 @@ def _built(message: Message, written: Written) -> list[Raw]:
     role = "user" if message.role == "tool" else message.role
     blocks = content_blocks(with_speaker(message, written), "input_text", _media_block if role == "user" else None)
     # An assistant's blocks need the id of a stored item, so its text goes as one string.
-    items = (
-        [new_message(role, _one_text(blocks) if role == "assistant" else plain(blocks))]
-        if blocks or is_user_turn(message)
-        else []
-    )
+    content = _one_text(blocks) if role == "assistant" else plain(blocks)
+    items = [new_message(role, content)] if blocks or is_user_turn(message) else []
     return items + [
         {
             "type": "function_call",
@@ -222,7 +220,7 @@ def call_id(item: Raw) -> str:
 
 
 def for_caller(item: Raw) -> bool:
-    """False for a tool search that the server ran, and for an output that names no call."""
+    """Return whether this call or answer is the caller's, and not a server-side search or an output with no call id."""
     if item["type"].startswith("tool_search"):
         return item.get("execution") == "client"
     return item.get("call_id", "") is not None and any(key in item for key in ("call_id", "approval_request_id", "id"))
@@ -242,9 +240,8 @@ def read_answer(item: Raw) -> Result:
     match item["type"]:
         case "computer_call_output":
             screen = read_media(output) if isinstance(output, dict) else None
-            return Result(
-                answered, text_at(item, NOTE), media=(screen,) if screen and screen.url != BLANK_SCREEN else ()
-            )
+            screens = (screen,) if screen and screen.url != BLANK_SCREEN else ()
+            return Result(answered, text_at(item, NOTE), media=screens)
         case "tool_search_output":
             return Result(answered, text_at(item, NOTE) or to_json(item.get("tools")))
         case "mcp_approval_response":
@@ -270,12 +267,17 @@ def with_arguments(item: Raw, arguments: str) -> Raw:
 
 
 def _same_shape(old: Any, new: Any, arguments: str) -> Any:
-    """A built-in tool's fields are fixed, so new arguments of another shape go into the field that was long."""
+    """Return a value of the same type as `old`, since a built-in tool's fields have fixed types.
+
+    If shortening changed the shape, short fields stay as they were, and long ones get the shortened text.
+    """
     if type(new) is type(old):
         return new
     if len(to_json(old)) <= KEPT_ARGUMENT_CHARS:
         return old
-    return arguments if isinstance(old, str) else [arguments] if isinstance(old, list) else {}
+    if isinstance(old, str):
+        return arguments
+    return [arguments] if isinstance(old, list) else {}
 
 
 def with_output(item: Raw, text: str) -> Raw:

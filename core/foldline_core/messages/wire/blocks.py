@@ -1,4 +1,7 @@
-"""Content blocks, read alike in every format: LangChain and the compatible servers pass each other's through."""
+"""Reads content blocks.
+
+One reader serves every format, because LangChain and proxies pass other providers' blocks on.
+"""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -38,8 +41,8 @@ def content_parts(content: object, path: Path) -> Iterator[LocatedPart]:
         yield LocatedPart(Text(content), path)
 
 
-def or_silence(located_parts: list[LocatedPart], content: object, path: Path) -> list[LocatedPart]:
-    """A message that says nothing is still a message; only an empty list of blocks has no parts."""
+def or_empty_text(located_parts: list[LocatedPart], content: object, path: Path) -> list[LocatedPart]:
+    """Give a message with no content one empty Text. Only an empty list of blocks gives a message with no parts."""
     return located_parts if located_parts or content == [] else [LocatedPart(Text(""), path)]
 
 
@@ -78,7 +81,7 @@ def _texts(content: object) -> list[str]:
 
 
 def read_reasoning(block: Raw) -> Reasoning | None:
-    """Only Claude's signatures bind thinking to its prefix; OpenAI's encrypted reasoning does not."""
+    """Read a reasoning block. Only Claude's count as `signed`, since only they are tied to the messages before them."""
     kind = text_at(block, "type")
     if kind in THINKING_TYPES:
         signed = kind == "redacted_thinking" or bool(text_at(block, "signature"))
@@ -95,7 +98,7 @@ def read_reasoning(block: Raw) -> Reasoning | None:
 
 
 def read_opaque(block: object) -> list[Part]:
-    """The block's readable JSON, then the media that was embedded in it."""
+    """Read an unknown block as its JSON without encrypted or binary data, followed by any media embedded in it."""
     found: list[Part] = []
 
     def readable(value: Any) -> Any:
@@ -127,7 +130,7 @@ def read_result(call_id: str, content: object, *, is_error: bool = False) -> Res
 
 
 def with_text(block: Any, text: str) -> Any:
-    """What a Text was read from, saying something else. Citations go, because they point into the old text."""
+    """Return the block with new text. Its citations are removed, because they point into the old text."""
     if not isinstance(block, dict):
         return text
     if block["type"] == "refusal":

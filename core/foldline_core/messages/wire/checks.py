@@ -12,7 +12,7 @@ _KINDS = {str: "text", dict: "an object", list: "a list", bool: "true or false",
 
 
 class Node:
-    """A value, and how an error names it. Iterating gives a list's items, and nothing for any other value."""
+    """A JSON value with its path, for error messages. Iterating over it yields a list's items, or else nothing."""
 
     def __init__(self, value: Any, where: str) -> None:
         self.value, self.where = value, where
@@ -42,7 +42,7 @@ class Node:
 
 
 def check_content(holder: Node, key: str, *, loose: bool = False) -> Node:
-    """With `loose`, as in LangChain, a block may be a string or lack a type."""
+    """Check a content field and return it. With `loose`, a block may be a string or lack a type, as in LangChain."""
     content = holder.field(key, str, list, NoneType)
     for block in content:
         block.must_be(*((dict, str) if loose else (dict,)))

@@ -17,7 +17,7 @@ class HiddenTokens(NamedTuple):
     sealed_tokens: int
     """An estimate for encrypted reasoning and search results, from their length."""
     joints: int
-    """Places where text blocks that are sent apart were read as one text."""
+    """The number of boundaries between text blocks that were read as one text. Each costs framing tokens."""
 
 
 def hidden_tokens(raw: Raw) -> HiddenTokens:

@@ -21,7 +21,7 @@ def arguments_text(arguments: object) -> str:
 
 
 def arguments_object(arguments: str) -> Raw:
-    """For the formats that take only an object. Any other text is kept whole under `arguments`."""
+    """Parse arguments for a format that needs an object. Text that is no JSON object goes under `arguments`."""
     if not arguments.strip():
         return {}
     try:

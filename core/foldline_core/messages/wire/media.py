@@ -8,7 +8,7 @@ from foldline_core.messages.wire.json_values import text_at
 
 Kind = Literal["image", "audio", "file"]
 
-# Tokens, whatever the size in bytes: about a full-size image, a minute or two of speech, a page or two of PDF.
+# Flat token costs, which match about one full-size image, a minute or two of speech, and a page or two of PDF.
 MEDIA_TOKENS: dict[Kind, int] = {"image": 1_600, "audio": 1_000, "file": 3_000}
 LOW_DETAIL_TOKENS = 85
 PLACEHOLDER_CHARS = 200
@@ -49,9 +49,8 @@ def read_media(block: Raw) -> Media | None:
     fields = block | nested if isinstance(nested, dict) else block
     url = _first(fields, "url", "image_url", "audio_url", "file_url", "file_data")
     if data := _first(fields, "data", "base64"):
-        url = (
-            f"data:{_first(fields, 'media_type', 'mime_type') or kind + '/' + text_at(fields, 'format')};base64,{data}"
-        )
+        mime_type = _first(fields, "media_type", "mime_type") or f"{kind}/{text_at(fields, 'format')}"
+        url = f"data:{mime_type};base64,{data}"
     if kind == "image" and fields.get("detail") == "low":
         return Media(kind, LOW_DETAIL_TOKENS, url)
     return media(kind, url, _first(fields, "filename", "title") or text_at(fields, "extras", "filename"))
@@ -80,7 +79,7 @@ def detail(item: Media) -> str:
 
 
 def placeholder(item: Media) -> str:
-    """Stands for media that a format cannot carry. A token is at least a byte, so it costs no more than the media."""
+    """Return the text that replaces media which a format cannot carry. It never costs more tokens than the media."""
     label = (item.url if on_web(item) else item.filename)[:PLACEHOLDER_CHARS]
     named = f"[{item.kind} not shown: {label}]"
     return named if label and len(named.encode()) <= item.tokens else f"[{item.kind} not shown]"

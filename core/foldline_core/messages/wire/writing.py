@@ -1,4 +1,4 @@
-"""What all writers share: their output, and the changes that a message needs to cross into another format."""
+"""The writers' common output type, and the helpers that convert a message from another format."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +23,7 @@ class Written(Struct):
     system: str | list[Raw] | None = None
     """Anthropic's top-level system prompt; None in the other formats."""
     added: list[str] = []
-    """Text that the writer put in. Each costs its count plus `FRAMING_TOKENS` on top of the messages' own tokens."""
+    """The texts that the writer added. Each costs its own tokens plus `FRAMING_TOKENS`."""
 
     def add(self, text: str) -> str:
         self.added.append(text)
@@ -31,11 +31,16 @@ class Written(Struct):
 
 
 def native(message: Message, format: Format) -> Raw | None:
+    """Return the message's JSON if it was posted in `format`, and otherwise None."""
     return message.raw if message.format == format else None
 
 
 def join_calls(messages: Sequence[Message], format: Format) -> list[Message]:
-    """Gathers foreign assistant messages, from the first that calls a tool, into the last. Indexes stay as they are."""
+    """Merge a reply that another format split over several messages, so that its calls come right before their results.
+
+    Everything from the first call on moves into the reply's last message. The others are left empty, so that indexes do
+    not change.
+    """
     joined = list(messages)
     held: list[Part] = []
     for index, message in enumerate(messages):
@@ -51,7 +56,7 @@ def join_calls(messages: Sequence[Message], format: Format) -> list[Message]:
 
 
 def content_blocks(parts: Iterable[Part], text_type: str, carry: Callable[[Media], Raw | None] | None) -> list[Raw]:
-    """Blocks for all but calls, results and reasoning. Media that `carry` has no block for becomes a placeholder."""
+    """Return blocks for the text and media parts. Media for which `carry` returns no block becomes a placeholder."""
     blocks: list[Raw] = []
     for part in parts:
         if isinstance(part, Text | Opaque) and part.text:
@@ -62,26 +67,26 @@ def content_blocks(parts: Iterable[Part], text_type: str, carry: Callable[[Media
 
 
 def plain(blocks: list[Raw]) -> str | list[Raw]:
-    """Content as a string where that loses nothing."""
+    """Return the content as a plain string if that loses nothing, and otherwise as blocks."""
     if len(blocks) == 1 and "text" in blocks[0]:
         return str(blocks[0]["text"])
     return blocks or ""
 
 
 def is_user_turn(message: Message) -> bool:
-    """Such a message is served even if it is blank, or the request would seem to end with the reply before it."""
+    """Return whether this is a user's turn. Even a blank one is served, or the request would end with a reply."""
     return message.role == "user" and bool(message.parts)
 
 
 def with_speaker(message: Message, written: Written) -> tuple[Part, ...]:
-    """The parts, after the speaker's name, for the formats that have no field for it."""
+    """Return the parts with the speaker's name in front, for formats that have no field for a name."""
     if not (message.name and message.text):
         return message.parts
     return (Text(message.name + written.add(":")), *message.parts)
 
 
 def safe_name(name: str) -> str:
-    """In the alphabet that every provider takes for tool names and call ids."""
+    """Replace the characters that some provider refuses in tool names and call ids."""
     return _NOT_IN_NAME.sub("_", name)
 
 

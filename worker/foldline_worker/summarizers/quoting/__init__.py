@@ -1,4 +1,8 @@
-"""The local tier. It quotes people, records calls and ranks both; it never says what any of it means."""
+"""The local tier, which builds the memory without a model.
+
+It quotes people, notes each tool call, and ranks both, but never says what any of it means. The weights and thresholds
+in this package were set by hand, by reading memories and by the exam in docs/evaluation.md.
+"""
 
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile, takewhile
@@ -14,7 +18,7 @@ from foldline_worker.summarizers.brief import Brief
 from foldline_worker.summarizers.masking import masked
 from foldline_worker.summarizers.quoting import goals, weights
 from foldline_worker.summarizers.quoting.actions import ends_with_command, native_action, typed_actions
-from foldline_worker.summarizers.quoting.calls import Exchange, exchanges_of, record_call
+from foldline_worker.summarizers.quoting.calls import Exchange, exchanges_of, log_call
 from foldline_worker.summarizers.quoting.dialogue import Occasion, asks, quote_assistant, quote_person
 from foldline_worker.summarizers.quoting.links import is_supposed, link_reply, link_words
 from foldline_worker.summarizers.quoting.log import Log
@@ -30,7 +34,7 @@ _FACT_KINDS: dict[str, FactKind] = {"id": "id", "path": "path", "amount": "amoun
 
 
 def quote(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, list[Fact]]:
-    """Takes in whole groups after the fold line and moves it. Also gives the facts found, in turn order."""
+    """Add whole groups of new turns to the memory. Returns the new memory, and the facts found, in turn order."""
     turns = [turn for turn in turns if turn.seq > memory.through_seq]
     if not turns:
         return memory, []
@@ -53,7 +57,10 @@ def quote(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, 
 
 
 class _Reader:
-    """`memory` follows the goal, the pins and the last turn, while `log` follows the notes."""
+    """Reads turns in order.
+
+    It keeps the goal, the pins and how the last turn ended in `memory`, and the notes in `log`.
+    """
 
     def __init__(self, memory: Memory, brief: Brief) -> None:
         self.memory, self.log = memory, Log(memory)
@@ -86,14 +93,14 @@ class _Reader:
             occasion = "step"
         elif self.memory.ending in AT_WORK:
             occasion = "report"
-        # A command that got no output may only have been offered, so the words around it count as a report does.
+        # A command with no output may only have been suggested, so the words around it are weighed as a report.
         is_offer = bool(exchanges) and not turn.message.calls and exchanges[0].result is None
         notes = quote_assistant(turn, words, "report" if is_offer else occasion, self._keywords)
         for note in notes:
             self.log.add(link_reply(self.log, note, answers=occasion == "chat"))
             self.facts += _values_in(note) if occasion != "step" else ()
         for exchange in exchanges:
-            self.facts += record_call(self.log, turn, exchange)
+            self.facts += log_call(self.log, turn, exchange)
         ending: Ending = "reply"
         if occasion == "step":
             ending = "command" if exchanges and not turn.message.calls else "call"
@@ -102,7 +109,7 @@ class _Reader:
         self.memory = replace(goals.after_step(self.memory) if exchanges else self.memory, ending=ending)
 
     def _exchanges(self, turn: Turn, group: Sequence[Turn]) -> tuple[str, list[Exchange]]:
-        """The reply's words and its calls. Code that a person answered was only shown, unless a tool loop was on."""
+        """Return the reply's words and its calls. Code with no output after it is no call, except in a tool loop."""
         message = turn.message
         if message.calls:
             return message.text, exchanges_of([(call.id, native_action(call)) for call in message.calls], group)
@@ -118,7 +125,7 @@ class _Reader:
 
 
 def _values_in(note: Note) -> Iterator[Fact]:
-    """Each with its sentence and its speaker. Whose the value is, or whether it still holds, is not for code to say."""
+    """Yield each value in a note with its sentence and speaker. Code does not decide whose it is, or if it holds."""
     found = ((value, sentence) for sentence in sentences(note.text) for value in find_values(sentence))
     for (value, sentence), _ in zip(found, range(FACTS_PER_NOTE), strict=False):
         kind = _FACT_KINDS.get(value.kind, "attribute")

@@ -1,4 +1,4 @@
-"""What an agent asked a tool to do, read alike from a native call, a block of code or a call written out in tags."""
+"""Reads what an agent asked a tool to do, from a native call, a code block or a call written out in tags."""
 
 import re
 from dataclasses import dataclass
@@ -23,12 +23,12 @@ LEAD_CHARS = 200
 _SHELL_KEYS = ("command", "cmd", "script", "commands")
 _SHELL_TOOLS = frozenset({"bash", "sh", "shell", "terminal", "exec", "execute", "run", "command", "cmd", "powershell"})
 _SHELL_BLOCKS = ("bash", "sh", "shell", "zsh", "console", "powershell", "")
-_LOOKING = frozenset(
+_READING = frozenset(
     """get list ls read view show cat search find grep glob query fetch lookup look browse describe inspect
     peek scan count calculate think""".split()  # noqa: SIM905
 )
-_LOOKING_AT_PATHS = frozenset({"open", "check"})
-"""To open a file is to read it, while to open a ticket is not."""
+_READING_WITH_PATH = frozenset({"open", "check"})
+"""These verbs mean a read only when the call names a file: opening a ticket is a change."""
 _CHANGING = frozenset(
     """write edit create insert replace patch apply append save update set add delete remove move rename send post
     book cancel pay""".split()  # noqa: SIM905
@@ -50,7 +50,10 @@ class Action:
 
     @cached_property
     def script(self) -> Script | None:
-        """Its shell command, if it has one. A bare word in `command` is an editor's mode unless the tool is a shell."""
+        """The call's shell command, if any.
+
+        A single word in `command` is an editor's mode, unless the tool is a shell.
+        """
         command = next((self.arguments[key] for key in _SHELL_KEYS if key in self.arguments), None)
         if isinstance(command, list) and all(isinstance(word, str) for word in command):
             command = command[-1] if command[1:2] in (["-c"], ["-lc"]) else " ".join(command)
@@ -60,18 +63,18 @@ class Action:
 
     @cached_property
     def verbs(self) -> frozenset[str]:
-        """The words of its name, and of an argument that picks one of the tool's modes."""
+        """The words of the tool's name, and of any argument that selects one of its modes."""
         modes = (self.arguments.get(key) for key in ("command", "action", "operation", "op", "mode", "method"))
         picked = frozenset(
             word for mode in modes if isinstance(mode, str) and " " not in mode for word in key_words(mode)
         )
         named = frozenset(key_words(self.tool))
         # An editor that is told to view changes nothing, whatever its name says.
-        return picked | (named if picked.isdisjoint(_LOOKING) else named - _CHANGING)
+        return picked | (named if picked.isdisjoint(_READING) else named - _CHANGING)
 
     @cached_property
     def ids(self) -> list[tuple[str, str]]:
-        """The arguments that name a thing, each with its key."""
+        """The key and value of each argument that is an id."""
         found = []
         for path, value in islice(leaves(self.arguments), MOST_LEAVES):
             key, text = next((key for key in reversed(path) if isinstance(key, str)), ""), written(value)
@@ -88,14 +91,14 @@ class Action:
 
     @property
     def changes(self) -> bool:
-        """Its name or its command says that it changes something. A tool can do so without saying it."""
+        """Whether the name or the command shows that the call changes something. Other calls may do so too."""
         return self.script.writes if self.script else not self.verbs.isdisjoint(_CHANGING | _UNDOING)
 
     @property
-    def only_looks(self) -> bool:
+    def only_reads(self) -> bool:
         if self.script:
-            return self.script.only_looks
-        return not self.changes and not self.verbs.isdisjoint(_LOOKING | _LOOKING_AT_PATHS if self.paths else _LOOKING)
+            return self.script.only_reads
+        return not self.changes and not self.verbs.isdisjoint(_READING | _READING_WITH_PATH if self.paths else _READING)
 
     @property
     def searches(self) -> bool:
@@ -109,7 +112,7 @@ class Action:
     @property
     def asks_user(self) -> bool:
         is_named = not self.verbs.isdisjoint(_ASKING) or not _ASKING.isdisjoint(self.arguments)
-        return is_named and not self.script and not self.only_looks
+        return is_named and not self.script and not self.only_reads
 
 
 def native_action(call: Call) -> Action:
@@ -118,7 +121,7 @@ def native_action(call: Call) -> Action:
 
 
 def typed_actions(reply: str) -> tuple[str, list[Action]]:
-    """The reply's own words, and the calls that it writes out in their place."""
+    """Split a reply into its own words and the calls that are written out in its text."""
     elements = [found for found in _ELEMENT.finditer(reply) if found[1] not in _PROSE_ELEMENTS]
     outside_code = [found for found in elements if reply.count("```", 0, found.start()) % 2 == 0]
     if outside_code:
@@ -139,7 +142,7 @@ def typed_actions(reply: str) -> tuple[str, list[Action]]:
 
 
 def _commands(reply: str) -> list[str]:
-    """The last block of shell code, and the earlier ones that the words before them do not rule out."""
+    """Return the last block of shell code, and any earlier one that is not introduced by a negation or a what-if."""
     blocks = [found for found in _CODE_BLOCK.finditer(reply) if found[1] in _SHELL_BLOCKS[:-1]]
     commands = []
     for found in blocks[:-1]:
@@ -154,7 +157,7 @@ def ends_with_command(reply: str) -> bool:
 
 
 def _tagged(element: re.Match[str]) -> list[Action]:
-    """As in `<read_file><path>a.py</path></read_file>`, `<function=read><parameter=path>…` or a tag around JSON."""
+    """Read the calls in `<read_file><path>a.py</path></read_file>`, `<function=read>…` or a tag around JSON."""
     name, inner = element[2] or element[3] or element[1], element[4].strip()
     children = list(_ELEMENT.finditer(inner)) if inner.startswith("<") else []
     if children and all(child[1].endswith(("invoke", "function")) for child in children):
@@ -173,7 +176,7 @@ def _from_json(text: str) -> Action | None:
 
 
 def _masked(value: Any, depth: int = 0) -> Any:
-    """JSON's escapes can hide a secret or a NUL from the masking of the text as it was posted."""
+    """Mask decoded arguments. JSON escapes can hide a secret or a NUL from the masking of the posted text."""
     if isinstance(value, str):
         return scrub(storable(value))
     if not isinstance(value, dict | list):

@@ -1,4 +1,4 @@
-"""Adds an agent's calls to the log, and links each to the earlier ones that it may have overtaken."""
+"""Adds an agent's calls to the log, and links each one to the earlier calls that it may have made out of date."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,7 @@ FIRST_PART = 1_001
 """The parts of a turn's calls are numbered from here, after any of its sentences."""
 OPEN_ITEM, FINISHED_ITEM = 0.9, 0.2
 RERUN_SHARE, ALIKE_RUN_SHARE = 0.85, 0.4
-"""What an earlier run of the same command keeps of its weight."""
+"""The share of its weight that an earlier run of a command keeps, if its outcome differed or if it was the same."""
 REREAD_WEIGHT = 0.02
 UNDONE_CALLS = 20
 """An undo that names no file may take back this many changes before it."""
@@ -44,13 +44,13 @@ class Exchange(NamedTuple):
     digest: Digest | None = None
 
 
-def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
-    """Gives the facts that the call and its result state."""
+def log_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
+    """Add the call's note and its details to the log, and return the facts that the call and its result state."""
     action = exchange.action
     outcome = outcome_of(action, exchange.result)
     facts: list[Fact] = []
     if not outcome.has_failed and (plan := plan_of(action)):
-        facts += _record_plan(log, turn, plan)
+        facts += _log_plan(log, turn, plan)
         action = Action(action.tool, {key: value for key, value in action.arguments.items() if key != plan.argument})
         if not (action.script or action.paths or action.asks_user):
             return facts
@@ -58,8 +58,8 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
     found = _result_facts(action, call, outcome, exchange.result_seq)
     owners = [fact.owner for fact in found[:1] if fact.owner_kind]
     said = outcome.text or ", ".join(f"{found[0].owner_kind} {owner}" for owner in owners if owner not in call)
-    if not said and not action.only_looks:
-        said = f"returned {f'{found[0].owner_kind} {owners[0]}' if owners else 'data'}"
+    if not said and not action.only_reads:
+        said = f"returned {found[0].owner_kind} {owners[0]}" if owners else "returned data"
     about = steps.subjects(action)
     is_new_file = not any(log.holding(subject, "call") for subject in about) and bool(action.paths)
     note = Note(
@@ -72,14 +72,14 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
         part=_next_part(log, turn.seq),
         about=tuple(dict.fromkeys([steps.signature(action), *about, *owners])),
         claim="test" if outcome.is_test else "",
-        is_change=action.changes or not (action.script or action.only_looks),
+        is_change=action.changes or not (action.script or action.only_reads),
     )
     log.add(_linked(log, note, action))
 
-    details = [] if action.only_looks else list(steps.written_details(written, is_new_file=is_new_file))
+    details = [] if action.only_reads else list(steps.written_details(written, is_new_file=is_new_file))
     if found and not outcome.is_whole:
         fields = {(detail.label, detail.text): detail for detail in steps.fact_details(found)}
-        details += (detail for detail in fields.values() if not _is_told(detail, note.text))
+        details += (detail for detail in fields.values() if not _repeats_call(detail, note.text))
     elif exchange.result and not outcome.is_whole and (action.script or not action.changes):
         details += steps.result_details(action, exchange.digest or make_digest(exchange.result.text))
     for detail in details:
@@ -87,14 +87,14 @@ def record_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
     return [*facts, *found]
 
 
-def _is_told(detail: Detail, call: str) -> bool:
-    """The field only gives back what the call passed."""
+def _repeats_call(detail: Detail, call: str) -> bool:
+    """Return whether a result's field only repeats what the call passed."""
     ids = steps.ids_in(detail.about)
     return f"{detail.label}={detail.text}" in call or (bool(ids) and all(value in call for value in ids))
 
 
 def _result_facts(action: Action, call: str, outcome: Outcome, seq: int) -> list[Fact]:
-    """Of a JSON result, or of one that is a single identifier: the weightiest few, in their own order."""
+    """Return the heaviest facts of a JSON result in their own order, or one fact for a result that is just an id."""
     if outcome.data is None:
         kind = identifier_kind(outcome.text)
         return [Fact("result", outcome.text, seq, kind, call)] if kind in ("id", "path", "amount", "date") else []
@@ -109,17 +109,20 @@ def _next_part(log: Log, seq: int) -> int:
 
 
 def _linked(log: Log, note: Note, action: Action) -> Note:
-    """A change revises the last change to the same thing. Of the runs of one command, the latest revises them all."""
+    """Return the note with its links.
+
+    A change revises the last change to the same thing, and a rerun all earlier runs.
+    """
     revises: list[Key] = []
     for key in log.holding(note.about[0], "call")[-1:]:
         earlier = log.notes[key]
         revises.append(key)
-        if action.only_looks or earlier.claim or note.claim or (action.script and not action.changes):
-            weight = REREAD_WEIGHT if action.only_looks else _rerun_weight(earlier, note)
+        if action.only_reads or earlier.claim or note.claim or (action.script and not action.changes):
+            weight = REREAD_WEIGHT if action.only_reads else _rerun_weight(earlier, note)
             revises += earlier.revises[-UNDONE_CALLS:]
             log.replace(replace(earlier, weight=weight, revises=()))
             _lighten_details(log, earlier, weight)
-    if not action.only_looks and (action.changes or not action.script):
+    if not action.only_reads and (action.changes or not action.script):
         for subject in note.about[1:]:
             changes = (key for key in reversed(log.holding(subject, "call")) if log.notes[key].is_change)
             revises += islice(changes, 1)
@@ -134,7 +137,7 @@ def _linked(log: Log, note: Note, action: Action) -> Note:
 
 
 def _rerun_weight(earlier: Note, latest: Note) -> float:
-    """A run that ended in another way is part of the story. One that ended alike is not."""
+    """Return an earlier run's new weight. It keeps more if its outcome differed, since that shows progress."""
     is_alike = _DURATION.sub("", earlier.text) == _DURATION.sub("", latest.text)
     return round(earlier.weight * (ALIKE_RUN_SHARE if is_alike else RERUN_SHARE), 2)
 
@@ -167,8 +170,8 @@ def _add_detail(log: Log, call: Note, detail: Detail) -> None:
     )
 
 
-def _record_plan(log: Log, turn: Turn, plan: Plan) -> Iterator[Fact]:
-    """A plan call states the whole plan, or amends its items by their ids. Either way the old one goes."""
+def _log_plan(log: Log, turn: Turn, plan: Plan) -> Iterator[Fact]:
+    """Replace the plan in the log, and yield its items as facts. A partial plan amends the old items by their ids."""
     tasks: dict[str, Task] = {}
     for held in [held for held in log.notes.values() if held.kind == "plan"]:
         log.remove(held)

@@ -1,4 +1,4 @@
-"""The lines of a piece of code that tell most in least room: those that bring the most names not yet shown."""
+"""Chooses the most informative lines of code: those with the most identifiers not yet shown, for their length."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,13 +8,13 @@ from foldline_core.language.sentences import ELLIPSIS
 LINE_BREAK = " ⏎ "
 MOST_LINES = 200
 LINE_COST_CHARS = 20
-"""Added to each line's length, so that a whole statement beats a scrap with one name."""
+"""This is added to each line's length, so that a whole statement beats a fragment with one name."""
 
 _WORD = re.compile(r"[A-Za-z_][\w.]*")
 
 
-def telling_passages(lines: Sequence[tuple[int, str]], sizes: Sequence[int]) -> Iterator[str]:
-    """For each size in characters, the best lines that are left, whole and in order. Each line comes with its place."""
+def informative_lines(lines: Sequence[tuple[int, str]], sizes: Sequence[int]) -> Iterator[str]:
+    """For each size in characters, yield the best remaining lines, joined in order. `lines` holds numbers and texts."""
     names = {line: _names(line[1]) for line in lines[:MOST_LINES]}
     for size in sizes:
         taken = []
@@ -29,7 +29,7 @@ def telling_passages(lines: Sequence[tuple[int, str]], sizes: Sequence[int]) -> 
 
 
 def _names(line: str) -> frozenset[str]:
-    """The words that only code has: with an underscore, a dot or a capital inside."""
+    """Return the words that look like identifiers: those with an underscore, a dot or a capital inside."""
     words = (word.strip(".") for word in _WORD.findall(line))
     return frozenset(word for word in words if "_" in word or "." in word or not (word.islower() or word.istitle()))
 

@@ -1,4 +1,4 @@
-"""The quotations of one turn: what a person said, or what the assistant did."""
+"""Makes the quotations of one turn, from a person's message or from the assistant's reply."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from foldline_worker.summarizers.quoting import weights
 from foldline_worker.summarizers.quoting.excerpts import Excerpt, attachment_excerpts, excerpts_of
 
 Occasion = Literal["chat", "step", "report"]
-"""The assistant is talking, explaining a call, or telling the user how its calls went."""
+"""Why the assistant is speaking: to chat, to explain a call, or to tell the user how its calls went."""
 
 SPEAKER_CHARS = 64
 WHOLE_REPLY_BYTES = 200
@@ -24,7 +24,7 @@ SENTENCES_KEPT: dict[Occasion, int] = {"chat": 4, "step": 4, "report": 8}
 LEAST_WEIGHT = 0.13
 """A sentence of the assistant's that weighs less is stored only if an answer may need it."""
 COMMENT_SENTENCES = 2
-TELLING_QUESTION_WORDS = 3
+SELF_CONTAINED_WORDS = 3
 """A shorter question, such as "Shall I?", needs the sentence before it."""
 HALF_WEIGHT_PLACE = 12
 """In a long message, an excerpt this far from the nearer end weighs half."""
@@ -54,7 +54,7 @@ def date_of(turn: Turn) -> str:
 
 
 def quote_person(turn: Turn, keywords: Sequence[str]) -> list[tuple[Note, str]]:
-    """Each note with those of its words that are certainly the speaker's own."""
+    """Return each quotation of a person's turn, with the part of it that is certainly in their own words."""
     is_marked = (turn.message.raw or {}).get(KIND_FIELD) == "request"
     speaker, date = speaker_of(turn), date_of(turn)
     placed: list[tuple[Excerpt, int, bool]] = []
@@ -91,13 +91,13 @@ def quote_person(turn: Turn, keywords: Sequence[str]) -> list[tuple[Note, str]]:
 
 
 def _holds_instructions(text: str) -> bool:
-    """A project's rule file is named at its top, and is more than the one line in which a person would mention it."""
+    """Return whether a text is a project's rule file: it names one at the top, and has at least three lines."""
     found = _INSTRUCTIONS.search(text, 0, HEADING_CHARS)
     return bool(found) and text.strip().count("\n") >= 2
 
 
 def quote_assistant(turn: Turn, text: str, occasion: Occasion, keywords: Sequence[str]) -> list[Note]:
-    """The sentences of `text` that are worth most. In a talk its last ones are kept too, for the answer's sake."""
+    """Quote the most valuable sentences of `text`. Outside a tool loop, also keep those that the user may answer."""
     pieces = _prose(text)
     spoken = [at for at, piece in enumerate(pieces) if _says_something(piece, occasion)]
     weighed = {at: _weigh(turn, pieces[at], occasion, keywords, at == spoken[0], len(spoken)) for at in spoken}
@@ -132,22 +132,22 @@ def closing_notes(reply: Sequence[Note]) -> list[Note]:
 
 
 def _closing(pieces: Sequence[str], spoken: list[int]) -> list[int]:
-    """The last question, or else the last sentence. One that says too little by itself takes the one before."""
+    """Return the index of the last question, or else of the last sentence. A very short one brings the one before."""
     asking = [place for place, at in enumerate(spoken) if has_question_mark(pieces[at])]
     asking = asking or [place for place, at in enumerate(spoken) if asks(pieces[at])]
     place = asking[-1] if asking else len(spoken) - 1
-    if place > 0 and word_count(key_terms(pieces[spoken[place]])) < TELLING_QUESTION_WORDS:
+    if place > 0 and word_count(key_terms(pieces[spoken[place]])) < SELF_CONTAINED_WORDS:
         return spoken[place - 1 : place + 1]
     return spoken[place : place + 1]
 
 
 def _says_something(sentence: str, occasion: Occasion) -> bool:
-    """A list's number is no sentence. Beside a call, neither is a word of acknowledgement."""
+    """Return whether a sentence has content. A list's number has none, nor has "Okay." beside a call."""
     return word_count(key_terms(sentence)) > 1 if occasion == "step" else any(map(str.isalpha, sentence))
 
 
 def _prose(text: str) -> list[str]:
-    """The sentences, with an empty one in place of each block of code or of thinking. A short text stays whole."""
+    """Split a reply into sentences, with "" in place of each block of code or thinking. A short text stays whole."""
     text = text.strip()
     if label := _LABEL.match(text):
         text = text[label.end() :]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from foldline_core.digests.outputs import starts_like_output
 from foldline_core.language.cues import cues_in, has_question_mark
+from foldline_core.language.lexicon import WORDS, any_pattern, any_word
 from foldline_core.language.sentences import sentences
 
 # Sizes are in UTF-8 bytes, which follow tokens more closely than characters do across scripts.
@@ -24,9 +25,10 @@ _PASTED_TAG = re.compile(
 )
 _REQUEST_TAG = re.compile(r"task|user|request|query|question|feedback|answer", re.IGNORECASE)
 _MAIL_START = re.compile(
-    r"\s*(?:(?:from|subject|de|asunto|发件人|主题|差出人|件名) ?[:：]|-{2,} ?\w[^-]{3,40}-{2,}\s*$"
-    r"|.{0,200}\bwrote:\s*$)",
-    re.IGNORECASE,
+    rf"""\s*(?:{any_word(WORDS.mail.headers)}\ ?[:：]
+      | -{{2,}}\ ?\w[^-]{{3,40}}-{{2,}}\s*$
+      | .{{0,200}}{any_pattern(WORDS.mail.attributions)}\s*$)""",
+    re.IGNORECASE | re.VERBOSE,
 )
 _PIECE = re.compile(rf".{{1,{LONGEST_SENTENCE_CHARS}}}(?:\s+|\Z)|.{{1,{LONGEST_SENTENCE_CHARS}}}", re.DOTALL)
 
@@ -52,7 +54,7 @@ class _Row(NamedTuple):
 
 
 def excerpts_of(text: str, *, is_marked_request: bool = False) -> list[Excerpt]:
-    """In order. Each is a run of whole sentences, exactly as the message has it."""
+    """Split a message into excerpts, in order. Each is a run of whole sentences, exactly as the message has it."""
     rows = list(_rows(text, all_pasted=not is_marked_request and starts_like_output(text)))
     if len(text.encode()) <= WHOLE_BYTES and not all(row.is_pasted for row in rows[:1]):
         return [Excerpt(text.strip(), False, "".join(row.text for row in rows if row.is_own))] if text.strip() else []

@@ -1,7 +1,7 @@
-"""The goal and the sub-goal, told from the order of the turns and not from what a request seems to mean.
+"""Tracks the goal and the sub-goal, from the order of the turns and not from what a request seems to mean.
 
-The sub-goal is the latest request. It becomes the goal once the agent has made several rounds of calls for it, or
-when the goal's topic has ended. An answer, a routine message or most interruptions are neither.
+The sub-goal is the latest request. It becomes the goal once the agent has made several rounds of calls for it, or when
+the goal's topic ends. Answers, scheduled messages and most interruptions become neither.
 """
 
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ def request_in(notes: Sequence[Note]) -> Goal | None:
 
 
 def after_request(memory: Memory, notes: Sequence[Note], *, is_routine: bool) -> Memory:
-    """`notes` quote the request, and `memory.ending` tells what it followed."""
+    """Update the goals after a request. `notes` are its quotations, and `memory.ending` says what came before it."""
     request, goal = request_in(notes), memory.goal
     if request and is_routine and goal and not goal.steps and key_terms(goal.text) & key_terms(request.text):
         memory = replace(memory, goal=None)
@@ -50,7 +50,7 @@ def after_request(memory: Memory, notes: Sequence[Note], *, is_routine: bool) ->
 
 
 def after_step(memory: Memory) -> Memory:
-    """The agent has made one more round of calls."""
+    """Count one more round of calls, and promote the sub-goal if it has had enough."""
     goal, subgoal = memory.goal, memory.subgoal
     if subgoal and subgoal.speaker:
         memory = replace(memory, subgoal=replace(subgoal, steps=subgoal.steps + 1))

@@ -1,4 +1,4 @@
-"""The rows of a list in a result, each as its id with the few fields that tell it from the others."""
+"""Describes each row of a list in a result by its id and the few fields that set it apart."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -13,14 +13,14 @@ ITEM_FIELDS = 2
 CELL_VALUES = 4
 LABEL_CHARS = 60
 
-Standing = Literal["cheapest", "dearest", "offered", "ruled out"]
+Rating = Literal["cheapest", "dearest", "offered", "ruled out"]
 
 
 class Item(NamedTuple):
     naming: str
     details: str
     amount: str
-    standing: Standing
+    rating: Rating
 
     def in_full(self, amount_label: str) -> str:
         return _described(self.naming, self.details, self.amount and f"{amount_label} {self.amount}")
@@ -32,11 +32,11 @@ class Items(NamedTuple):
     amount_label: str
     rows: list[Item]
     are_choices: bool
-    """Some of the rows are marked as not to be had, so they are offers and no parts of anything."""
+    """Whether some rows are marked as unavailable, which shows that they are choices and not parts of a whole."""
 
 
 def read_items(table: Table, given: set[Any]) -> Items:
-    """Ids in `given` are not repeated, and it grows by those of this table."""
+    """Describe a table's rows. Ids in `given` were shown already and are skipped. This table's ids are added to it."""
     rows = table.rows[:MOST_ITEMS]
     columns = Table(table.name, rows, table.size).columns()
     shallowest = min(map(len, columns), default=0)
@@ -56,32 +56,32 @@ def read_items(table: Table, given: set[Any]) -> Items:
     amount = firsts.pop(Role.AMOUNT, None)
     deciding = [name for _, name in sorted(firsts.items())][:ITEM_FIELDS]
     items = []
-    for row, standing in zip(rows, _standings(rows, firsts.get(Role.STATUS), amount), strict=True):
+    for row, rating in zip(rows, _ratings(rows, firsts.get(Role.STATUS), amount), strict=True):
         if naming := ("/" if ids else " ").join(_cell(row[name]) for name in head if name in row):
             details = ", ".join(filter(None, (_detail(name, row.get(name, [None])) for name in deciding)))
             amounts = [value for value in row.get(amount, ()) if value is not None] if amount else []
-            items.append(Item(naming, details, _cell(amounts), standing))
-    return Items(ids, label(amount or ()), items, any(item.standing == "ruled out" for item in items))
+            items.append(Item(naming, details, _cell(amounts), rating))
+    return Items(ids, label(amount or ()), items, any(item.rating == "ruled out" for item in items))
 
 
-def _standings(rows: Sequence[Row], status: Name | None, amount: Name | None) -> list[Standing]:
-    """People ask for the cheapest or the best far more often than for the seventh."""
-    standings: list[Standing] = [
+def _ratings(rows: Sequence[Row], status: Name | None, amount: Name | None) -> list[Rating]:
+    """Rate each row. People ask for the cheapest or the dearest far more often than for one in between."""
+    ratings: list[Rating] = [
         "ruled out" if status and any(value is False for value in row.get(status, ())) else "offered" for row in rows
     ]
     prices = {
         index: row[amount][0]
         for index, row in enumerate(rows)
-        if amount and amount in row and isinstance(row[amount][0], int | float) and standings[index] == "offered"
+        if amount and amount in row and isinstance(row[amount][0], int | float) and ratings[index] == "offered"
     }
     if len(set(prices.values())) > 1:
-        standings[max(prices, key=prices.__getitem__)] = "dearest"
-        standings[min(prices, key=prices.__getitem__)] = "cheapest"
-    return standings
+        ratings[max(prices, key=prices.__getitem__)] = "dearest"
+        ratings[min(prices, key=prices.__getitem__)] = "cheapest"
+    return ratings
 
 
 def joined(items: Sequence[Item]) -> str:
-    """Without amounts. Neighbours with the same details share them: `A1 and A2 (May 3), B1 (May 9)`."""
+    """List items without their amounts. Neighbours share equal details: `A1 and A2 (May 3), B1 (May 9)`."""
     runs = groupby(items, key=lambda item: item.details)
     return ", ".join(
         _described((" and " if details else ", ").join(item.naming for item in run), details) for details, run in runs
@@ -93,7 +93,7 @@ def _described(naming: str, *details: str) -> str:
 
 
 def _detail(name: Name, values: list[Any]) -> str:
-    """Words and times speak for themselves. A number needs its name, and a flag matters when it is down."""
+    """Render one field. Text stands alone, a number gets its name, and a flag is shown only if it is false."""
     if isinstance(values[0], bool | None):
         return f"not {label(name)}" if False in values else ""
     return _cell(values) if isinstance(values[0], str) else f"{label(name)} {_cell(values)}"

@@ -1,4 +1,4 @@
-"""Links each new quotation to the earlier ones that frame it, that it may revise, or that it repeats.
+"""Links each new quotation to the earlier ones that it needs, that it may revise, or that it repeats.
 
 A link never removes or rewords anything. It only says which lines have to be served together.
 """
@@ -18,15 +18,15 @@ from foldline_worker.summarizers.quoting import weights
 from foldline_worker.summarizers.quoting.dialogue import asks, closing_notes
 from foldline_worker.summarizers.quoting.log import Log
 
-# Sizes in words, without those that any text has.
+# These sizes count key terms, and not stop words or other common words.
 BARE_ANSWER_WORDS = 2
-"""So few words mean nothing without the turn before them."""
+"""A message this short means nothing without the turn before it."""
 ANSWER_WORDS = 6
 ASKED_WORDS = 12
-"""Up to this size, what follows a question is taken to need it."""
+"""Up to this size, a message that follows a question is assumed to need that question."""
 FOLLOW_UP_WORDS = 4
 ROUTINE_WORDS = 5
-"""People do not type the same sentence of this length again and again; schedulers do."""
+"""A sentence this long that keeps recurring is assumed to come from a scheduler, and not from a person."""
 
 RARE_NOTES = 4
 """A term in more earlier notes than this does not single out a subject."""
@@ -34,10 +34,10 @@ LINKING_WORDS = 2
 # The share of the shorter sentence's terms that two linked sentences have in common.
 CORRECTING_OVERLAP = 0.15
 CHANGING_OVERLAP = 0.25
-"""Where the later one denies something, or both give a value."""
+"""The overlap needed if the later sentence has a negation, or if both have a value."""
 SAME_OVERLAP = 0.4
 CORRECTING_CLOSENESS = 2
-"""A sentence with no word of correction has to be this many times closer than a link needs, to count as one."""
+"""Without a word of correction, a sentence must be this many times closer than a link needs to count as one."""
 MOST_REVISED = 4
 SUPPOSITION_TURNS = 10
 """How long after "let's pretend" a turn may still be part of the pretence."""
@@ -53,7 +53,7 @@ ALIKE_WEIGHT_SHARE = 0.6
 
 
 def link_words(log: Log, note: Note) -> Note:
-    """For a note of what a person said."""
+    """Return a person's quotation with its links, and with its weight raised if it answers a question."""
     cues, words = cues_in(note.text), key_terms(note.text)
     before = log.turn_before(note.seq)
     said = [held for held in log.since(note.seq - SUPPOSITION_TURNS) if held.kind == "words"]
@@ -90,7 +90,7 @@ def is_supposed(log: Log, note: Note) -> bool:
 
 
 def link_reply(log: Log, note: Note, *, answers: bool) -> Note:
-    """For a sentence of the assistant's. With `answers`, it comes with the request before it."""
+    """Return an assistant's quotation with its links. With `answers`, it needs the request before it."""
     request = [held for held in log.turn_before(note.seq) if held.kind == "words"][-1:] if answers else []
     is_refusal = "refusal" in cues_in(note.text)
     revises, resembles = _same_subject(log, note)
@@ -111,13 +111,19 @@ def _answered(before: Sequence[Note], size: float, has_value: bool) -> list[Note
 
 
 def _is_long_run(said: Sequence[Note]) -> bool:
-    """Each of the latest turns amends the one before. A longer chain could never be served, and would sink them all."""
+    """Return whether each of the latest turns revises the one before.
+
+    Such a chain is ended, because its lines must be served together and a long one would never fit.
+    """
     links = [earlier.key in later.revises for earlier, later in pairwise(said)][-LONGEST_RUN:]
     return len(links) == LONGEST_RUN and all(links)
 
 
 def _follows_up(note: Note, previous: Note) -> bool:
-    """A short statement may amend the turn before it in any language. A run of short turns is only a terse talk."""
+    """Return whether a short statement may amend the previous one.
+
+    This needs no word list, so it works in any language.
+    """
     size = word_count(key_terms(note.text))
     if "question" in cues_in(note.text) and not any(map(weights.has_value, weights.statements(note.text))):
         return False
@@ -127,13 +133,13 @@ def _follows_up(note: Note, previous: Note) -> bool:
 
 
 def _same_subject(log: Log, note: Note) -> tuple[list[Key], list[Key]]:
-    """The earlier quotations with a sentence that one of this note's may correct, and those with one merely like it."""
+    """Return the earlier quotations that this one may correct, and those that it merely resembles."""
     closeness: dict[Key, float] = {}
     corrected = set()
     for sentence in sentences(note.text):
         cues = cues_in(sentence)
-        is_telling = "correction" in cues or ("personal" in cues and weights.has_value(sentence))
-        if "question" in cues and not is_telling:
+        states_something = "correction" in cues or ("personal" in cues and weights.has_value(sentence))
+        if "question" in cues and not states_something:
             continue
         rare: dict[Key, set[str]] = {}
         for term in key_terms(sentence):
@@ -155,7 +161,7 @@ def _same_subject(log: Log, note: Note) -> tuple[list[Key], list[Key]]:
 
 
 def _closeness(sentence: str, earlier: str, *, is_person: bool) -> float:
-    """From 1 up, two sentences that share a rare term are linked. A sign of change in the later lowers the bar."""
+    """Score two sentences that share a rare term. At 1 or more they are linked. Signs of a change raise the score."""
     own, other, cues = key_terms(sentence), key_terms(earlier), cues_in(sentence)
     if sentence.strip() == earlier.strip():
         return 0
@@ -171,7 +177,7 @@ def _closeness(sentence: str, earlier: str, *, is_person: bool) -> float:
 
 
 def _as_repeat(log: Log, note: Note) -> Note:
-    """Of turns in the same words the newest keeps its weight. Of a routine, only the newest few are kept at all."""
+    """Lower the weight of earlier turns with the same words. Of a scheduler's messages, keep only the newest few."""
     wording = _wording(note)
     if word_count(wording) <= BARE_ANSWER_WORDS:
         return note
@@ -202,13 +208,13 @@ def _as_repeat(log: Log, note: Note) -> Note:
 
 
 def _says_the_same(one: str, other: str) -> bool:
-    """They are the same, or differ only as a scheduler's messages do: in their time stamps and their runs' ids."""
+    """Return whether two texts are equal, apart from the timestamps and run ids of a scheduler's messages."""
     return one == other or _unstamped(one) == _unstamped(other) != ""
 
 
 @lru_cache(maxsize=1_024)
 def _unstamped(text: str) -> str:
-    """Empty unless the text starts with a time stamp."""
+    """Return the text without its dates, times and ids, or "" if it does not start with a timestamp."""
     found = [value for value in find_values(text) if value.kind in ("date", "time", "id")]
     if not any(value.kind != "id" and value.start < STAMP_CHARS for value in found):
         return ""
@@ -218,7 +224,7 @@ def _unstamped(text: str) -> str:
 
 
 def _repeated(note: Note) -> Note:
-    """Its first sentence is enough to show where else the same was said."""
+    """Demote a note that was later repeated. Its first sentence is enough to show that it was said."""
     first, *rest = sentences(note.text)
     if len(note.text) > REPEATED_CHARS and rest and note.kind == "words" and "stress" not in cues_in(note.text):
         note = replace(note, text=first.strip(), more=True)

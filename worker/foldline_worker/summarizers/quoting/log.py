@@ -1,4 +1,4 @@
-"""The notes that code made, while a fold adds to them."""
+"""A mutable, indexed view of the quotations and call notes in a memory, used while new turns are added."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -14,7 +14,7 @@ class Log:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self.notes = {note.key: note for note in sorted(memory.notes, key=lambda note: note.key) if note.part}
-        """In turn order."""
+        """The notes by key, in turn order."""
 
     @cached_property
     def _by_term(self) -> dict[tuple[str, NoteKind], list[Key]]:
@@ -30,7 +30,7 @@ class Log:
         self.notes[note.key] = note
 
     def replace(self, note: Note) -> None:
-        """Puts the note in place of the one with its key. Its text may be a part of that one's."""
+        """Replace the note that has this key. The new text may be shorter, but may not add terms."""
         for term in _index_terms(self.notes[note.key]) - _index_terms(note):
             self._by_term[term, note.kind].remove(note.key)
         self.notes[note.key] = note
@@ -48,7 +48,7 @@ class Log:
         return list(takewhile(lambda note: note.seq >= seq, self.newest_first()))[::-1]
 
     def turn_before(self, seq: int) -> list[Note]:
-        """The notes of the turn before. A result has none of its own, so its call stands for it."""
+        """Return the notes of the turn before `seq`. A result has no notes of its own, so it gets its call's."""
         recent = [note for note in self.since(seq - 2) if note.seq < seq]
         calls = [note for note in recent if note.kind == "call"]
         return [note for note in recent if note.seq == seq - 1] or calls

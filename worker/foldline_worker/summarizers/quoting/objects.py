@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from foldline_core.digests.rows import (
+    Flattened,
     Name,
-    Record,
     Role,
+    flatten,
     is_id_key,
     key_words,
     own_id,
-    read_record,
     read_table,
     role,
     written,
@@ -30,51 +30,55 @@ FIELD_WEIGHTS = {
     Role.AMOUNT: 0.12,
     Role.DETAIL: 0.1,
 }
-"""Memory ranks by weight for each token, so a field of two tokens needs little weight to be kept."""
+"""The weight of a field, by its role. Lines are ranked by weight per token, so a short field needs little."""
 LISTED_IDS, PARTS, CHOICES = 0.9, 0.9, 0.7
-"""Weights. An agent goes through the ids that it is given, and acts on the parts of the thing in hand. Of many
-choices it takes one, and it can ask for them again."""
+"""The weights of listed ids, of an object's parts and of choices.
+
+Choices weigh less, since an agent takes only one and can ask for them again.
+"""
 NESTED_SHARE = 0.6
 SIDE_SHARE = 0.3
-"""For any list of an object but its bulkiest."""
+"""The share of its weight that a list keeps if it is not the object's bulkiest."""
 PART_AMOUNTS = 0.15
 POSITION_COST = 0.005
 MOST_PARTS = 6
-"""A list this short is part of its owner's state. It is one fact, so that a changed list supersedes the old,
-and it weighs what its items would together."""
+"""A list up to this long is part of its owner's state.
+
+It is stored as one fact, so that a changed list replaces the old one, with the weight of all its items.
+"""
 
 _CHANCES = {"cheapest": 1.6, "dearest": 1.1, "offered": 0.8, "ruled out": 0.35}
 _GENERIC_WORDS = frozenset({"details", "detail", "info", "data", "by", "id", "for"})
 
 
 def object_facts(value: Any, action: Action, call: str, seq: int) -> Iterator[Fact]:
-    """`call` describes the action, and owns the facts of a result that has no id of its own."""
+    """Yield the facts in a JSON result. They belong to the object's id, or to the text `call` if it has none."""
     # APIs often wrap the object, as in {"order": {...}} or {"ok": true, "data": {...}}.
     if isinstance(value, dict) and not any(map(is_id_key, value)):
         inner = [item for item in value.values() if isinstance(item, dict | list)]
         if len(inner) == 1 and isinstance(inner[0], dict) and "id" in inner[0]:
             value = inner[0]
     # A search with one hit is still a list of choices, which belongs to the call that found it.
-    record = Record({}, set(), [read_table(value)]) if _is_lone_hit(value, action) else read_record(value)
-    id_field = own_id(record)
-    owner_kind, owner = _owner(record, id_field, action) or ("", call)
+    flat = Flattened({}, set(), [read_table(value)]) if _is_lone_hit(value, action) else flatten(value)
+    id_field = own_id(flat)
+    owner_kind, owner = _owner(flat, id_field, action) or ("", call)
 
     def fact(name: Name, text: str, kind: FactKind, weight: float, *, many: bool = False) -> Fact:
         weight = round(weight * NESTED_SHARE ** max(0, len(name) - 1), 3)
         return Fact(storable(label(name)), storable(text), seq, kind, storable(owner), owner_kind, many, weight)
 
-    for name, values in record.fields.items():
+    for name, values in flat.fields.items():
         found = role(name, values[0]) if values else Role.EMPTY
         if name == id_field or found not in FIELD_WEIGHTS or (found is Role.DETAIL and isinstance(values[0], bool)):
             continue
-        if name in record.lists:
+        if name in flat.lists:
             weight = LISTED_IDS if found is Role.ID else FIELD_WEIGHTS[Role.DETAIL]
             for position, item in enumerate(values[:MOST_ITEMS]):
                 yield fact(name, value_text(item), _kind(found, item), weight - POSITION_COST * position, many=True)
         elif value_text(values[0]) != owner:
             yield fact(name, value_text(values[0]), _kind(found, values[0]), FIELD_WEIGHTS[found])
     given: set[Any] = set()
-    tables = [(table, read_items(table, given)) for table in record.tables]
+    tables = [(table, read_items(table, given)) for table in flat.tables]
     main = max((table for table, items in tables if items.ids), key=lambda table: table.bulk, default=None)
     for table, items in tables:
         # Where an item has two ids, the label tells which is which.
@@ -83,7 +87,7 @@ def object_facts(value: Any, action: Action, call: str, seq: int) -> Iterator[Fa
         share = 1 if main is None or table is main else SIDE_SHARE
         if owner_kind and items.rows and table.size <= MOST_PARTS and not items.are_choices:
             yield fact(name, joined(items.rows), kind, (PARTS if items.ids else CHOICES) * share * len(items.rows))
-            # Order alone tells whose an amount is only if every item has one.
+            # Amounts can be listed without their items' names only if every item has one.
             in_order = all(row.amount for row in items.rows)
             amounts = [row.amount if in_order else f"{row.amount} ({row.naming})" for row in items.rows if row.amount]
             if amounts:
@@ -91,7 +95,7 @@ def object_facts(value: Any, action: Action, call: str, seq: int) -> Iterator[Fa
                 yield fact(where, ", ".join(amounts), "amount", PART_AMOUNTS * share * len(amounts))
             continue
         for position, row in enumerate(items.rows):
-            weight = (CHOICES - POSITION_COST * position) * share * _CHANCES[row.standing]
+            weight = (CHOICES - POSITION_COST * position) * share * _CHANCES[row.rating]
             yield fact(name, row.in_full(items.amount_label), kind, weight, many=True)
 
 
@@ -100,11 +104,11 @@ def _is_lone_hit(value: Any, action: Action) -> bool:
     return is_lone and not action.ids and not any(isinstance(field, list) for field in value[0].values())
 
 
-def _owner(record: Record, id_field: Name | None, action: Action) -> tuple[str, str] | None:
+def _owner(flat: Flattened, id_field: Name | None, action: Action) -> tuple[str, str] | None:
     """The kind and the id of the object: its own id, or else the one id that it was asked for by."""
     if id_field:
-        key, value = id_field[0], value_text(record.fields[id_field][0])
-    elif len(action.ids) == 1 and is_id_key(action.ids[0][0]) and any(name for name in record.fields):
+        key, value = id_field[0], value_text(flat.fields[id_field][0])
+    elif len(action.ids) == 1 and is_id_key(action.ids[0][0]) and any(name for name in flat.fields):
         key, value = action.ids[0]
     else:
         return None

@@ -1,4 +1,4 @@
-"""How a call ended, in the result's own words: its exit code and the lines that decide."""
+"""Says how a call ended, in the result's own words: its exit code and its decisive lines."""
 
 import re
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ from foldline_core.digests.failures import CAUSE_LINE, FAILED_TEST_LINE, VERDICT
 from foldline_core.digests.outputs import unwrap
 from foldline_core.digests.rows import key_words, written
 from foldline_core.digests.values import DEEPEST, leaves, parse_data
+from foldline_core.language.lexicon import WORDS, any_pattern
 from foldline_core.language.secrets import scrub
 from foldline_core.language.sentences import ELLIPSIS, ends_of, start_of
 from foldline_core.language.unicode import storable
@@ -18,36 +19,30 @@ WHOLE_CHARS = 200
 """A result this short is its own outcome."""
 WHOLE_READ_CHARS = 90
 WHOLE_RECEIPT_CHARS = 350
-"""Of the JSON that a call with a side effect returns, where any field may tell what was really done."""
+"""The same for the JSON result of a call with side effects, in which any field may show what was really done."""
 ANSWER_CHARS = 1_200
 LINE_CHARS = 150
 EDGE_LINES = 4
-"""A tool tells of its own failure in its first or last lines. Further in, an error is only something that it read."""
+"""A tool reports its own failure within this many lines of either end. An error further in is only content."""
 SCANNED_LINES = 400
 
 # What a harness appends to every result, such as the editor's state or a reminder.
 _APPENDED = re.compile(r"<((?:environment|system)[\w-]{1,30})>.*?(?:</\1>|\Z)", re.DOTALL)
 _PROMPT = re.compile(r"\[[^\]]*\]|.*[#$>]|</?\w+>|[\W_]*")
-_STOPPED = re.compile(r"\b(?:timed? ?out|killed|terminated|interrupted|aborted|cancell?ed)\b|超时", re.IGNORECASE)
-_TROUBLE = re.compile(
-    r"(?<![\w./-])(?<!\b0 )(?<!\bno )(?:\w*_error|errors?|fail|failed|failure|fatal|declined|denied|forbidden"
-    r"|refused|rejected|invalid|not found|no such|cannot|could not|unable to)(?![\w/-]|\.\w)|错误|失败",
-    re.IGNORECASE,
-)
+_STOPPED = re.compile(any_pattern(WORDS.output.call_stopped), re.IGNORECASE)
+_TROUBLE = re.compile(any_pattern(WORDS.output.call_failed), re.IGNORECASE)
 _USER_SPEAKS = re.compile(
-    r"\W{0,3}(?:the )?user (?:has |have )?(?:said|says|answered|replied|responded|chose|selected|denied|rejected"
-    r"|declined|refused|doesn't want|does not want)\b|.{0,200}<(?:answer|feedback|user_message)>",
+    rf"\W{{0,3}}{any_pattern(WORDS.output.user_answers)}|.{{0,200}}<(?:answer|feedback|user_message)>",
     re.IGNORECASE | re.DOTALL,
 )
 _OUTPUT_KEYS = frozenset({"stdout", "stderr", "output"})
-_FAILED_STATES = frozenset({"error", "failed", "failure", "timeout", "denied", "rejected"})
 
 
 class Outcome(NamedTuple):
     text: str
     has_failed: bool = False
     is_whole: bool = True
-    """`text` holds all of the result."""
+    """Whether `text` holds all of the result."""
     is_test: bool = False
     is_from_user: bool = False
     data: Any = None
@@ -68,23 +63,23 @@ def outcome_of(action: Action, result: Result | None) -> Outcome:
         body = f"{data.wrapper} {compact(value)}".strip()
     body = scrub(storable(body))
 
-    if (action.asks_user and not signs) or (not action.only_looks and _USER_SPEAKS.match(body)):
+    if (action.asks_user and not signs) or (not action.only_reads and _USER_SPEAKS.match(body)):
         said = "; ".join([*signs, ends_of(body, ANSWER_CHARS) or "no output"])
         return Outcome(said, bool(signs), is_from_user=True, data=value)
     lines = [line.strip() for line in body.splitlines() if line.strip()]
     if action.script and lines[:1] == [action.script.command]:
         del lines[0]
     faults = _faults_of(value) if value is not None else _trouble(action, lines, bool(signs))
-    verdicts = [] if action.only_looks or value is not None else _verdicts(lines)
+    verdicts = [] if action.only_reads or value is not None else _verdicts(lines)
     has_failed = bool(signs or faults)
     most = WHOLE_CHARS if value is None else WHOLE_RECEIPT_CHARS
-    is_whole = sum(map(len, lines)) <= (WHOLE_READ_CHARS if action.only_looks and not has_failed else most)
+    is_whole = sum(map(len, lines)) <= (WHOLE_READ_CHARS if action.only_reads and not has_failed else most)
     if is_whole:
         deciding = lines or ([] if signs else ["media only" if result.media else "no output"])
     else:
         deciding = [start_of(line, LINE_CHARS) for line in dict.fromkeys([*faults, *verdicts])]
-        if not deciding and value is None and (has_failed or not action.only_looks):
-            deciding = [_telling_lines(action, lines)]
+        if not deciding and value is None and (has_failed or not action.only_reads):
+            deciding = [_conclusion(action, lines)]
     text = "; ".join(filter(None, [*signs, *deciding])).replace(":; ", ": ")
     for path in action.paths[:1] if not action.script else ():
         text = text.replace(path, ELLIPSIS)
@@ -104,13 +99,16 @@ def compact(value: Any, depth: int = 0) -> str:
 
 
 def _is_envelope(fields: dict[str, Any], action: Action) -> bool:
-    """Whether the object only wraps printed text. Beside a short text, another tool's fields are its real answer."""
+    """Return whether the object only wraps printed text.
+
+    If that text is short, a non-shell tool's other fields matter.
+    """
     printed = sum(len(written(fields[key])) for key in _OUTPUT_KEYS.intersection(fields))
     return not _OUTPUT_KEYS.isdisjoint(fields) and (bool(action.script) or len(fields) == 1 or printed > WHOLE_CHARS)
 
 
 def _opened(envelope: dict[str, Any], signs: list[str]) -> str:
-    """The text of a result such as `{"stdout": "…", "exit_code": 1}`. What its other fields report goes to `signs`."""
+    """Return the text of a result such as `{"stdout": "…", "exit_code": 1}`, and add its failures to `signs`."""
     texts = []
     for path, value in leaves(envelope):
         words = key_words(str(path[-1]))
@@ -129,16 +127,17 @@ def _faults_of(value: Any) -> list[str]:
     faults = []
     for key, item in value.items() if isinstance(value, dict) else ():
         words = set(key_words(key))
-        is_error = bool(item) and not words.isdisjoint(("error", "errors", "exception"))
-        is_denial = item is False and not words.isdisjoint(("ok", "success", "succeeded"))
-        if is_error or is_denial or (key in ("status", "state") and str(item).lower() in _FAILED_STATES):
+        is_error = bool(item) and not words.isdisjoint(WORDS.fields.failed_if_set)
+        is_denial = item is False and not words.isdisjoint(WORDS.fields.failed_if_false)
+        is_failed_state = key in WORDS.fields.states and str(item).lower() in WORDS.fields.failed_states
+        if is_error or is_denial or is_failed_state:
             faults.append(scrub(storable(f"{key}: {compact(item, 1)}")))
     return faults
 
 
 def _trouble(action: Action, lines: list[str], is_known_failure: bool) -> list[str]:
     """The lines that tell of a failure: the first failed test, the last exception, and the tool's own complaint."""
-    if action.only_looks and not is_known_failure:
+    if action.only_reads and not is_known_failure:
         return lines[:2] if lines and _TROUBLE.match(lines[0].lstrip("<")) else []
     scanned = [line[: 2 * LINE_CHARS] for line in _ends(lines)]
     runs_code = is_known_failure or not action.changes
@@ -158,7 +157,7 @@ def _trouble(action: Action, lines: list[str], is_known_failure: bool) -> list[s
 
 
 def _verdicts(lines: list[str]) -> list[str]:
-    """The last two, and the last that tells of a failure, so that a run of several suites hides none."""
+    """Return the last two test summaries, always including the last failing one, which a later pass must not hide."""
     found = [line.strip("= ") for line in _ends(lines) if VERDICT_LINE.match(line[:LINE_CHARS])]
     failing = [line for line in found if _TROUBLE.search(line)][-1:]
     return found[-2:] if set(failing) <= set(found[-2:]) else [*failing, found[-1]]
@@ -169,8 +168,8 @@ def _ends(lines: list[str]) -> list[str]:
     return lines if len(lines) <= SCANNED_LINES else lines[:half] + lines[-half:]
 
 
-def _telling_lines(action: Action, lines: list[str]) -> str:
-    """A command ends with its conclusion. A tool may put it at either end, unless it goes on to print a file."""
+def _conclusion(action: Action, lines: list[str]) -> str:
+    """Return the likely conclusion: a command's last line, a file tool's first, or both ends of any other result."""
     told = [line for line in _ends(lines) if not _PROMPT.fullmatch(line[:LINE_CHARS])] or lines
     if action.script:
         return f"{ELLIPSIS} {start_of(told[-1], LINE_CHARS)}"

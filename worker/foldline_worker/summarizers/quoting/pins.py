@@ -1,4 +1,4 @@
-"""Workers' pins: whole sentences that a person stressed, in their own words."""
+"""Finds the workers' pins: whole sentences that a person stressed, in their own words."""
 
 import re
 from collections.abc import Iterator
@@ -10,14 +10,14 @@ from foldline_core.memory.snapshot import Note, Pin
 
 PINS_PER_NOTE = 6
 PINNED_EXCERPTS = 3
-"""Further into a long message, an order is more likely a pasted document's than the speaker's."""
+"""Only this many excerpts of a message can give pins. Further in, an order is more likely from a pasted document."""
 
 _QUOTED = re.compile(r'"[^"]*"?|“[^”]*”?|「[^」]*」?|『[^』]*』?|«[^»]*»?|(?<!\w)[\'‘].*?[\'’](?!\w)', re.DOTALL)
 _INTRODUCTION = re.compile(r"[:：](?!\d)")
 
 
 def pins_in(note: Note, own_words: str) -> Iterator[Pin]:
-    """A pin's id depends only on its place in the turn, so it is the same however the turns are batched."""
+    """Yield a quotation's pins. An id depends only on the place in the turn, and not on how turns are batched."""
     if note.part > PINNED_EXCERPTS or "stress" not in cues_in(own_words):
         return
     said = sentences(own_words)
@@ -34,8 +34,8 @@ def pins_in(note: Note, own_words: str) -> Iterator[Pin]:
             if introduced:
                 return
             continue
-        points_on = len(key_terms(sentence)) < 2 or sentence.rstrip().endswith((":", "："))
-        text = "".join(said[at : at + 1 + points_on]).strip()
+        needs_next = len(key_terms(sentence)) < 2 or sentence.rstrip().endswith((":", "："))
+        text = "".join(said[at : at + 1 + needs_next]).strip()
         if text in note.text and pinned < PINS_PER_NOTE:
             pinned += 1
             place = at + 1 if note.part == 1 else f"{note.part}.{at + 1}"
@@ -43,6 +43,6 @@ def pins_in(note: Note, own_words: str) -> Iterator[Pin]:
 
 
 def is_restated(pin: Pin, earlier: Pin) -> bool:
-    """The same person stressed the very same words before. Tomorrow, though, is another day each day."""
+    """Return whether a pin repeats an earlier one. With a word like "tomorrow", it must also be from the same day."""
     is_same_day = pin.date == earlier.date or "relative_day" not in cues_in(pin.text)
     return is_same_day and (pin.speaker, pin.text.casefold()) == (earlier.speaker, earlier.text.casefold())

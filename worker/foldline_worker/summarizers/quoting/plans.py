@@ -30,9 +30,9 @@ class Task(NamedTuple):
 class Plan(NamedTuple):
     items: list[Task]
     argument: str
-    """The argument that holds it. A call may carry its plan beside other work."""
+    """The name of the argument that holds the plan. A call may have other arguments too."""
     is_partial: bool
-    """It amends the plan before it and does not replace it."""
+    """Whether the call amends the previous plan instead of replacing it."""
 
 
 def plan_of(action: Action) -> Plan | None:

@@ -1,4 +1,4 @@
-"""Reads a shell command just far enough to tell whether it only looks, and which files it may write."""
+"""Parses a shell command just far enough to tell whether it only reads, and which files it may write."""
 
 import re
 from typing import NamedTuple
@@ -11,7 +11,7 @@ _HEREDOC = re.compile(r"""<<-? ?["']?(\w+)["']?([^\n]*)\n(.*?)(?:^[ \t]*\1[ \t]*
 _QUOTED = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
 _IMPORT = re.compile(r"^\s*(?:import|from) .*", re.MULTILINE)
 _SEPARATOR = re.compile(r"&&|\|\||[|;\n]")
-_LOOKS = re.compile(
+_READS = re.compile(
     r"(?:xargs (?:-\S+ )*)?(?:cd|ls|cat|nl|head|tail|sed|awk|grep|egrep|rg|find|echo|printf|pwd|wc|tree|which|file|stat"
     r"|sort|uniq|cut|diff|jq|true)(?: |$)|git (?:--no-pager )?(?:diff|status|log|show|grep|blame|ls-files)\b|#"
 )
@@ -25,11 +25,11 @@ _UNDOES = re.compile(r"\bgit (?:checkout(?! -b)|restore|reset|revert|stash|clean
 
 class Script(NamedTuple):
     command: str
-    """Without the text of its here-documents."""
+    """The command without the text of its here-documents."""
     body: str
-    """That text."""
+    """The text of the here-documents."""
     paths: list[str]
-    only_looks: bool
+    only_reads: bool
     writes: bool
     undoes: bool
 
@@ -42,6 +42,6 @@ def read_script(script: str) -> Script:
     bare = _QUOTED.sub("''", command)
     undoes = bool(_UNDOES.search(bare))
     writes = undoes or bool(_WRITES.search(bare))
-    only_looks = not writes and all(_LOOKS.match(part.strip()) for part in _SEPARATOR.split(bare) if part.strip())
+    only_reads = not writes and all(_READS.match(part.strip()) for part in _SEPARATOR.split(bare) if part.strip())
     paths = [found.text for found in find_values(named) if found.kind == "path"]
-    return Script(command, body, list(dict.fromkeys(paths)), only_looks, writes, undoes)
+    return Script(command, body, list(dict.fromkeys(paths)), only_reads, writes, undoes)

@@ -1,4 +1,4 @@
-"""The record of a call: one line with its deciding arguments and its outcome, and details that may go before it."""
+"""Writes a call note: one line with the call's main arguments, and optional details that are dropped before it is."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -14,28 +14,28 @@ from foldline_core.language.tokens import counter
 from foldline_core.language.values import find_values, identifier_kind
 from foldline_core.memory.snapshot import Fact, NoteKind
 from foldline_worker.summarizers.quoting.actions import Action
-from foldline_worker.summarizers.quoting.code_lines import LINE_BREAK, telling_passages
+from foldline_worker.summarizers.quoting.code_lines import LINE_BREAK, informative_lines
 from foldline_worker.summarizers.quoting.outcomes import Outcome, compact
 
-# Weights, on the scale of `weights.py`.
+# The weight of a call note by what the call did, on the scale of `weights.py`.
 ANSWERED = 0.9
 UNDONE = 0.8
 CHANGED = 0.62
 FAILED = 0.6
 RAN = 0.52
-"""Also of a tool that is not known: it may have done something that must not be done twice."""
+"""This also covers unknown tools, which may have done something that must not be done twice."""
 SEARCHED = 0.38
-"""Where the agent has searched, and for what, tells it what is left to try."""
-LOOKED = 0.26
+"""A search weighs more than a read, because it shows what the agent has already tried."""
+READ_ONLY = 0.26
 WRITTEN = (0.5, 0.36, 0.24)
-"""Of each further piece of the text that a call wrote."""
+"""The weights of the first, second and third piece of the text that a call wrote, printed or read."""
 PRINTED = (0.36, 0.2, 0.1)
 READ = (0.26, 0.17, 0.12)
 NEW_FILE_SHARE = 0.5
-"""The text of a file that the agent made counts for less than a change to one that it found: it is often a probe."""
+"""A new file's text weighs less than a change to an existing file, because it is often a throwaway script."""
 FACT_SCALE = 6
 COST_EXPONENT = 0.8
-"""These bring a fact's weight for each token to this scale. With an exponent of 1, scraps would beat lists."""
+"""These convert a fact's weight and size to this scale. With an exponent of 1, tiny fields would beat whole lists."""
 
 COMMAND_CHARS = 240
 VALUE_CHARS = 80
@@ -60,14 +60,14 @@ class Detail(NamedTuple):
 
 
 def describe(action: Action) -> tuple[str, str]:
-    """The call on one line, and the text that it wrote beyond what that line has room for."""
+    """Return the call on one line, and any text that it wrote for which that line has no room."""
     if script := action.script:
         whole = script.command.replace("\n", LINE_BREAK)
         command = ends_of(whole, COMMAND_CHARS)
         unnamed = [path for path in script.paths if path not in command][:NAMED_PATHS]
         mentioned = f" (its text names {', '.join(unnamed)})" if unnamed else ""
-        rest = script.body or (script.command if command != whole and not script.only_looks else "")
-        return f"$ {command}{mentioned}", _telling_lines(rest, ())
+        rest = script.body or (script.command if command != whole and not script.only_reads else "")
+        return f"$ {command}{mentioned}", _changed_lines(rest, ())
     texts = {key: value if isinstance(value, str) else compact(value, 1) for key, value in action.arguments.items()}
     bulky = [key for key, text in texts.items() if "\n" in text.strip() or len(text) > VALUE_CHARS]
     shown: list[str] = []
@@ -79,7 +79,7 @@ def describe(action: Action) -> tuple[str, str]:
             shown.append(start_of(text, COMMAND_CHARS))
             continue
         # An edit repeats the lines around the change in its old text and in its new.
-        text = _telling_lines(text, [texts[other] for other in texts if other != key]) if "\n" in text else text
+        text = _changed_lines(text, [texts[other] for other in texts if other != key]) if "\n" in text else text
         is_spent = sum(map(len, shown)) > ARGUMENTS_CHARS
         limit = COMMAND_CHARS if action.asks_user else TEXT_CHARS
         brief = ELLIPSIS if is_spent else start_of(text, limit)
@@ -93,8 +93,8 @@ def describe(action: Action) -> tuple[str, str]:
     return f"{action.tool}({call}){mentioned}" if action.tool else call, rest.strip()
 
 
-def _telling_lines(text: str, others: Sequence[str]) -> str:
-    """On one line, without blank lines, imports and the lines that `others` have too."""
+def _changed_lines(text: str, others: Sequence[str]) -> str:
+    """Put a text on one line, without blank lines, imports and the lines that `others` also have."""
     common = {line.strip() for other in others for line in other.splitlines()}
     lines = [line for line in map(str.strip, text.splitlines()) if line]
     kept = [line for line in lines if line not in common and not line.startswith(("import ", "from "))] or lines
@@ -111,18 +111,18 @@ def weigh(action: Action, outcome: Outcome) -> float:
         return UNDONE
     if action.changes:
         return CHANGED
-    if action.only_looks:
-        return SEARCHED if action.searches else LOOKED
+    if action.only_reads:
+        return SEARCHED if action.searches else READ_ONLY
     if outcome.has_failed:
         return FAILED
     is_bulky_answer = not action.script and not outcome.is_whole and not outcome.is_test
-    return (LOOKED + RAN) / 2 if is_bulky_answer else RAN
+    return (READ_ONLY + RAN) / 2 if is_bulky_answer else RAN
 
 
 def signature(action: Action) -> str:
-    """The same for two calls with the same arguments."""
+    """Return a key that is equal for two calls with the same arguments."""
     said = action.script.command + action.script.body if action.script else action.tool + compact(action.arguments)
-    return f"={crc32(said.encode(errors='replace')):08x}"
+    return f"={crc32(said.encode()):08x}"
 
 
 def subjects(action: Action) -> list[str]:
@@ -134,15 +134,15 @@ def subjects(action: Action) -> list[str]:
 
 
 def written_details(text: str, *, is_new_file: bool) -> Iterator[Detail]:
-    """All of the text in order if the details can hold it. Of longer code, the lines that tell most."""
-    passages = list(_in_order(text))
+    """Yield the text that a call wrote as details: all of it if it fits, and otherwise its most informative lines."""
+    pieces = list(_in_order(text))
     if len(text) > len(WRITTEN) * WRITTEN_CHARS:
-        # An empty line stands for each gap, so that the lines around it do not pass for neighbours.
+        # Put an empty line in each gap, so that the lines around it are not shown as neighbours.
         lines = text.replace(ELLIPSIS, 2 * LINE_BREAK).split(LINE_BREAK)
         numbered = [(place, line.strip()) for place, line in enumerate(lines)]
-        passages = list(telling_passages(numbered, [WRITTEN_CHARS] * len(WRITTEN))) or passages
-    for passage, weight in zip(passages, WRITTEN, strict=False):
-        yield Detail("written", "with", passage, weight * (NEW_FILE_SHARE if is_new_file else 1))
+        pieces = list(informative_lines(numbered, [WRITTEN_CHARS] * len(WRITTEN))) or pieces
+    for piece, weight in zip(pieces, WRITTEN, strict=False):
+        yield Detail("written", "with", piece, weight * (NEW_FILE_SHARE if is_new_file else 1))
 
 
 def _in_order(text: str) -> Iterator[str]:
@@ -154,18 +154,21 @@ def _in_order(text: str) -> Iterator[str]:
 
 def result_details(action: Action, digest: Digest) -> Iterator[Detail]:
     lines = [(piece.line, piece.text.strip()) for piece in digest.pieces] if digest.is_code else []
-    passages = list(telling_passages(lines, CODE_CHARS)) or digest_parts(digest, RESULT_TOKENS)
-    for text, weight in zip(passages, READ if action.only_looks else PRINTED, strict=False):
+    pieces = list(informative_lines(lines, CODE_CHARS)) or digest_parts(digest, RESULT_TOKENS)
+    for text, weight in zip(pieces, READ if action.only_reads else PRINTED, strict=False):
         yield Detail("detail", "from the result", text.replace("\n", LINE_BREAK), weight)
 
 
 def ids_in(about: Sequence[str]) -> Sequence[str]:
-    """A field is about its own name and its owner, and then about the ids in its value."""
+    """Return the ids in a field's value. They follow the field's name and its owner in `about`."""
     return about[2:]
 
 
 def fact_details(facts: Sequence[Fact]) -> Iterator[Detail]:
-    """The fields of a JSON result. Each is about its owner and its label, by which a later reading revises it."""
+    """Yield a JSON result's facts as details.
+
+    Each is keyed by owner and label, so that a later result can revise it.
+    """
     for fact in facts:
         tokens = counter()(fact.value if fact.many else f"{fact.label} {fact.value}") + 1
         weight = min(1, FACT_SCALE * fact.weight / tokens**COST_EXPONENT)

@@ -17,24 +17,24 @@ from foldline_core.language.values import find_identifiers
 QUESTION = 0.14
 STATEMENT = 0.36
 EMPTY = 0.08
-"""Of words such as "ok" that answer nothing."""
+"""The weight of words such as "ok" that answer nothing."""
 ANSWER = 0.5
 PASTED = 0.16
 REMARK = 0.08
 REPORT = 0.45
-"""Of what an agent tells the user when its calls are done."""
+"""The weight of what an agent tells the user when its calls are done."""
 COMMENT = 0.4
-"""Of the one or two sentences with which an agent explains a call."""
+"""The weight of the one or two sentences with which an agent explains a call."""
 THOUGHT = 0.14
 SLIGHT_WORDS = 4
-"""Beside a call, so few words only announce it, unless they hold a finding or a denial."""
+"""Beside a call, a sentence this short only announces it, unless it has a finding or a negation."""
 
 VALUE_GAIN = 0.16
 IDENTIFIER_GAIN = 0.25
 KEYWORD_GAIN = 0.1
 OPENING_GAIN = 0.2
 VOLUNTEERED_GAIN = 0.12
-"""A statement that leads to no question was made for its own sake."""
+"""Added if the message has no question, since its statements were then made for their own sake."""
 FIRST_THOUGHT_GAIN = 0.12
 """The first sentence after a result is where an agent says what the result means."""
 _STATEMENT_GAINS: dict[Cue, float] = {"stress": 0.35, "rule": 0.16, "correction": 0.2, "personal": 0.1, "negation": 0.1}
@@ -62,7 +62,7 @@ def is_question(text: str) -> bool:
 
 
 def weigh_words(text: str, keywords: Sequence[str]) -> float:
-    """The worth of a person's own words. Their statements count; a question counts for what it gives away."""
+    """Weigh a person's own words. Statements count in full, and a question only for the details that it reveals."""
     if is_courtesy(text):
         return EMPTY
     stated = statements(text)
@@ -75,18 +75,22 @@ def weigh_words(text: str, keywords: Sequence[str]) -> float:
         return asking if key_terms(text) else EMPTY
     stating = STATEMENT + _gain(statement, keywords) + _cue_gains(cues, _STATEMENT_GAINS)
     stating += VOLUNTEERED_GAIN * (statement == text)
-    # "Thanks. Why is the sky blue?" is a question, for all that it starts with a statement.
+    # "Thanks. Why is the sky blue?" should weigh as a question, although it starts with a statement.
     substance = min(1, (word_count(key_terms(statement)) + 2 * has_value(statement)) / 3) if statement != text else 1
     return min(1, asking + (stating - asking) * substance)
 
 
 def as_opening(weight: float) -> float:
-    """The first request tells why the user came, whatever they go on to ask."""
+    """Raise the weight of the first request, since it says why the user came."""
     return round(min(1, weight + OPENING_GAIN), 2) if weight > EMPTY else weight
 
 
 def weigh_reply(sentence: str, keywords: Sequence[str], *, is_named: bool) -> float:
-    """General advice can be had again for the asking. A named speaker is a character, whose life matters too."""
+    """Weigh an assistant's sentence.
+
+    General advice weighs little, since the model can give it again. A named speaker is a character, whose statements
+    about themselves weigh almost as a user's do.
+    """
     cues = cues_in(sentence)
     weight = REMARK + _cue_gains(cues, _REPLY_GAINS) + _gain(sentence, keywords) * (1 if "commitment" in cues else 0.5)
     if any(found.kind in ("id", "path") for found in find_identifiers(sentence)):
@@ -97,7 +101,7 @@ def weigh_reply(sentence: str, keywords: Sequence[str], *, is_named: bool) -> fl
 
 
 def weigh_thought(sentence: str, *, base: float, is_first: bool) -> float:
-    """The worth of a sentence beside a call. What it is about to do is told better by the call that follows."""
+    """Weigh a sentence beside a call. An announcement weighs little, since the call note says the same."""
     cues = cues_in(sentence)
     looks_ahead = not cues.isdisjoint(("next_step", "question")) and "finding" not in cues
     is_slight = word_count(key_terms(sentence)) <= SLIGHT_WORDS and cues.isdisjoint(_THOUGHT_GAINS)
