@@ -1,9 +1,9 @@
-# The secrets come from .env; docs/running.md has the line that writes it.
+# The secrets come from .env; docs/operations.md has the line that writes it.
 name: foldline
 
 x-servers: &servers
-  FOLDLINE_DATABASE_URL: postgresql://foldline:${POSTGRES_PASSWORD:?write .env as docs/running.md shows}@postgres/foldline
-  FOLDLINE_REDIS_URL: redis://:${REDIS_PASSWORD:?write .env as docs/running.md shows}@redis/0
+  FOLDLINE_DATABASE_URL: postgresql://foldline:${POSTGRES_PASSWORD:?write .env as docs/operations.md shows}@postgres/foldline
+  FOLDLINE_REDIS_URL: redis://:${REDIS_PASSWORD:?write .env as docs/operations.md shows}@redis/0
 
 x-foldline: &foldline
   build: .
@@ -34,7 +34,7 @@ services:
     command: [postgres, -c, max_connections=300, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
     environment:
       POSTGRES_USER: foldline
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?write .env as docs/running.md shows}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?write .env as docs/operations.md shows}
     volumes: ["postgres:/var/lib/postgresql"]
     shm_size: 256mb
     restart: unless-stopped
@@ -48,11 +48,11 @@ services:
     command:
       - redis-server
       - --requirepass
-      - ${REDIS_PASSWORD:?write .env as docs/running.md shows}
+      - ${REDIS_PASSWORD:?write .env as docs/operations.md shows}
       - --maxmemory-policy
       - noeviction
     environment:
-      REDISCLI_AUTH: ${REDIS_PASSWORD:?write .env as docs/running.md shows}
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?write .env as docs/operations.md shows}
     volumes: ["redis:/data"]
     restart: unless-stopped
     healthcheck:
@@ -72,7 +72,7 @@ services:
     environment:
       <<: *servers
       FOLDLINE_FLOWER_URL: ${FOLDLINE_FLOWER_URL:-http://${FLOWER_ADDRESS:-127.0.0.1:5555}}
-      FOLDLINE_BOOTSTRAP_KEY: ${FOLDLINE_BOOTSTRAP_KEY:?write .env as docs/running.md shows}
+      FOLDLINE_BOOTSTRAP_KEY: ${FOLDLINE_BOOTSTRAP_KEY:?write .env as docs/operations.md shows}
     ports: ["${API_ADDRESS:-127.0.0.1:8750}:8750"]
     healthcheck:
       <<: *probe
@@ -100,7 +100,7 @@ services:
     command: [flower, --host, 0.0.0.0]
     environment:
       <<: *servers
-      FOLDLINE_FLOWER_LOGIN: admin:${FLOWER_PASSWORD:?write .env as docs/running.md shows}
+      FOLDLINE_FLOWER_LOGIN: admin:${FLOWER_PASSWORD:?write .env as docs/operations.md shows}
     ports: ["${FLOWER_ADDRESS:-127.0.0.1:5555}:5555"]
     healthcheck:
       <<: *probe

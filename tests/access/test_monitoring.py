@@ -63,7 +63,7 @@ def test_metrics_follow_the_backlog_the_models_and_the_audits(start_foldline):
         assert scrape(stack)("drift_findings") == 2 * audited > 0
 
     served = set(re.findall(r"# TYPE (\w+)", stack.http.get("/metrics").text))
-    assert served == set(re.findall(r"^\| `(foldline_\w+)`", (ROOT / "docs/monitoring.md").read_text(), re.M))
+    assert served == set(re.findall(r"^\| `(foldline_\w+)`", (ROOT / "docs/reference/metrics.md").read_text(), re.M))
 
 
 def test_any_of_several_processes_counts_the_requests_of_all(start_foldline):
@@ -111,7 +111,7 @@ def test_a_fault_is_a_problem_document_and_a_log_line_with_one_id_and_no_text(st
 
 
 def test_every_setting_is_documented():
-    documented = set(re.findall(r"`((?:FOLDLINE|OPENAI)_\w+)`", (ROOT / "docs/settings.md").read_text()))
+    documented = set(re.findall(r"`((?:FOLDLINE|OPENAI)_\w+)`", (ROOT / "docs/reference/settings.md").read_text()))
     declared = {field.validation_alias or f"FOLDLINE_{name.upper()}" for name, field in Settings.model_fields.items()}
     source = "".join(path.read_text() for part in ("cli", "client") for path in (ROOT / part).rglob("*.py"))
     assert documented == declared | set(re.findall(r'"(FOLDLINE_\w+)"', source))
