@@ -33,7 +33,7 @@ def local(rig: Rig) -> Iterator[Figure]:
             return 1000 / spent["workers"], f"Postgres took another {spent['Postgres'] / spent['workers']:.0%}"
 
         unaudited = turns_a_second(range(1, 5), audit_rounds=NEVER)
-        yield Figure("Turns folded and indexed a second of worker CPU", *unaudited, least=1_000)
+        yield Figure("Turns summarized and indexed a second of worker CPU", *unaudited, least=1_000)
         yield Figure("  and audited too", *turns_a_second(range(5, 9)))
 
 
