@@ -38,7 +38,8 @@ def main() -> int:
         rig = Rig(servers, options.seconds, options.rounds, options.turns)
         for name in options.names or BENCHMARKS:
             for figure in BENCHMARKS[name](rig):
-                target = f"≥ {figure.least:g}" if figure.least else f"≤ {figure.most:g}" if figure.most else ""
+                target = f"≥ {figure.least:g}" if figure.least else ""
+                target += f"≤ {figure.most:g}" if figure.most else ""
                 verdict = "" if figure.met else "MISSED "
                 print(f"{figure.name:52}{figure.value:9.2f}  {target:8}{verdict}{figure.detail}", flush=True)
                 missed |= not figure.met

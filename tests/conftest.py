@@ -35,8 +35,10 @@ _live_stacks = []
 
 
 def pytest_xdist_auto_num_workers(config):
-    """Use one process more than there are cores, since many tests wait. Use no extra process for named files."""
-    return 0 if config.option.file_or_dir else min((os.cpu_count() or 1) + 1, 6)
+    """Run named files in this process. Otherwise use one a core, and one more if tests will wait for servers."""
+    if config.option.file_or_dir:
+        return 0
+    return min((os.cpu_count() or 1) + (config.option.markexpr != "quick"), 6)
 
 
 @pytest.hookimpl(tryfirst=True)  # `-m` selects tests in this same hook, so the marks must be set before it.

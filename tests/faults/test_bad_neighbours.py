@@ -12,7 +12,7 @@ import redis
 
 from foldline_core.runtime.broker import ORDINARY, PRIORITY_SEPARATOR, open_broker, send_all
 from foldline_core.runtime.job_kinds import Wake
-from foldline_worker.scheduling.sweep import UNHEARD
+from foldline_worker.scheduling.sweep import DELIVERY_TIME
 from tests.faults.traffic import POLICY, Traffic, assert_whole, job_of, sql, talk
 from tests.stack import children, eventually
 
@@ -126,7 +126,7 @@ def test_a_backlog_does_not_starve_the_sweep_and_the_sweep_does_not_add_to_it(st
             idle = stack.session()
             idle.put()
             sql(stack, "UPDATE sessions SET active_at = '2000-01-01' WHERE id = %s", idle.id)
-            time.sleep(UNHEARD.total_seconds())
+            time.sleep(DELIVERY_TIME.total_seconds())
             waiting = job_of(stack, session, "index")
         finally:
             stack.worker.thaw()

@@ -61,7 +61,7 @@ def load_or_make_fold(engine: Engine, seen: Session, room: int, style: Style, pr
         # A new fold repeats the previous fold's memory lines where it can, to keep the reader's prompt cache. After
         # a change of pins, policy or memory that cache is lost anyway, so the lines are chosen afresh.
         marks = previous.fold.marks if previous and previous.revision == session.revision else ()
-        found = material.load(connection, session, prompt, room, version, last_seq, marks)
+        found = material.load(connection, session, prompt, room=room, version=version, last_seq=last_seq, marks=marks)
 
     fold = make_fold(found, room, style)
     by_seq = {turn.seq: turn for turn in (*found.earlier, *found.recent)}

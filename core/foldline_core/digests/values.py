@@ -55,7 +55,9 @@ def _json_values(text: str, at: int) -> tuple[Any, int] | None:
         values.append(value)
         while text[at : at + 1].isspace():
             at += 1
-    return (values[0] if len(values) == 1 else values, at) if values else None
+    if not values:
+        return None
+    return values[0] if len(values) == 1 else values, at
 
 
 def _python_value(text: str, start: int) -> tuple[Any, int] | None:

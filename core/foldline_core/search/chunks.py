@@ -95,7 +95,15 @@ def _passages(turn: Turn) -> list[Passage]:
     pieces = [(role, piece) for role, text in texts.items() if text for piece in split(text, size)]
     speaker = _speaker(turn.message.name[: 10 * MAX_SPEAKER_CHARS])
     return [
-        Passage(turn.seq, number, number == len(pieces) - 1, role, speaker, turn.created_at, piece)
+        Passage(
+            turn.seq,
+            number,
+            last=number == len(pieces) - 1,
+            role=role,
+            speaker=speaker,
+            said_at=turn.created_at,
+            text=piece,
+        )
         for number, (role, piece) in enumerate(pieces)
     ]
 

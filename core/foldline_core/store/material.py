@@ -44,7 +44,7 @@ def load(
     span = range(window.first, last_seq + 1)
     recent = turns.load(connection, session, span, whole_up_to=max(room, BIG_TURN_TOKENS), whole_from=window.whole_from)
 
-    # System messages and the latest request get their own share of the room, however old they are. A stand-in could be
+    # System messages and the latest request get their own share of the room, however old they are. A clipped form could be
     # too short to fill that share, so they are loaded separately with a higher size limit.
     clipped = [turn for turn in recent if turn.clipped]
     wanted = earlier.union([turn.seq for turn in clipped if turn.kind == "system"][-LATER_SYSTEM_MESSAGES:])
@@ -69,7 +69,7 @@ def load(
 
 
 def _enlarged_stand_in(connection: Connection, session: Session, recent: Sequence[Turn], room: int) -> dict[int, Turn]:
-    """Give the newest clipped turn a stand-in as big as the room, if the loaded turns are too short to fill it.
+    """Give the newest clipped turn more of its text, if the loaded turns are too short to fill it.
 
     Returns that turn keyed by its number, or an empty dict.
     """

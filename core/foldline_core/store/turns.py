@@ -42,7 +42,7 @@ _NEWEST_TOO_OLD = select(func.max(turns.c.seq)).where(
     _IN_SPAN,
     (turns.c.round < bindparam("from_round")) | (turns.c.total_tokens - turns.c.tokens < bindparam("from_total")),
 )
-# Whether a turn is loaded as its stand-in: see `load`.
+# Whether a turn is loaded in its clipped form: see `load`.
 _CLIPPED = turns.c.clip.is_not(None) & (
     (turns.c.tokens > bindparam("whole_up_to")) | (turns.c.seq < bindparam("whole_from"))
 )
@@ -77,7 +77,7 @@ def load(
 ) -> list[Turn]:
     """Load the given turns in order, with their digests unless `digested` is false.
 
-    A big turn has a shortened stand-in stored beside it. The stand-in is loaded instead if the turn has more than
+    A big turn has a clipped form stored beside it. That form is loaded instead if the turn has more than
     `whole_up_to` tokens, or comes before turn `whole_from`.
     """
     if not seqs:

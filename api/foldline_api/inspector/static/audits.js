@@ -16,7 +16,7 @@ export async function auditsTab({ routes, session }) {
   if (audits.length) return [list, await inBatches(list, "Older audits", audits.toReversed(), draw, 50)];
   return empty(
     "No audits yet",
-    `The memory is checked against the raw turns after every ${count(session.policy.audit_rounds, "folded round")}.`,
+    `The memory is checked against the raw turns after every ${count(session.policy.audit_rounds, "summarized round")}.`,
   );
 }
 

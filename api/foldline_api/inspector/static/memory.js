@@ -38,7 +38,7 @@ export async function factsTab({ routes }) {
     ...about("Other", found.facts),
     ...doing("done", found.finished_actions),
   ];
-  if (!facts.length) return empty("No facts yet", "Identifiers, amounts and dates are recorded as turns are folded.");
+  if (!facts.length) return empty("No facts yet", "Identifiers, amounts and dates are recorded as turns are summarized.");
   const earlier = ({ value, seq }) => h(".muted", null, h("s", null, value), " ", turnLink(seq));
   const said = ({ sentence, speaker }) => sentence && h(".muted", null, `${speaker}: ${sentence}`);
   const draw = (fact, i, batch) =>

@@ -35,7 +35,7 @@ export async function searchTab({ routes, params }) {
       form,
       empty(
         "Search every turn",
-        "Folded turns and whole tool results are found too, by their words and their meaning.",
+        "Summarized turns and whole tool results are found too, by their words and their meaning.",
       ),
     ];
 

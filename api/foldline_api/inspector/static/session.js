@@ -175,14 +175,14 @@ function sessionFigures(session, stats, contextFigure) {
   const priced = stats.reads
     ? `${saving(stats, "with_cache")} with a prompt cache · ${count(stats.reads, "read")}`
     : "No reads yet";
-  const folded = session.version
+  const summarized = session.version
     ? `Version ${session.version} reaches turn ${number(session.through_seq)}`
-    : "Nothing folded yet";
+    : "Nothing summarized yet";
   return [
     h("", null, figure("History", count(session.tokens, "token"), count(session.last_seq, "turn"))),
     contextFigure,
     h("", null, figure("Net saving", saving(stats, "without_cache"), priced)),
-    h("", null, figure("Lag", lag(session), folded)),
+    h("", null, figure("Lag", lag(session), summarized)),
   ];
 }
 

@@ -17,7 +17,9 @@ def to_json(value: object) -> str:
 
 
 def arguments_text(arguments: object) -> str:
-    return arguments if isinstance(arguments, str) else to_json({} if arguments is None else arguments)
+    if arguments is None:
+        return "{}"
+    return arguments if isinstance(arguments, str) else to_json(arguments)
 
 
 def arguments_object(arguments: str) -> Raw:

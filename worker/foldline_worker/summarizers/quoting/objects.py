@@ -65,7 +65,16 @@ def object_facts(value: Any, action: Action, call: str, seq: int) -> Iterator[Fa
 
     def fact(name: Name, text: str, kind: FactKind, weight: float, *, many: bool = False) -> Fact:
         weight = round(weight * NESTED_SHARE ** max(0, len(name) - 1), 3)
-        return Fact(storable(label(name)), storable(text), seq, kind, storable(owner), owner_kind, many, weight)
+        return Fact(
+            storable(label(name)),
+            storable(text),
+            seq,
+            kind,
+            owner=storable(owner),
+            owner_kind=owner_kind,
+            many=many,
+            weight=weight,
+        )
 
     for name, values in flat.fields.items():
         found = role(name, values[0]) if values else Role.EMPTY

@@ -75,7 +75,9 @@ def outcome_of(action: Action, result: Result | None) -> Outcome:
     most = WHOLE_CHARS if value is None else WHOLE_RECEIPT_CHARS
     is_whole = sum(map(len, lines)) <= (WHOLE_READ_CHARS if action.only_reads and not has_failed else most)
     if is_whole:
-        deciding = lines or ([] if signs else ["media only" if result.media else "no output"])
+        deciding = lines
+        if not lines and not signs:
+            deciding = ["media only" if result.media else "no output"]
     else:
         deciding = [start_of(line, LINE_CHARS) for line in dict.fromkeys([*faults, *verdicts])]
         if not deciding and value is None and (has_failed or not action.only_reads):
