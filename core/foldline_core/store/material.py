@@ -44,8 +44,8 @@ def load(
     span = range(window.first, last_seq + 1)
     recent = turns.load(connection, session, span, whole_up_to=max(room, BIG_TURN_TOKENS), whole_from=window.whole_from)
 
-    # System messages and the latest request get their own share of the room, however old they are. A clipped form could be
-    # too short to fill that share, so they are loaded separately with a higher size limit.
+    # System messages and the latest request get their own share of the room, however old they are. A clipped form could
+    # be too short to fill that share, so they are loaded separately with a higher size limit.
     clipped = [turn for turn in recent if turn.clipped]
     wanted = earlier.union([turn.seq for turn in clipped if turn.kind == "system"][-LATER_SYSTEM_MESSAGES:])
     for request in turns.of_kind(connection, pk, "request", start, last_seq, limit=1):
