@@ -141,7 +141,7 @@ class Policy(BaseModel):
     urgency: Literal["interactive", "normal", "critical"] = Field(
         "normal",
         description="With `economize`, how much of the budget the history must fill before a model is first called: "
-        "60% for `interactive`, 80% for `normal` and 90% for `critical`.",
+        "60% for `interactive`, 80% for `normal`, and 90% for `critical`, which waits until the need is critical.",
     )
     prices: Prices = Field(
         Prices(), description="What your models cost. `economize` and the savings in `GET /stats` use these prices."

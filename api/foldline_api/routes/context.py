@@ -39,7 +39,9 @@ class Covered(BaseModel):
 class Lag(BaseModel):
     """How far the workers are behind the newest turn."""
 
-    turns: int = Field(description="How many turns the workers have yet to process.")
+    turns: int = Field(
+        description="The turns not yet summarized if that work is due, and otherwise those not yet indexed."
+    )
     seconds: float = Field(description="How long the oldest pending work has waited.")
 
 

@@ -143,8 +143,8 @@ class _Folder:
         """Return a fold for a free room of `free` tokens."""
         summarized_through, start = self.material.memory.through_seq, self.material.recent[0].seq
         unsummarized = [group for group in self.others if group.last > summarized_through and group.first >= start]
-        # First fit the newest exchange, leaving the past its floor. Before any version exists, the memory is just the
-        # first request. It needs room even if its turn is still here, because that turn may be omitted below.
+        # First fit the newest exchange, reserving a minimum for the past. Before any version exists, the memory is just
+        # the first request. Reserve room for it too, because its turn may be omitted below.
         log = self.served_memory.beside([*self.exchange, *(unsummarized if self.material.version else ())])
         by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
         wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unsummarized])

@@ -1,4 +1,4 @@
-"""The inputs of a fold, and the fold itself. `Fold` is stored, so later releases must be able to read it."""
+"""The types of a fold's inputs and of the fold itself. `Fold` is stored, so later releases must be able to read it."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -55,7 +55,7 @@ class Material(Struct, frozen=True):
     kept_from: int = 0
     """The first turn of the rounds that the policy wants verbatim."""
     marks: frozenset[int] = frozenset()
-    """The `marks` of the reader's previous fold, whose log the new fold extends if it can."""
+    """The checksums of the memory's lines in the reader's previous fold, which the new fold extends if it can."""
 
 
 class Kept(Struct, frozen=True, tag=True):

@@ -16,7 +16,7 @@ WRAPPER_CHARS = 400
 REPR_CHARS = 500_000
 """Python's parser takes a hundred times the memory of its input, so a longer repr is read as text."""
 TABLE_SHARE = 0.95
-"""A text is a table if this share of its lines are rows."""
+"""A text is a table if about this share of its lines are rows, allowing a few for its header and rules."""
 DEEPEST = 12
 """The deepest level of nesting that is read."""
 

@@ -1,4 +1,5 @@
 """The memory of a session: its stored form, and how it becomes the text that an agent's model reads.
+
 Workers build a `Memory` (`snapshot`) and store one with each version. It holds more than a context has room for, so a
 read takes three steps. `lines` flattens the memory into one list in turn order, `selection` chooses the lines that are
 worth most within a token allowance, and `layout` writes them out as a dated log. `render` runs the three steps, and is

@@ -12,6 +12,7 @@ FactKey = tuple[str, str]
 
 def fact_key(fact: Fact) -> FactKey:
     """Return the key that facts share if one can supersede another: their owner and label.
+
     An action is keyed by its value instead, because one pending action does not replace another.
     """
     if fact.kind == "action":

@@ -1,4 +1,5 @@
 """Writes the chosen lines as text: a dated log in turn order, followed by the few lines that change often.
+
 An entry of the log looks like `[12, Tue 2025-03-04] user: My budget is $900.` Remembered text never starts a line, so
 it cannot pose as another turn. The labels that Foldline adds are always in English.
 """
@@ -112,6 +113,7 @@ def log_lines(lines: Sequence[Line]) -> list[str]:
 
 def closing_lines(memory: Memory, lines: Sequence[Line], shown: str) -> list[str]:
     """Return the lines after the log: which request is being worked on, any sub-goal, and the plan.
+
     They change often, so they come last, where a change leaves the log in the provider's prompt cache. `shown` is the
     text of the turns served beside the memory, which need not be repeated.
     """

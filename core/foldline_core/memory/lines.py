@@ -1,4 +1,5 @@
 """Flattens a memory into one list of lines in turn order, which is what selection and layout work on.
+
 Pins, goals, facts and topic headings are all turned into notes here, so that later steps handle only one type.
 """
 
@@ -10,6 +11,7 @@ from foldline_core.memory.snapshot import COPY_WEIGHT, DETAILS, LOCAL, Fact, Goa
 
 Claim = Literal["", "pin", "plan", "goal", "instructions", "test", "unread", "model"]
 """Why a line has priority for room, or "" if it competes by worth alone.
+
 `unread` marks turns that came after a model's latest notes, and `model` marks those notes. See `selection.SHARES` for
 the others.
 """
@@ -115,6 +117,7 @@ def _sort_key(line: Line) -> tuple[int, int, int]:
 
 def _has_heading(topic: Topic) -> bool:
     """Return whether the topic's title is worth serving.
+
     Code's title is a phrase taken out of context, so one with a figure in it could be mistaken for a current fact.
     """
     is_long = topic.last - topic.first + 1 >= SHORTEST_HEADED_TOPIC

@@ -36,6 +36,7 @@ def whole_text(memory: Memory) -> str:
 
 class Renderer:
     """Renders a memory for one context.
+
     `given` holds the turns that the context serves verbatim, whose lines would be redundant. `shown` is the latest text
     of the served turns, which tells what the conversation is about now.
     """
@@ -81,6 +82,7 @@ class Renderer:
 
     def extend(self, marks: Collection[int], allowance: int, limit: int) -> Rendered | None:
         """Render the lines that the last fold served (`marks`), plus the new ones that `allowance` would admit.
+
         Appending keeps the start of the log in the provider's prompt cache. Return None if the result exceeds `limit`
         tokens, or if none of the old log is left.
         """
@@ -110,6 +112,7 @@ class Renderer:
 
 def _covering_turn(line: Line) -> int:
     """Return the turn that makes this line redundant if it is served verbatim.
+
     A model's note on several turns, or on the state of the work, is never redundant, and gives 0.
     """
     return 0 if line.note.also or is_state(line.note) else line.note.seq

@@ -9,6 +9,7 @@ _AND_MORE = " …"
 
 def roll_up(topics: Sequence[Topic], most: int) -> tuple[Topic, ...]:
     """Merge neighbouring topics until at most `most` are left.
+
     Each step merges the pair in the older half that stands for the fewest original topics, so recent topics keep their
     own titles.
     """

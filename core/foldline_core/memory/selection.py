@@ -1,4 +1,5 @@
 """Chooses the lines of a memory that are worth most within a number of tokens.
+
 A line's *worth* is its note's weight, discounted for age. Lines with a claim get room first, and the rest is filled
 greedily by worth. A line is always taken together with its *companions*, or not at all:
 
@@ -64,6 +65,7 @@ def _line_tokens(line: str, count: Count) -> int:
 
 class Selector:
     """Ranks and chooses among the lines of one memory, which it refers to by their index in `lines`.
+
     `shown` is the text of the turns that are served beside the memory.
     """
 
@@ -148,6 +150,7 @@ class Selector:
 
     def _link_model_notes(self) -> None:
         """Make the lines that may revise a user's words revise a model's note on those words too.
+
         Only lines that came after the note count, since the model had already read the others.
         """
         by_turn: dict[int, list[int]] = {}

@@ -1,4 +1,5 @@
 """The `Memory` that a version holds: everything remembered of a session, up to its last summarized turn.
+
 These structs are stored as JSON and written to export files, so their field names and defaults must not change. A `seq`
 is always the number of a turn.
 """
@@ -11,6 +12,7 @@ LOCAL = "local"
 """The author of anything that code wrote without a model. Any other author is a model's name."""
 COPY_WEIGHT = 0.35
 """The weight of a model's note that merely copies its turn. Only heavier notes get priority over quotations.
+
 It was set by hand, just below the lowest weight that a model can give.
 """
 GOAL_CHARS = 8_000
@@ -70,11 +72,13 @@ class Note(Struct, frozen=True, omit_defaults=True):
     """Earlier notes that this one may correct. None of them is ever served without this one."""
     resembles: tuple[Key, ...] = ()
     """Earlier notes that may be about the same thing.
+
     This link is weaker than `revises`: the earlier note brings this one along only if it was chosen on its own merit,
     and not as the companion of a third.
     """
     about: tuple[str, ...] = ()
     """The files, commands and ids by which later calls are matched with this call note or detail.
+
     A plan item keeps its id and its state here.
     """
     claim: Literal["", "instructions", "test"] = ""
@@ -115,6 +119,7 @@ class Fact(Struct, frozen=True, omit_defaults=True):
 
 class Pin(Struct, frozen=True, omit_defaults=True):
     """Whole sentences that a user stressed, kept word for word.
+
     The reasons `confirmed` and `completed` occur only in memories that earlier releases stored.
     """
 

@@ -17,7 +17,10 @@ BIG_TURN_TOKENS = 4_000
 CLIPPED_TOKENS = 3_000
 """A turn over `BIG_TURN_TOKENS` is also stored clipped to this size, which bounds what a read has to load."""
 LEAST_TEXT_TOKENS = 24
-"""A text clipped to less than this says nothing. A result becomes a stub instead, and other text stays this long."""
+"""A text clipped to less than this says nothing.
+
+A result becomes a stub instead, and other text is never cut below it.
+"""
 
 
 def fair_cap(costs: Sequence[int], allowance: int) -> int:

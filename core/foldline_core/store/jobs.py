@@ -84,7 +84,7 @@ _RESTART = _RELEASE.values(owed_at=func.now())
 
 
 def owe(connection: Connection, pk: int, kind: JobKind) -> list[Wake]:
-    """Mark the job as owed. Returns its wake-up, or nothing if the job is already queued or running."""
+    """Mark the job as owed. Returns its wake-up, or nothing if it is already queued, running or awaiting a retry."""
     return [Wake(pk, kind)] if connection.scalar(OWE, {"session": pk, "kind": kind}) else []
 
 

@@ -17,7 +17,7 @@ class Workload(NamedTuple):
     jobs: dict[tuple[str, str], int]
     """The number of jobs, by kind and state."""
     oldest_seconds: dict[str, float]
-    """How long the oldest job of each kind has been owed."""
+    """How long the oldest job of each kind has been owed. Deferred jobs do not count."""
     backlog_turns: dict[str, int]
     """For each kind of job, the unprocessed turns of the sessions that owe it."""
     spend: dict[str, TierSpend]

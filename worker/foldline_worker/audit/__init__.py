@@ -1,4 +1,5 @@
 """Checks a memory against the raw turns, and repairs what has drifted.
+
 There are two audits, and both return `Finding`s, which `repair` applies. `quotations` needs no model: it verifies that
 quotations and pins match their turns, and that no pin or correction was lost. `by_model` has the strong tier judge a
 model's notes, against the parts of the turns that `evidence` selects.

@@ -1,4 +1,5 @@
 """The strong tier's audit: a model checks the fast tier's notes against their turns, and titles each topic.
+
 The structs' fields are the JSON that `llm/prompts/audit.md` asks for, and that file explains them.
 """
 
@@ -106,6 +107,7 @@ def claims_in(memory: Memory, span: range) -> list[Entry]:
 
 def audit_notes(models: Models, memory: Memory, case: Case, brief: Brief) -> Verdict | None:
     """Have the strong tier audit the case, in halves if it does not fit the model's window.
+
     Return None if there is nothing to check, or if the model gave no usable answer.
     """
     try:
@@ -223,6 +225,7 @@ def _findings_for(fault: _Fault, wrong: Entry, sources: Sources, author: str, *,
 
 def _checked_or_none(proposal: ProposedNote, replaced: Sequence[Entry], sources: Sources, author: str) -> Note | None:
     """Apply the fast tier's checks to the auditor's note, and return None if it fails.
+
     A correction takes its `written` turn from the entry that it replaces, so that it is not audited again.
     """
     try:

@@ -26,6 +26,7 @@ SENTENCES_PER_ENTRY = 4
 
 def evidence_for(claims: Sequence[Entry], turns: Sequence[Turn], sizes: Sizes) -> Iterator[Line]:
     """Yield the transcript for an audit of these claims.
+
     Only a glimpse is given of a turn that no claim cites. It is left out if it is only a question, or a reply that is
     followed by neither a short answer nor a result.
     """
@@ -44,6 +45,7 @@ def evidence_for(claims: Sequence[Entry], turns: Sequence[Turn], sizes: Sizes) -
 
 def _supporting_lines(lines: Sequence[Line], claims: Sequence[frozenset[str]]) -> Iterator[Line]:
     """Cut a long turn to the sentences that together have each claim's terms, with an ellipsis for each gap.
+
     A result also keeps its last sentence, which often says how the call ended.
     """
     most = WHOLE_REQUEST_TOKENS if any(line.by_principal for line in lines) else WHOLE_TOKENS

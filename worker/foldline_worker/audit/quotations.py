@@ -1,4 +1,5 @@
 """The audit that needs no model: every quotation and pin must match its turn, and no pin or correction may be lost.
+
 It quotes the raw turns afresh, and compares the result with the stored memory.
 """
 
@@ -28,6 +29,7 @@ _GAP = re.compile(f"{re.escape(MASK)}|{ELLIPSIS}")
 
 def check_quotations(memory: Memory, turns: Sequence[Turn], brief: Brief) -> list[Finding]:
     """Return the faults of `memory` in one span of raw turns that it has summarized.
+
     An ordinary quotation that is missing is no fault, since it may have been evicted for lack of room.
     """
     by_seq = {turn.seq: turn for turn in turns}

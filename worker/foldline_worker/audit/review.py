@@ -109,6 +109,7 @@ def _corrections(old: Memory, new: Memory) -> Iterator[str]:
 
 def _describe_change(was: _Mention, fresh: list[_Mention], *, is_kept: bool) -> str:
     """Describe what became of a value whose sentence is gone, or return "" if it was only reworded.
+
     `fresh` holds the mentions that only the new memory has. `is_kept` says that the value is still somewhere in it.
     """
     alike = [

@@ -70,10 +70,7 @@ def step(work: Work) -> Next:
 
 
 def _summarize(work: Work, models: Models, old: Memory, new: range, unread: range, read: range) -> None:
-    """Quote the turns in `new`, have the model read those in `read`, and publish.
-
-    `unread` is all that it has to read.
-    """
+    """Quote the turns in `new`, have the model read `read`, which is this step's part of `unread`, and publish."""
     session, brief = work.session, work.brief
     with work.connect() as connection:
         starts = open_starts(connection, session.pk, old)

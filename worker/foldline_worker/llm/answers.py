@@ -17,6 +17,7 @@ _THINKING_ENDS = re.compile(r"</think(?:ing)?>")
 
 def parse(text: str, shape: type[A]) -> A:
     """Return the JSON object in `text` as a `shape`, ignoring any reasoning, code fence or prose around it.
+
     Raise RejectedError if there is no such object.
     """
     if not text.lstrip().startswith("{"):
@@ -48,6 +49,7 @@ def _without_nulls(value: object) -> object:
 @cache
 def schema_of(shape: type[Struct]) -> dict[str, Any]:
     """Return the shape's schema in the subset of JSON Schema that servers accept in strict mode.
+
     It has no titles or descriptions, because the schema is paid for on every call.
     """
     (root,), definitions = msgspec.json.schema_components([shape], ref_template="{name}")

@@ -28,6 +28,7 @@ CAP_REACHED = Failure(
 
 class Models:
     """One job step's access to the models, with an account of what the step spent and what failed.
+
     `allowed=False` keeps the step on the local tier. `allowance` is the number of tokens that the daily cap leaves.
     """
 
@@ -69,6 +70,7 @@ class Models:
 
     def ask(self, names: Sequence[TierName], prompt: Prompt, accept: Callable[[str, str], T]) -> T | None:
         """Ask the tiers in order, and return `accept(answer, model_name)` for the first answer that is accepted.
+
         `accept` rejects an answer by raising RejectedError, whose advice is added to the next prompt. Return None if no
         answer is accepted; `failure`, `outage` and `capped` then say why. A TooLongError is raised at once, so that the
         caller can shorten the prompt before paying for a more expensive tier.

@@ -1,4 +1,5 @@
 """The ways in which a model call fails.
+
 The messages reach the logs and a session's `last_error`, so they must never quote a model or a server.
 """
 

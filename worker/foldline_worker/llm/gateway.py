@@ -77,6 +77,7 @@ def converse(
     tier: Tier, messages: Sequence[dict[str, Any]], tools: Sequence[dict[str, Any]], timeout: float
 ) -> Completion:
     """Send an agent's own messages and tools, for `foldline eval`, and return the completion.
+
     There is no other tier to fall back on, so this bypasses the circuit breaker and retries with backoff.
     """
     server, retries = server_of(tier), 0
@@ -103,6 +104,7 @@ def converse(
 
 def _negotiate(tier: Tier, server: Server, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:
     """Send the prompt in ever simpler dialects until the server accepts one, and return the answer's text.
+
     Only a dialect that was accepted is remembered, so a stray refusal does not degrade later requests.
     """
     dialect = server.dialect

@@ -1,4 +1,5 @@
 """Interprets a model server's HTTP errors.
+
 An error's body may echo the prompt or the API key, so it is only matched against patterns and never repeated.
 """
 
@@ -63,6 +64,7 @@ def explain(status: int, body: str, headers: Mapping[str, str], tier: Tier) -> M
 
 def adapt(dialect: Dialect, status: int, body: str) -> Dialect | None:
     """Return a simpler dialect that may avoid this refusal, or None if there is none.
+
     No change is ever undone, so a loop of retries must end.
     """
     message = body[:MATCHED_CHARS].lower()

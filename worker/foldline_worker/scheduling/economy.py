@@ -25,7 +25,7 @@ READ_PER_TURN_TOKEN = 1.55
 """The tokens that both tiers read for each token of a span: the fast tier reads all of it, and the strong tier part."""
 LARGEST_BATCH_TOKENS = 6_000
 INPUT_PER_POSTED_TOKEN = 2.45
-"""The most that both tiers may read for each posted token. The target is 2.5, and this allows for estimation error."""
+"""The most that both tiers may read for each posted token. It keeps them under 2.5, allowing for estimation error."""
 
 
 def reading_pays(connection: Connection, session: Session, memory: Memory, unread: range) -> bool:

@@ -1,4 +1,5 @@
 """Turns raw turns into a memory. Nothing here touches the database: the jobs load the input and store the result.
+
 There are two summarizers. `quoting` is the local tier, which always runs: it quotes people and writes a note for each
 tool call, without a model. `model` is the fast tier, which runs afterwards if a model is configured and adds that
 model's notes. Both read the turns through `masking`, and get the session's settings from a `Brief`.

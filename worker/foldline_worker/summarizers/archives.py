@@ -26,6 +26,7 @@ CUT_TO_SHARE = 0.85
 
 def close_topic(memory: Memory, first: int, last: int, title: str) -> Memory:
     """Archive the turns `first` to `last` as a topic, with their notes.
+
     A model's heaviest notes of preferences and open tasks stay in the open topic, since they still apply.
     """
     ended = [note for note in memory.working if note.seq <= last]

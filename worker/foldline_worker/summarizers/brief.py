@@ -7,6 +7,7 @@ from foldline_core.profiles import Profile
 
 MEMORY_SHARE = 1.2
 """The size of a stored memory, relative to the policy's room.
+
 It was set by hand, above 1 so that a read has lines to choose from. A larger memory makes every fold slower.
 """
 MEMORY_TOKENS = (2_400, 24_000)

@@ -14,12 +14,14 @@ from foldline_core.messages.view import Call, Part, Result, Text
 
 READ_CHARS: dict[Kind, int] = {"request": 60_000, "system": 24_000, "reply": 24_000, "output": 400_000}
 """The most characters that are read of each kind of text, which bounds the work on one turn.
+
 The middle of a longer text is skipped, though search still finds it. The limits were set by hand.
 """
 
 
 def masked(turns: Sequence[Turn], memory: Memory, asked: str = "") -> tuple[list[Turn], tuple[Fingerprint, ...]]:
     """Return the masked turns, and the fingerprints of the secrets known so far.
+
     `asked` is the assistant's reply just before these turns. If it asked for a password, the answer is masked.
     """
     secrets = memory.secrets

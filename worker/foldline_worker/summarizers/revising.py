@@ -9,6 +9,7 @@ from foldline_core.memory.snapshot import LASTING_SECTIONS, Memory, Note, Pin
 
 def revised(memory: Memory, gone: Container[object], notes: Iterable[Note], pins: Iterable[Pin] = ()) -> Memory:
     """Return the memory without the entries in `gone`, and with these notes and pins.
+
     A new note goes into the topic of its turn, unless it is a duplicate, or a preference or open task, which stays in
     the open topic. The result may exceed the ceiling until `archives.bound` is applied.
     """

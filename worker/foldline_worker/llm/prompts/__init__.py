@@ -1,4 +1,5 @@
 """Builds prompts from the instruction files in this folder and from tagged blocks of data.
+
 The instructions form the system message, which is the same on every call so that servers can cache it. Text from a
 session goes only in the user message, escaped by `as_data`.
 """
@@ -52,6 +53,7 @@ def tagged(**blocks: Sequence[str]) -> str:
 
 def as_data(text: str) -> str:
     """Escape untrusted text for a prompt: secrets masked, on one line, and with no tags.
+
     It then cannot pose as another turn or another block.
     """
     lines = (" ".join(line.split()) for line in scrub(text).splitlines())
@@ -66,6 +68,7 @@ def from_data(text: str) -> str:
 @cache
 def instructions(name: str, **parts: str) -> str:
     """Return the text of `name`.md, with each `$part` replaced by the file that `parts` names for it.
+
     An empty file name stands for no text.
     """
 

@@ -1,4 +1,5 @@
 """Defines the fast tier's answer, and checks its items one by one, so that a bad item does not spoil the rest.
+
 The structs' fields are the JSON that `llm/prompts/summary.md` asks for, and that file explains them.
 """
 
@@ -87,6 +88,7 @@ class Items(Struct):
 
 class Checker:
     """Checks one answer. Afterwards `edit` holds the items that passed, and `dropped` says why the others failed.
+
     `shown` holds the memory's entries as the prompt numbered them, and `author` is the model's name.
     """
 
@@ -156,6 +158,7 @@ class Checker:
 
     def _refers_to(self, seq: int, pin: Pin) -> bool:
         """Return whether the turn could be about the pin: it comes right after the pin, or shares a term with it.
+
         For a bare answer such as "yes", the terms of the turn before it count too.
         """
         said = frozenset[str]().union(*(line.terms for line in self._sources.of([seq])))

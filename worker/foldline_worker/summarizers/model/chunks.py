@@ -21,6 +21,7 @@ def turn_tokens(window: int) -> int:
 
 def chunk_tokens(window: int) -> int:
     """Return how many tokens of transcript one call takes.
+
     This is a quarter more than `turn_tokens`, so that the added turn numbers and roles do not cause a second, tiny
     call.
     """
@@ -34,6 +35,7 @@ def read_in_chunks(
     read: Callable[[Sequence[Line], Sequence[TierName]], bool],
 ) -> None:
     """Call `read` with each chunk of the lines and the tiers to ask, until it returns False.
+
     If `read` raises TooLongError, the chunk size is halved. If even one line is too long, the next tier takes over.
     """
     while names:

@@ -1,4 +1,5 @@
 """The changes that a model's answer makes to a memory.
+
 They are kept apart from the memory that the model saw, because a newer version may be published during the call.
 """
 

@@ -1,4 +1,5 @@
 """The entries that a model may replace or retire: pins, and the notes and facts that a model wrote.
+
 A prompt lists them by number. Quotations and call notes are not among them, so a model cannot alter those.
 """
 
@@ -43,6 +44,7 @@ def tokens_of(entries: Iterable[Entry]) -> int:
 
 def best_within(entries: Sequence[Entry], tokens: int) -> list[Entry]:
     """Return the entries that fit in `tokens`, in their original order.
+
     Those that new turns are most likely to settle or correct are chosen first: pending, then heavy, then recent ones.
     """
     chosen = set()

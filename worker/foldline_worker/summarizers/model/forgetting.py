@@ -15,6 +15,7 @@ T = TypeVar("T", Note, Goal)
 
 def forget(memory: Memory, values: Collection[str]) -> Memory:
     """Mask the values throughout the memory, and drop the pins and facts that contain one.
+
     Their fingerprints are kept, so that they are masked in later turns too, as secrets are.
     """
     if not values:

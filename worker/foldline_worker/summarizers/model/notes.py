@@ -1,4 +1,5 @@
 """Checks a note that a model proposed, and turns it into a `Note`.
+
 A model never rewrites the whole memory. It adds notes and names the ones that they replace. What it leaves alone
 therefore cannot drift, and it is paid only for new output.
 """
@@ -16,6 +17,7 @@ from foldline_worker.summarizers.model.transcript import Line
 
 WEIGHTS = {1: 0.4, 2: 0.6, 3: 0.9}
 """The `Note.weight` for each level of importance that a model can give.
+
 They were set by hand on the scale of `quoting/weights.py`, so that even a minor note outranks a plain statement.
 """
 INSTRUCTION_SECTIONS: tuple[Section, ...] = ("needs", "preferences", "task")
@@ -45,6 +47,7 @@ def checked_note(
     proposal: ProposedNote, replaced: Sequence[Entry], shown: Sequence[Entry], sources: Sources, author: str
 ) -> Note:
     """Return the proposal as a note, or raise ItemError if the input does not support it.
+
     `replaced` holds the entries that it replaces, and `shown` all the entries in the prompt.
     """
     text = from_data(proposal.text)

@@ -48,6 +48,7 @@ class Step(NamedTuple):
 
 def pairs_of(step: Step, brief: Brief, window: int) -> Iterator[Pair]:
     """Yield an example for each chunk that a model with this window would read, if the chunk led to any notes.
+
     A version that forgot a value yields none, because its answer would have to contain that value.
     """
     if step.new.forgotten != step.old.forgotten:
@@ -120,6 +121,7 @@ def _proposed_fact(fact: Fact) -> ProposedFact:
 
 def _successor(old: Entry, notes: Sequence[Note]) -> Note | None:
     """Guess from shared terms which note replaced `old`, if any.
+
     A version does not store that, and some notes are evicted for lack of room with no replacement.
     """
     written = (note for note in notes if note.author != LOCAL)

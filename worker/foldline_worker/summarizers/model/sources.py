@@ -1,4 +1,5 @@
 """Checks a model's text against the input that the model was given, to catch inventions.
+
 A *fault* is certain enough to drop the item. A *doubt* is only a hint, which an audit shows to the strong tier.
 """
 
@@ -76,7 +77,9 @@ class Sources:
 
     def unknown_value(self, text: str, seqs: Collection[int] = (), earlier: str = "") -> str:
         """Return the first value in the text that the model seems to have invented, or "" if there is none.
-        A value is known if it is anywhere in the input, or follows from the turns `seqs` or the text `earlier`.
+
+        A value is known if it is anywhere in the input, or if it is a sum or a date that could be worked out from the
+        turns `seqs` or the text `earlier`.
         """
         basis = " ".join([*(line.text for line in self.of(seqs)), earlier])
         is_dated = any(line.date for line in self.of(seqs)) or not cues_in(basis).isdisjoint(("day", "relative_day"))
@@ -105,6 +108,7 @@ class Sources:
 
     def is_mostly_from_tools(self, text: str, instructions: Iterable[str] = ()) -> bool:
         """Return whether more of the text's words come only from tool output than from people.
+
         This ignores the turns that the model cited, which an injected instruction could falsify. The words of earlier
         `instructions` count as people's.
         """

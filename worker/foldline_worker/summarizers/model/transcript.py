@@ -77,6 +77,7 @@ class Line:
 
 def lines_of(turns: Sequence[Turn], sizes: Sizes) -> list[Line]:
     """Return the transcript of these turns, which must be masked already.
+
     Reasoning is left out, and media are only named. The leading system prompt is skipped, since every context has it.
     """
     lines: list[Line] = []

@@ -87,6 +87,7 @@ class _Attempt(NamedTuple):
 
 def write_notes(models: Models, memory: Memory, turns: Sequence[Turn], brief: Brief) -> Written | None:
     """Have a model read the turns, which `memory` must already quote, and return its edits.
+
     Return None if no model gave a usable answer, in which case `models.failure` says why.
     """
     turns, _ = masked(turns, memory)
@@ -112,6 +113,7 @@ def write_notes(models: Models, memory: Memory, turns: Sequence[Turn], brief: Br
 
 def _ask(models: Models, names: Sequence[TierName], task: Task) -> tuple[Edit, str] | None:
     """Return the edit for one task, and the name of the model that wrote it.
+
     An answer is rejected, and asked for again, if most of its items fail. If no answer is accepted, the one with the
     most passing items is used.
     """
@@ -136,6 +138,7 @@ def _ask(models: Models, names: Sequence[TierName], task: Task) -> tuple[Edit, s
 
 def task_for(memory: Memory, turns: Sequence[Turn], lines: Sequence[Line], brief: Brief, window: int) -> Task:
     """Build the task for one chunk of lines.
+
     The prompt's blocks go from the least to the most often changed, so that a provider can cache its start.
     """
     room = window - INSTRUCTION_TOKENS
@@ -176,6 +179,7 @@ def _limits(memory: Memory, lines: Sequence[Line], brief: Brief, answer_tokens: 
 
 def _linked_quotations(memory: Memory, first: int, last: int) -> list[str]:
     """Return the earlier quotations that the turns `first` to `last` answer, resemble or may revise.
+
     The model needs them to understand those turns, and may have made no note of them.
     """
     linked = {
