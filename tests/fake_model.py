@@ -202,7 +202,9 @@ class _Handler(BaseHTTPRequestHandler):
                     self.wfile.write(b"\n")
             if fake._wait(how.delay) or how.mode in ("down", "hang", "trickle"):
                 self.close_connection = True
-                return self.connection.shutdown(socket.SHUT_RDWR)
+                with contextlib.suppress(OSError):  # The caller may have hung up first.
+                    self.connection.shutdown(socket.SHUT_RDWR)
+                return None
             return self._complete(request, how)
 
     def _complete(self, request, how):
