@@ -28,7 +28,7 @@ def parse(body: bytes) -> Any:
     if len(body) > JSON_VALUES or body.count(b"[") + body.count(b"{") > NESTING:
         _check_shape(body)
     try:
-        return msgspec.json.decode(without_lone_surrogates(body.decode()))
+        return msgspec.json.decode(without_lone_surrogates(body))
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise InvalidError("invalid_json", f"body: it is not JSON in UTF-8 ({error}).") from None
 

@@ -35,9 +35,11 @@ class Data(NamedTuple):
 
 def parse_data(text: str) -> Data | None:
     """The list or object that makes up most of `text`. Several in a row come back as one list."""
-    text = without_lone_surrogates(text)
-    for opening in list(_OPENING.finditer(text, 0, WRAPPER_CHARS))[:3]:
-        start = opening.start()
+    starts = [opening.start() for opening in _OPENING.finditer(text, 0, WRAPPER_CHARS)][:3]
+    if not starts:
+        return None
+    text = without_lone_surrogates(text.encode()).decode()
+    for start in starts:
         value, end = _json_values(text, start) or _python_value(text, start) or (None, 0)
         wrapper = f"{text[:start].strip()} {text[end:].strip()}".strip()
         if end and len(wrapper) <= min(2 * WRAPPER_CHARS, end - start):
@@ -122,7 +124,7 @@ def _scalar(cell: str) -> str | float:
 
 def parse_arguments(arguments: str) -> dict[str, Any] | None:
     try:
-        value = json.loads(without_lone_surrogates(arguments))
+        value = json.loads(without_lone_surrogates(arguments.encode()).decode())
     except (ValueError, RecursionError):
         return None
     return value if isinstance(value, dict) else None

@@ -9,17 +9,18 @@ import re
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _HIGH, _LOW = r"\\ud[89ab][0-9a-f]{2}", r"\\ud[c-f][0-9a-f]{2}"
 # Group 1 captures a lone surrogate. Escaped backslashes and valid pairs are matched only in order to skip them.
-_SURROGATE_ESCAPE = re.compile(rf"\\\\|{_HIGH}{_LOW}|({_HIGH}|{_LOW})", re.IGNORECASE)
+_SURROGATE_ESCAPE = re.compile(rf"\\\\|{_HIGH}{_LOW}|({_HIGH}|{_LOW})".encode(), re.IGNORECASE)
 
 
-def without_lone_surrogates(json_text: str) -> str:
+def without_lone_surrogates(json_text: bytes) -> bytes:
     """Replace each escaped lone surrogate in JSON text with the escape for U+FFFD, which has the same length.
 
-    Programs write lone surrogates when they cut UTF-16 text in the middle of an emoji.
+    Programs write lone surrogates when they cut UTF-16 text in the middle of an emoji. This works on UTF-8, so that a
+    request body never has to be held as a string, which can take four times its size.
     """
-    if "\\ud" not in json_text and "\\uD" not in json_text:
+    if b"\\ud" not in json_text and b"\\uD" not in json_text:
         return json_text
-    return _SURROGATE_ESCAPE.sub(lambda found: r"\ufffd" if found[1] else found[0], json_text)
+    return _SURROGATE_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], json_text)
 
 
 def storable(text: str) -> str:
