@@ -42,8 +42,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def field_row(name: str, field: FieldInfo) -> tuple[str, str, str]:
     default = field.default
-    is_empty = default in (None, "", {}) or isinstance(default, BaseModel)
-    shown = "" if is_empty else f"`{json.dumps(default).strip(chr(34))}`"
+    if default in (None, "", {}) or isinstance(default, BaseModel):
+        shown = ""
+    else:
+        shown = f"`{default if isinstance(default, str) else json.dumps(default)}`"
     return f"`{name}`", shown, field.description or ""
 
 

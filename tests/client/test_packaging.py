@@ -1,13 +1,12 @@
 """The client stands alone."""
 
-import ast
-import sys
 import tomllib
 from pathlib import Path
 from typing import get_args
 
 from foldline import types
 from foldline_core.messages import view
+from tests.imports import imported_packages
 
 ROOT = Path(__file__).parents[2]
 ADAPTERS = {"langchain.py", "openai_agents.py", "pydantic_ai.py", "_pydantic_turns.py"}
@@ -25,14 +24,7 @@ def test_both_distributions_agree():
 
 
 def test_it_imports_only_what_it_declares():
-    imported = set()
-    for file in ROOT.glob("client/foldline/*.py"):
-        for node in () if file.name in ADAPTERS else ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                imported |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom):
-                imported.add(node.module)
-    outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names - {"foldline"}
+    outside = imported_packages(file for file in ROOT.glob("client/foldline/*.py") if file.name not in ADAPTERS)
     assert outside == {need.partition(">")[0] for need in project(ROOT / "client")["dependencies"]}
 
 
