@@ -195,7 +195,7 @@ class _Session(HasTransport):
         A mistake that the model can correct, such as a bad argument, is returned as text too. Other failures raise.
         """
         try:
-            return await self._run_tool(name, arguments)
+            return await _tools.run_tool(self._transport, self._path, name, arguments)
         except FoldlineError as error:
             if not _tools.is_model_mistake(error):
                 raise
@@ -293,10 +293,6 @@ class _Session(HasTransport):
             # The policy is cached for comparison with the next one, and the caller may mutate it in between.
             policy=copy.deepcopy(policy),
         )
-
-    async def _run_tool(self, name: str, arguments: str | Mapping[str, Any]) -> str:
-        """Like `run_tool`, but raise for the model's mistakes too. The MCP server uses it to flag failed calls."""
-        return await _tools.run_tool(self._transport, self._path, name, arguments)
 
     def _version_path(self, version: Version) -> str:
         return f"{self._path}/summaries/{path_segment('version', str(version))}"
