@@ -12,6 +12,9 @@ from foldline_cli.errors import CommandError, one_line
 POSTGRES_MAJOR = 18
 PACKAGES = (f"postgresql {POSTGRES_MAJOR}.*", "pgvector >=0.8", "redis-server 8.*")
 DOWNLOAD_SECONDS = 600
+# Python crashes if it exits while the Rust thread that delivered rattler's result is still attached to it. The library
+# has no way to join that thread (https://github.com/PyO3/pyo3-async-runtimes/issues/40), so it is given time to leave.
+DETACH_SECONDS = 0.5
 
 
 def cache_dir() -> Path:
@@ -66,6 +69,7 @@ async def _download(prefix: Path) -> None:
         print(f"Downloading {len(records)} packages, {megabytes:.0f} MB...", file=sys.stderr)
         await rattler.install(records, prefix, cache_dir=downloads / "packages", client=client, show_progress=True)
     except Exception as error:  # rattler's errors have no common base.
+        await asyncio.sleep(DETACH_SECONDS)
         raise CommandError(
             f"Cannot download Postgres and Redis: {one_line(error)}. Check the network and try again, set "
             "FOLDLINE_CONDA_CHANNEL to a mirror of conda-forge, or set FOLDLINE_DATABASE_URL and FOLDLINE_REDIS_URL."
