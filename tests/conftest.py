@@ -135,3 +135,21 @@ def foldline(fork_server, servers):
 def session(foldline):
     """A `Session` with a new id on the shared stack."""
     return foldline.session()
+
+
+@pytest.fixture(scope="module")
+def _live(start_module_foldline):
+    from tests.fake_model import FakeModel
+    from tests.models.live import Live
+
+    with FakeModel() as running:
+        yield Live(start_module_foldline(**running.env, FOLDLINE_DAILY_TOKEN_CAP=Live.CAP), running)
+
+
+@pytest.fixture
+def live(_live):
+    """A stack whose workers call a fake model. Each test starts with a faithful model and leaves no session behind."""
+    _live.fake.set()
+    _live.fake.requests.clear()
+    yield _live
+    _live.delete_sessions()

@@ -14,7 +14,10 @@ from foldline_api.gate.callers import prepare_keys
 from foldline_api.gate.layer import Gate
 from foldline_api.routes import (
     audits,
+    branches,
     context,
+    corrections,
+    erasure,
     health,
     memory,
     pins,
@@ -38,7 +41,11 @@ ROUTERS = (
     sessions.tenant_router,
     summaries.router,
     pins.router,
+    corrections.router,
     memory.router,
+    branches.router,
+    erasure.router,
+    erasure.tenant_router,
     audits.router,
     search.router,
     search.tenant_router,

@@ -7,14 +7,17 @@ import typer
 from foldline_cli.commands import (
     api,
     beat,
+    branches,
     check,
     context,
+    erase,
     eval_,
     export,
     flower,
     import_,
     keys,
     mcp,
+    memory,
     migrate,
     search,
     sessions,
@@ -41,6 +44,12 @@ app.command()(sessions.sessions)
 app.command()(show.show)
 app.command()(search.search)
 app.command()(stats.stats)
+app.command()(memory.memory)
+app.command()(memory.correct)
+app.command()(memory.strike)
+app.command()(erase.erase)
+app.command()(branches.branches)
+app.command()(branches.restore)
 app.command("eval")(eval_.eval_)
 app.command()(mcp.mcp)
 app.add_typer(keys.app, name="keys")

@@ -10,7 +10,7 @@ from foldline._messages import encode
 from foldline._operations import Asynchronous, Blocking, HasTransport, operation
 from foldline._pages import fetch_all
 from foldline._session import AsyncSession, Session
-from foldline._transport import AsyncTransport, BlockingTransport, Transport
+from foldline._transport import AsyncTransport, BlockingTransport, Transport, path_segment
 from foldline.types import Entities, Format, Role, SessionInfo, UserHits
 
 
@@ -61,6 +61,12 @@ class _Client(HasTransport):
     async def entities(self, *, user: str) -> Entities:
         """Return the intents, entities, facts and actions of all of this user's sessions, merged."""
         return await self._transport.get(Entities, "/v1/entities", {"user": user})
+
+    @operation
+    async def erase_user(self, user: str) -> int:
+        """Delete all sessions of this user and of their sub-agents, for good, and return how many there were."""
+        answer = await self._transport.call("DELETE", f"/v1/users/{path_segment('The user', user, slashes=True)}")
+        return self._transport.convert(int, answer.get("sessions"))
 
     @operation
     async def ready(self) -> bool:

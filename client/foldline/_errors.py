@@ -20,7 +20,7 @@ class FoldlineError(Exception):
 
 
 class NotFoundError(FoldlineError):
-    """There is no such session, turn, version or pin."""
+    """There is no such session, turn, version, pin, branch or line of the memory."""
 
 
 class ConflictError(FoldlineError):

@@ -1,6 +1,7 @@
 """The client's handle on one session, with a method for each of the session's routes."""
 
 import copy
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any, BinaryIO, Unpack
@@ -14,12 +15,15 @@ from foldline._step import Step
 from foldline._transport import Transport, path_segment
 from foldline.types import (
     Audit,
+    Branch,
     Context,
     Diff,
     Entities,
+    ErasedTurn,
     Excerpt,
     Format,
     Hits,
+    MemoryItem,
     Pin,
     Policy,
     Receipt,
@@ -31,6 +35,8 @@ from foldline.types import (
     Turn,
     Version,
 )
+
+log = logging.getLogger("foldline")
 
 
 class _Session(HasTransport):
@@ -55,9 +61,9 @@ class _Session(HasTransport):
     ) -> Context:
         """Store the agent's full `history`, and return the context to send to the model in its place.
 
-        Only new messages are posted. If the history was edited or shortened, the session is rewound to match it; with
-        `rewind=False` that raises ConflictError instead. `query` also recalls old turns that are relevant to it.
-        `policy` fields are set on the session, as by `configure`.
+        Only new messages are posted. If the history was edited or shortened, the session is rewound to match it, and
+        what that takes back is kept as a branch; with `rewind=False` it raises ConflictError instead. `query` also
+        recalls old turns that are relevant to it. `policy` fields are set on the session, as by `configure`.
         """
         return await self._new_step(history, system=system, rewind=rewind, policy=policy).context(query)
 
@@ -117,10 +123,32 @@ class _Session(HasTransport):
         return await fetch_all(self._transport, Turn, f"{self._path}/turns", params, field="turns", cursor="from")
 
     @operation
-    async def rewind(self, first: int) -> SessionInfo:
-        """Delete the turns from `first` on, and everything that was derived from them."""
-        answer = await self._transport.call("DELETE", f"{self._path}/turns", {"from": first})
+    async def rewind(self, first: int, *, branch: bool = False) -> SessionInfo:
+        """Delete the turns from `first` on, and all that was derived from them. It is final unless `branch` is set."""
+        answer = await self._transport.call("DELETE", f"{self._path}/turns", {"from": first, "branch": branch or None})
         return self._transport.convert(SessionInfo, answer)
+
+    @operation
+    async def erase(self, seq: int) -> ErasedTurn:
+        """Erase one turn's content everywhere, for good. Posting the same history again does not restore it."""
+        return self._transport.convert(ErasedTurn, await self._transport.call("DELETE", f"{self._path}/turns/{seq:d}"))
+
+    @operation
+    async def branches(self) -> list[Branch]:
+        """Return what was taken back and can still be restored, newest first."""
+        answer = await self._transport.call("GET", f"{self._path}/branches")
+        return self._transport.convert(list[Branch], answer.get("branches"))
+
+    @operation
+    async def restore(self, branch: str) -> SessionInfo:
+        """Bring back the branch with this id. The turns that had taken its place become a new branch."""
+        answer = await self._post_without_retry(f"{self._branch_path(branch)}/restore")
+        return self._transport.convert(SessionInfo, answer)
+
+    @operation
+    async def delete_branch(self, branch: str) -> None:
+        """Delete the branch with this id before it expires, and any branches that go on from its turns."""
+        await self._transport.call("DELETE", self._branch_path(branch))
 
     @operation
     async def fork(self, id: str, *, through: int | None = None) -> SessionInfo:
@@ -205,7 +233,10 @@ class _Session(HasTransport):
     async def pin(self, text: str, *, key: str | None = None) -> Pin:
         """Keep a text word for word in every context. It replaces any earlier pin with the same `key`."""
         body = encode({"text": text, "key": key})
-        return self._transport.convert(Pin, await self._transport.call("POST", f"{self._path}/pins", body=body))
+        pin = self._transport.convert(Pin, await self._transport.call("POST", f"{self._path}/pins", body=body))
+        if pin.warning:
+            log.warning("Session %r: %s", self.id, pin.warning)
+        return pin
 
     @operation
     async def pins(self) -> list[Pin]:
@@ -217,6 +248,23 @@ class _Session(HasTransport):
     async def unpin(self, id: str) -> None:
         """Remove the pin with this id."""
         await self._transport.call("DELETE", f"{self._path}/pins/{path_segment('The pin id', id)}")
+
+    @operation
+    async def memory(self) -> list[MemoryItem]:
+        """Return every line of the latest version of the memory, in turn order."""
+        answer = await self._transport.call("GET", f"{self._path}/memory")
+        return self._transport.convert(list[MemoryItem], answer.get("items"))
+
+    @operation
+    async def correct(self, item: str, text: str) -> MemoryItem:
+        """Reword the line of the memory with this id. No later summary or rebuild brings the old line back."""
+        answer = await self._transport.call("PUT", self._item_path(item), body=encode({"text": text}))
+        return self._transport.convert(MemoryItem, answer)
+
+    @operation
+    async def strike(self, item: str) -> None:
+        """Remove the line of the memory with this id, for good. Its turn stays as it was posted."""
+        await self._transport.call("DELETE", self._item_path(item))
 
     @operation
     async def topics(self) -> list[Topic]:
@@ -257,6 +305,11 @@ class _Session(HasTransport):
         return self._transport.convert(Summary, await self._post_without_retry(f"{self._version_path(version)}/reject"))
 
     @operation
+    async def reopen(self, version: int) -> Summary:
+        """Hold a rejected version for review again."""
+        return self._transport.convert(Summary, await self._post_without_retry(f"{self._version_path(version)}/reopen"))
+
+    @operation
     async def roll_back(self, version: int) -> SessionInfo:
         """Restore an earlier version of the memory as the latest one."""
         return self._transport.convert(
@@ -293,6 +346,12 @@ class _Session(HasTransport):
             # The policy is cached for comparison with the next one, and the caller may mutate it in between.
             policy=copy.deepcopy(policy),
         )
+
+    def _branch_path(self, branch: str) -> str:
+        return f"{self._path}/branches/{path_segment('The branch id', branch)}"
+
+    def _item_path(self, item: str) -> str:
+        return f"{self._path}/memory/{path_segment('The item id', item)}"
 
     def _version_path(self, version: Version) -> str:
         return f"{self._path}/summaries/{path_segment('version', str(version))}"

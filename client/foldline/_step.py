@@ -164,13 +164,14 @@ class Step:
             raise ConflictError("context_as_history", detail, extra={"seq": seq})
 
     async def _rewind(self, prompt_turns: int, matching: int, info: SessionInfo) -> SessionInfo:
-        """Delete the stored turns that come after the prompt and the first `matching` turns."""
+        """Take back, into a branch, the stored turns that come after the prompt and the first `matching` turns."""
         first = prompt_turns + matching + 1
         if not self.may_rewind:
             detail = f"The history differs from the session at turn {first} of {info.last_seq}, and `rewind` is False."
             raise ConflictError("history_differs", detail, extra={"seq": first, "last_seq": info.last_seq})
         # When no turn matches, the caller has probably passed only the newest messages by mistake.
         level = logging.INFO if matching else logging.WARNING
-        log.log(level, "Session %r: turns %d to %d are not in the history; rewinding.", info.id, first, info.last_seq)
-        answer = await self.transport.call("DELETE", f"{self.path}/turns", {"from": first})
+        message = "Session %r: turns %d to %d are not in the history. They are kept as a branch, which can be restored."
+        log.log(level, message, info.id, first, info.last_seq)
+        answer = await self.transport.call("DELETE", f"{self.path}/turns", {"from": first, "branch": True})
         return self.transport.convert(SessionInfo, answer)

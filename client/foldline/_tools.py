@@ -41,7 +41,7 @@ async def run_tool(transport: Transport, path: str, name: str, arguments: str | 
         answer = _non_empty(text, *text)
     else:
         pin = await transport.call("POST", f"{path}/pins", body=encode(_non_empty(given, "text", "key")))
-        answer = {"pinned": pin["text"]}
+        answer = {"pinned": pin["text"], **_non_empty(pin, "warning")}
     return json.dumps(answer, ensure_ascii=False)
 
 

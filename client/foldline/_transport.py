@@ -27,6 +27,7 @@ MAX_BACKOFF_SECONDS = 60
 RETRY_STATUSES = (408, 429, 502, 503, 504)
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_ALREADY_DELETED = ("pin_not_found", "item_not_found", "branch_not_found")
 _ERROR_BY_STATUS = {404: NotFoundError, 409: ConflictError}
 
 
@@ -88,8 +89,8 @@ class Transport(ABC):
         if response.is_success and (sink or response.status_code == httpx.codes.NO_CONTENT):
             return None
         answer = self._decode(response)
-        # If a retry finds the pin gone, the earlier attempt deleted it and only its response was lost.
-        if earlier_attempt_may_have_run and method == "DELETE" and answer.get("code") == "pin_not_found":
+        # If a retry finds the thing gone, the earlier attempt deleted it and only its response was lost.
+        if earlier_attempt_may_have_run and method == "DELETE" and answer.get("code") in _ALREADY_DELETED:
             return None
         if not response.is_success:
             raise _error_from_problem(response.status_code, answer)
@@ -196,12 +197,12 @@ class AsyncTransport(Transport):
         await asyncio.sleep(seconds)
 
 
-def path_segment(name: str, value: str) -> str:
+def path_segment(name: str, value: str, *, slashes: bool = False) -> str:
     """Return `value` escaped as one segment of a URL path. `name` is what an error message calls the value."""
     if not value:
         raise FoldlineError("invalid_request", f"{name} is empty. Give one like a-1.")
-    # Escaping a slash would not help, because the server decodes the path before it routes the request.
-    if "/" in value:
+    # The server decodes the path before it routes the request, so only some routes can take an escaped slash.
+    if "/" in value and not slashes:
         raise FoldlineError("invalid_request", f"{name} contains a slash. Give one like a-1.")
     # Dots are escaped so that "." and ".." are not resolved as relative paths.
     return quote(value, safe="", errors="surrogatepass").replace(".", "%2E")

@@ -46,10 +46,11 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         session, history = self._sessions.blocking(self._session_id()), _history(request)
         if self._definitions is None:
             self._definitions = session.tools()
-        response = handler(self._with_context(request, session.step(history, **self._policy)))
+        policy = self._policy_for(session.id)
+        response = handler(self._with_context(request, session.step(history, **policy)))
         if _is_final(response):
             with log_sync_failure():
-                session.sync([*history, *response.result], **self._policy)
+                session.sync([*history, *response.result], **policy)
         return response
 
     async def awrap_model_call(
@@ -58,10 +59,11 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
         session, history = self._sessions.asynchronous(self._session_id()), _history(request)
         if self._definitions is None:
             self._definitions = await session.tools()
-        response = await handler(self._with_context(request, await session.step(history, **self._policy)))
+        policy = self._policy_for(session.id)
+        response = await handler(self._with_context(request, await session.step(history, **policy)))
         if _is_final(response):
             with log_sync_failure():
-                await session.sync([*history, *response.result], **self._policy)
+                await session.sync([*history, *response.result], **policy)
         return response
 
     def wrap_tool_call(
@@ -84,6 +86,13 @@ class FoldlineMiddleware(AgentMiddleware[AgentState[Any], Any, Any]):
 
     def _session_id(self) -> str:
         return self._session if isinstance(self._session, str) else self._session()
+
+    def _policy_for(self, session_id: str) -> Policy:
+        """Return the policy, which links a nested agent's session to that of its thread."""
+        if self._session is not _session_id_from_thread:
+            return self._policy
+        thread = str(get_config()["configurable"]["thread_id"])
+        return self._policy if session_id == thread else Policy(parent=thread) | self._policy
 
     def _is_foldline_tool(self, request: ToolCallRequest) -> bool:
         return request.tool_call["name"] in self._tools

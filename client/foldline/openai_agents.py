@@ -54,7 +54,7 @@ class FoldlineSession(SessionABC):
         last_seq = await self._configure()
         if not (newest := await self._originals(last_seq, last_seq)):
             return None
-        await self._session.rewind(last_seq)
+        await self._session.rewind(last_seq, branch=True)
         self._expected_keys -= _stable_keys(newest)
         return newest[0]
 

@@ -27,6 +27,7 @@ class Policy(TypedDict, total=False):
     instructions: str
     anchors: dict[str, str] | list[str]
     user: str | None
+    parent: str | None
     trigger_tokens: int | None
     trigger_rounds: int | None
     keep_rounds: int
@@ -69,6 +70,7 @@ class SessionInfo(_Result):
     created_at: datetime
     active_at: datetime
     epoch: str
+    rejected: int | None = None
 
 
 class Receipt(_Result):
@@ -120,6 +122,9 @@ class Context(_Result):
     epoch: str
     system: Any = None
     """The system prompt, for the `anthropic` format only. The other formats have it in `messages`."""
+    what_if: bool = False
+    """Whether this is a preview that no agent has been served."""
+    sources: list[tuple[int, int] | None] | None = None
 
 
 class Hit(_Result):
@@ -178,6 +183,41 @@ class Pin(_Result):
     origin: str
     speaker: str | None = None
     date: str | None = None
+    warning: str | None = None
+    """On a pin that was just added, says so if the pins now leave little or no room in the budget."""
+
+
+class MemoryItem(_Result):
+    """One line of the memory, which can be reworded or struck by its `id`."""
+
+    id: str
+    text: str
+    turns: list[int]
+    author: str
+    kind: str
+    speaker: str
+    date: str
+
+
+class Branch(_Result):
+    """Turns that were taken back, which can be restored with their pins and memory until `expires_at`."""
+
+    id: str
+    first_seq: int
+    last_seq: int
+    tokens: int
+    pins: int
+    opening: str
+    created_at: datetime
+    expires_at: datetime
+
+
+class ErasedTurn(_Result):
+    """The pins that erasing a turn removed, and the other turns that still repeat one of its secrets or identifiers."""
+
+    seq: int
+    removed_pins: list[str]
+    repeated_in: list[int]
 
 
 class Topic(Span):

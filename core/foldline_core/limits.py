@@ -8,5 +8,8 @@ JSON_VALUES = 1_000_000
 ID_CHARS = 200
 PIN_CHARS = 10_000
 PINS_PER_SESSION = 500
+CORRECTION_CHARS = 10_000
+CORRECTIONS_PER_SESSION = 2_000
+BRANCHES_PER_SESSION = 20
 # The highest turn number. One more than this still fits a Postgres integer.
 SEQ = 2**31 - 2

@@ -3,6 +3,7 @@
 The OpenAPI schema and the manual's reference page are generated from the descriptions, so they are written for users.
 """
 
+import math
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -40,7 +41,7 @@ class Prices(BaseModel):
 
 
 class Policy(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, json_schema_extra={"examples": [{"budget": 4_000}]})
 
     budget: int = Field(
         8_000,
@@ -100,6 +101,11 @@ class Policy(BaseModel):
         "With it, you can search and list entities across all of that person's sessions.",
     )
 
+    parent: Label | None = Field(
+        None,
+        description="For a sub-agent's session, the id of the session that started it. It takes that session's `user` "
+        "if it has none, and is erased with that user.",
+    )
     trigger_tokens: int | None = Field(
         None,
         ge=1,
@@ -163,3 +169,9 @@ class Policy(BaseModel):
     def room(self, budget: int | None = None) -> int:
         """The tokens that a context may fill: the budget, less the reserve and the margin."""
         return int(((budget or self.budget) - self.reserve) / (1 + self.margin))
+
+    def budget_for(self, room: int) -> int:
+        """The smallest budget that leaves this much room."""
+        least = max(1, math.ceil(room * (1 + self.margin)) + self.reserve)
+        # Floating-point rounding can leave that budget one token short.
+        return least + 1 if self.room(least) < room else least

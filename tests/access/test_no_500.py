@@ -19,6 +19,7 @@ BODIES = {
     "fork_session": {"id": "copy"},
     "add_pin": {"text": "Be brief."},
     "put_session": {},
+    "reword_memory_item": {"text": "Be brief."},
 }
 SCHEMATHESIS = """
 [parameters]
@@ -64,6 +65,7 @@ def test_awkward_parameters(stack, schema):
 
 def test_awkward_fields(stack, schema):
     session, failed, tried = fill(stack.session()), [], 0
+    names = {"id": session.id, "item": session.get("/memory")["items"][0]["id"]}
     for method, path, operation in operations(schema):
         if (valid := BODIES.get(operation["operationId"])) is None:
             continue
@@ -72,7 +74,7 @@ def test_awkward_fields(stack, schema):
         shape = schema["components"]["schemas"][shape["$ref"].rpartition("/")[2]] if "$ref" in shape else shape
         for name, value in ((name, value) for name in shape["properties"] for value in FIELDS):
             body, tried = json.dumps(valid | {name: value}), tried + 1
-            answers = [stack.http.request(method, path.format(id=session.id), content=body, headers=JSON)]
+            answers = [stack.http.request(method, path.format(**names), content=body, headers=JSON)]
             if answers[0].is_success:
                 answers += [session.request("GET", path) for path in ("/context", "/stats", "/pins")]
             failed += [(answer.request.url.path, body) for answer in answers if answer.status_code >= 500]

@@ -16,11 +16,13 @@ SECRET = "heliotrope"
 SESSION = "plans"
 # A route with a new required parameter or body fails the walk until it has a valid one here.
 VALUES = {"id": SESSION, "version": 1, "seq": 1, "from": 1, "q": "code word", "user": "ann", "file": "f"}
+VALUES |= {"item": "1-0", "branch": "none"}
 BODIES = {
     "post_turns": {"messages": [talk.user("Hello.")]},
     "put_session": {"budget": 999},
     "fork_session": {"id": "copy"},
     "add_pin": {"text": "Be brief."},
+    "reword_memory_item": {"text": "Be brief."},
 }
 
 
@@ -30,11 +32,16 @@ def stack(start_module_foldline):
     stack.http.headers.update(new_key(stack, "acme"))
     session = fill(stack.session(SESSION), SECRET)
     VALUES["pin"] = session.get("/pins")["pins"][0]["id"]
+    VALUES["item"] = session.get("/memory")["items"][0]["id"]
+    session.post([talk.user(f"Take back {SECRET}.")])
+    session.request("DELETE", "/turns", params={"from": session.get()["last_seq"], "branch": True})
+    VALUES["branch"] = session.get("/branches")["branches"][0]["id"]
+    session.settle()
     BODIES["import_session"] = [json.loads(session.request("GET", "/export").text.splitlines()[0]) | {"policy": {}}]
     return stack
 
 
-def walk(stack, key, methods=None):
+def walk(stack, key, methods=None, **extra):
     """Each route's path template, and its answer to a valid request that bears `key`."""
     schema = stack.http.get("/openapi.json").json()
     assert len(schema["paths"]) > 20
@@ -46,7 +53,7 @@ def walk(stack, key, methods=None):
             request = stack.http.build_request(
                 method,
                 path.format(**VALUES),
-                params={name: VALUES[name] for name in required},
+                params={name: VALUES[name] for name in required} | extra,
                 json=BODIES[operation["operationId"]] if "requestBody" in operation else None,
             )
             del request.headers["Authorization"]
@@ -109,6 +116,18 @@ def test_a_read_only_key_reads_everything_and_changes_nothing(stack):
             assert response.status_code == 200, (route, response.text)
         else:
             assert refusal(response) == (403, "key_read_only"), route
+    assert stored(stack) == before
+
+
+def test_no_route_deletes_anything_when_it_is_given_a_parameter_that_it_does_not_know(stack):
+    before = stored(stack)
+    refused = {route: refusal(response) for route, response in walk(stack, stack.http.headers, {"delete"}, to=1)}
+    for path in ("/rebuild", "/summaries/1/rollback", f"/branches/{VALUES['branch']}/restore"):
+        refused[path] = refusal(stack.session(SESSION).request("POST", path, params={"dry_run": True}))
+    for options in ({"params": "from=2&from=9"}, {"params": {"from": 2}, "json": {"to": 2}}):
+        refused[str(options)] = refusal(stack.session(SESSION).request("DELETE", "/turns", **options))
+    assert len(refused) >= 12
+    assert set(refused.values()) == {(422, "unknown_parameter")}
     assert stored(stack) == before
 
 

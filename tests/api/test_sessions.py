@@ -84,3 +84,18 @@ def test_stats_compare_what_was_served_with_the_whole_history(session):
     assert (stats["reads"], stats["tokens_served"], stats["tokens_served_cacheable"]) == (2, 2 * served, served)
     assert stats["without_cache"]["share"] == pytest.approx(1 - served / posted)
     assert stats["with_cache"]["foldline"] == pytest.approx(served * (1.25 + 0.1) / 1e6)
+
+
+def test_the_list_is_searched_sorted_and_counted(start_foldline):
+    stack = start_foldline(workers=0, beats=0)
+    for id, owner, sizes in (("a-Émile", None, [900]), ("b", "émile@x", [1, 1, 1]), ("c_1", None, [5, 5])):
+        stack.session(id).put(user=owner)
+        stack.session(id).post([{"role": "user", "content": "word " * size} for size in sizes])
+
+    def listed(**params):
+        page = stack.http.get("/v1/sessions", params=params).json()
+        return "".join(session["id"][0] for session in page["sessions"]), page["total"]
+
+    assert [listed(sort=order)[0] for order in ("id", "lag", "size", "activity")] == ["abc", "bca", "acb", "cba"]
+    assert listed(sort="size", offset=1, limit=1) == ("c", 3)
+    assert [listed(q=text) for text in ("ÉMIL", "_", "%")] == [("ab", 2), ("c", 1), ("", 0)]

@@ -36,13 +36,15 @@ def test_flower_shows_queues_and_tasks_but_not_to_a_web_page(foldline, tmp_path)
         assert http.post("/api/task/revoke/none").status_code == 401
 
 
-def test_flower_with_a_login_asks_for_it_and_is_read_only(foldline, tmp_path):
-    with flower(foldline, tmp_path, FOLDLINE_FLOWER_LOGIN="admin:a,b:c") as http:
+def test_flower_with_a_login_asks_for_it_is_read_only_and_knows_the_queues_of_absent_workers(start_foldline, tmp_path):
+    with flower(start_foldline(apis=0, workers=0, beats=0), tmp_path, FOLDLINE_FLOWER_LOGIN="admin:a,b:c") as http:
+        assert http.get("/broker", auth=("admin", "wrong")).status_code == 401
         assert http.get("/").status_code == 401
         assert http.get("/healthcheck").status_code == 200
         http.auth = ("admin", "a,b:c")
         assert http.get("/", headers={"Host": "flower.example"}).status_code == 200
         assert http.post("/api/task/revoke/none").status_code == 403
+        assert all(f'id="{queue}"' in http.get("/broker").text for queue in ("index", "fast", "strong"))
 
 
 def test_one_worker_command_keeps_32_model_calls_in_flight_and_still_indexes(start_foldline):

@@ -92,6 +92,11 @@ def test_the_printed_addresses_and_curl_lines_work(up):
     assert b"14C" in subprocess.run(f"{read} --noproxy '*'", shell=True, capture_output=True).stdout
 
 
+def test_flower_lists_every_queue_after_a_cold_start(up):
+    page = httpx.get(f"http://127.0.0.1:{up.flower_port}/broker", trust_env=False, timeout=30).text
+    assert [queue for queue in ("index", "fast", "strong") if f'id="{queue}"' not in page] == []
+
+
 def test_the_workers_give_way_to_requests(up):
     niceness = {
         part: {

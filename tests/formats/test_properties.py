@@ -6,13 +6,17 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from foldline_core.errors import InvalidError
+from foldline_core.language.secrets import ERASED
 from foldline_core.language.tokens import FRAMING_TOKENS, counter
 from foldline_core.messages.conversion import read_message, write_messages
 from foldline_core.messages.costs import message_tokens
 from foldline_core.messages.editing import edit_message
+from foldline_core.messages.erasure import placeholder
+from foldline_core.messages.intake import kind_of
 from foldline_core.messages.pairing import groups, pair
 from foldline_core.messages.validation import validate_message
 from foldline_core.messages.view import Call, Reasoning, Result, Text
+from foldline_core.messages.wire.writing import ERASED_FIELD
 from tests.formats import provider_rules
 from tests.formats.rarities import RARITIES
 from tests.formats.samples import read_all
@@ -55,6 +59,23 @@ def test_any_history_is_accepted_whole_and_within_its_charge_in_every_format(for
     kept = "\n".join(part.text for message in paired for part in message.parts if isinstance(part, Text | Result))
     assert all(result.text in kept for message in messages for result in message.results)
     assert raws == posted
+
+
+@each_format
+@seeded
+@given(data=st.data())
+def test_a_history_stays_valid_whichever_messages_are_erased(format, data):
+    messages = read_all(data.draw(histories(format)), format)
+    erased = data.draw(st.sets(st.sampled_from(range(len(messages)))))
+    for index in erased:
+        old = messages[index]
+        raw = placeholder(old)
+        validate_message(raw, format, "placeholder")
+        messages[index] = new = read_message(raw, format)
+        assert (kind_of(new), len(new.calls), len(new.results)) == (kind_of(old), len(old.calls), len(old.results))
+        assert {part.text for part in new.parts if not isinstance(part, Call)} <= {ERASED}
+    check_written(pair(messages).messages)
+    assert ERASED_FIELD not in json.dumps(write_messages(pair(messages).messages, format).messages)
 
 
 @each_format

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
-TABS = ("Context", "Turns", "Topics", "Facts", "Versions", "Audits", "Pins", "Search")
+TABS = ("Context", "Turns", "Memory", "Topics", "Facts", "Versions", "Audits", "Pins", "Branches", "Search")
 
 
 def visit(page, stack, **params):
@@ -31,4 +31,23 @@ def enter(page, label, text):
 
 
 def scrolls_sideways(page):
-    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    """Return whether the page, or any table on it, is wider than the screen."""
+    return page.evaluate("[...document.querySelectorAll('html, .scrolls')].some(e => e.scrollWidth > e.clientWidth)")
+
+
+def answer_question(page, *, agree):
+    """Answer the page's next question, and return a list that then holds its words."""
+    asked = []
+
+    def answer(dialog):
+        asked.append(dialog.message)
+        return dialog.accept() if agree else dialog.dismiss()
+
+    page.once("dialog", answer)
+    return asked
+
+
+def rounds(*requests):
+    return [
+        m for text in requests for m in ({"role": "user", "content": text}, {"role": "assistant", "content": "Ok."})
+    ]

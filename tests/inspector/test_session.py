@@ -8,16 +8,10 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.inspector.browsing import TABS, enter, loaded, open_tab, scrolls_sideways, visit
+from tests.inspector.browsing import TABS, enter, loaded, open_tab, rounds, scrolls_sideways, visit
 
 TRIP = json.loads((Path(__file__).resolve().parents[2] / "examples" / "trip.json").read_text())
 MARKUP = '<img src=x onerror="document.title=1"><b id=injected>bold</b>'
-
-
-def rounds(*requests):
-    return [
-        m for text in requests for m in ({"role": "user", "content": text}, {"role": "assistant", "content": "Ok."})
-    ]
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +27,7 @@ def trip(foldline):
 def test_the_list_leads_to_the_context_that_the_model_gets(page, foldline, trip):
     served = trip.context()
     visit(page, foldline)
-    enter(page, "User", trip.get()["policy"]["user"])
+    enter(page, "Find", trip.get()["policy"]["user"])
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(page.locator("tbody")).to_contain_text(f"{trip.get('/stats')['without_cache']['share']:.0%}")
     page.get_by_role("link", name=trip.id).click()
@@ -43,6 +37,11 @@ def test_the_list_leads_to_the_context_that_the_model_gets(page, foldline, trip)
     fates = page.locator(".coverage i").evaluate_all("marks => marks.map(mark => mark.dataset.fate)")
     assert fates == [span["as"] for span in served["coverage"]]
     expect(page.locator(".topics i")).to_have_count(len(trip.get("/topics")["topics"]))
+
+    memory = page.locator(".message", has_text="<memory>")
+    assert memory.locator(".text").text_content() == served["messages"][1]["content"]
+    assert memory.get_by_role("link", name="4", exact=True).get_attribute("href").endswith("turn=4")
+    expect(page.locator(".message .seq").last).to_have_text(f"#{len(TRIP)}")
 
     page.get_by_label("Show as").select_option("JSON")
     page.locator(".panel > .card").get_by_role("button", name="Show more").click()
@@ -60,7 +59,7 @@ def test_looking_stores_no_fold_and_counts_as_no_read(page, foldline, trip):
     enter(page, "Query", "Which seats do we have?")
     expect(page.locator(".panel")).to_contain_text("Earlier turns recalled")
     for name in TABS:
-        expect(open_tab(page, name).locator(".banner")).to_have_count(0)
+        expect(open_tab(page, name).get_by_role("alert")).to_have_count(0)
     assert trip.get("/stats")["reads"] == before["reads"] + 1
     assert trip.context(budget=1_302)["fold"] == folds_made + 1
 
@@ -72,7 +71,7 @@ def test_the_keyboard_reaches_a_turn_from_the_timeline_and_a_search_does_too(pag
     slider.focus()
     page.keyboard.press("Home")
     whole = trip.context(at=1)["tokens"]
-    expect(page.locator(".readout")).to_contain_text(f"{whole} of {whole} tokens served")
+    expect(page.locator(".readout")).to_contain_text(f"{whole} of {whole} tokens would be served")
     for key in ("ArrowRight", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".chosen")).to_contain_text(TRIP[3]["content"])
@@ -152,7 +151,7 @@ def test_users_text_stays_text_and_fits_a_phone(page, foldline):
         if name == "Search":
             page.get_by_role("searchbox").fill(MARKUP)
             page.keyboard.press("Enter")
-        if name in ("Context", "Turns", "Pins", "Search"):
+        if name in ("Context", "Turns", "Memory", "Pins", "Search"):
             expect(panel.locator(".text", has_text=MARKUP).first).to_be_visible()
         assert page.locator("#injected, main img").count() == 0
         assert not scrolls_sideways(page), name

@@ -1,5 +1,7 @@
 """Review, rollback, rebuild and the record of audits, on the local tier."""
 
+import pytest
+
 from tests.models.errands import errands
 from tests.models.live import EAGER, audits, latest, served, talk, versions
 from tests.models.talk import assistant, user
@@ -46,6 +48,36 @@ def test_a_rejected_version_is_not_offered_again_until_there_are_new_turns(sessi
     assert (state["held"], state["version"]) == (None, 1)
     assert [version["status"] for version in versions(session)] == ["active", "rejected"]
     assert talk(session, FILLER * 2)["held"] == 3
+
+
+@pytest.mark.parametrize("verdict", ["hold", "reject"])
+def test_a_review_that_stops_the_work_shows_as_lag(session, verdict):
+    held_version(session)
+    state = talk(session, FILLER * 8, 16)
+    if verdict == "reject":
+        while state["held"]:
+            state = act(session, f"/summaries/{state['held']}/reject")
+        assert state["rejected"]
+    assert not state["pending"]
+    assert state["lag"]["turns"] == state["last_seq"] - state["through_seq"] > len(FILLER) * 8
+    assert session.context()["lag"]["turns"] == state["lag"]["turns"]
+    assert state["lag"]["seconds"] > 0
+
+
+@pytest.mark.parametrize("way", ["reopen", "rebuild", "review off"])
+def test_there_is_a_way_forward_after_a_rejection(session, way):
+    held = held_version(session)
+    assert act(session, "/summaries/2/reject")["rejected"] == 2
+    if way == "reopen":
+        assert act(session, "/summaries/2/reopen")["held"] == 2
+        assert session.request("POST", "/summaries/2/reopen").json()["code"] == "version_not_rejected"
+        act(session, "/summaries/2/approve")
+    elif way == "rebuild":
+        act(session, "/rebuild")
+    else:
+        session.put(review=False)
+    state = session.compact()
+    assert (state["rejected"], state["lag"]["turns"], state["through_seq"]) == (None, 0, held["through_seq"])
 
 
 def test_a_rollback_is_served_at_once_and_later_versions_build_on_it(session):

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from fastapi import APIRouter, HTTPException
+from fastapi import APIRouter, HTTPException, Request
 from fastapi.responses import FileResponse
 
-from foldline_api.web.routing import RuntimeDep, TenantDep
+from foldline_api.gate.callers import Caller
+from foldline_api.web.routing import RuntimeDep
 
 # Requiring Trusted Types while allowing no policy makes the browser refuse to parse any string as HTML.
 CONTENT_SECURITY_POLICY = (
@@ -31,8 +32,10 @@ async def page() -> FileResponse:
 
 
 @router.get("/v1/inspector/links")
-async def links(runtime: RuntimeDep, _: TenantDep) -> dict[str, str | None]:
-    return {"flower": runtime.settings.flower_url}
+async def links(request: Request, runtime: RuntimeDep) -> dict[str, str | bool | None]:
+    """Return what the page's header shows: Flower's address, and whose key it is using."""
+    caller: Caller = request.state.caller
+    return {"flower": runtime.settings.flower_url, "tenant": caller.tenant, "read_only": caller.read_only}
 
 
 @router.get("/inspector/{name}")

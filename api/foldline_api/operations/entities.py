@@ -16,7 +16,7 @@ MAX_USER_VERSIONS = 4_000
 def entities_of_session(runtime: Runtime, address: Address) -> Entities:
     with runtime.engine.connect() as connection:
         session = sessions.get(connection, address)
-        history = versions.fact_history(connection, session.pk, newest=MAX_SESSION_VERSIONS)
+        history = versions.corrected_fact_history(connection, session.pk, newest=MAX_SESSION_VERSIONS)
     return entities(history)
 
 
@@ -26,6 +26,7 @@ def entities_of_user(runtime: Runtime, tenant: str, user: str) -> UserEntities:
         oldest_first = search.recent_sessions(connection, tenant, user, MAX_USER_SESSIONS)[::-1]
         versions_each = MAX_USER_VERSIONS // max(1, len(oldest_first))
         histories = {
-            session.id: versions.fact_history(connection, session.pk, newest=versions_each) for session in oldest_first
+            session.id: versions.corrected_fact_history(connection, session.pk, newest=versions_each)
+            for session in oldest_first
         }
     return user_entities(histories)

@@ -18,7 +18,10 @@ from foldline_core.store.sessions import OvertakenError, Session
 
 @dataclass(frozen=True)
 class Preview:
-    """A read that stores nothing: it uses a chosen `version`, or shows the session as it was `at` a turn."""
+    """A read that stores nothing.
+
+    It uses a chosen `version`, or shows the session as it was `at` a turn, or with neither shows what a read gets now.
+    """
 
     version: int | None = None
     at: int | None = None
@@ -51,7 +54,7 @@ def load_or_make_fold(engine: Engine, seen: Session, room: int, style: Style, pr
         # A preview of a chosen version always starts from scratch.
         previous = folds.latest(connection, session.pk, room, last_seq) if version is None else None
         # A preview of a past turn uses the fold of that time, even if it has since become outdated.
-        if previous and (preview or is_current(previous, session)):
+        if previous and (at or is_current(previous, session)):
             loaded = _with_turns(connection, loaded_fold(stored=previous, turns={}))
             if loaded and loaded.can_be_served():
                 return loaded

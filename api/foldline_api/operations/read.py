@@ -1,6 +1,5 @@
 """Reading a context: from this process's cache if that is still valid, and otherwise from a stored or a new fold."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,7 +16,7 @@ from foldline_core.language.tokens import counter
 from foldline_core.messages.formats import CODECS
 from foldline_core.messages.view import DEFAULT_FORMAT, Format
 from foldline_core.policy import Policy
-from foldline_core.store import status, turns, versions
+from foldline_core.store import folds, status, turns, versions
 from foldline_core.store.sessions import Address, OvertakenError, Session
 from foldline_core.store.status import SessionStatus
 from foldline_core.usage.savings import Read
@@ -38,6 +37,7 @@ class ContextRequest:
     query: str = ""
     version: int | Literal["latest"] | None = None
     at: int | None = None
+    preview: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,8 @@ class Served:
     """The fold that the context was made from."""
     status: SessionStatus
     budget: int
+    is_what_if: bool
+    """Whether this is a preview that no stored fold gives, so that no reader has been served it."""
 
 
 async def read_context(runtime: Runtime, address: Address, request: ContextRequest) -> Served:
@@ -69,8 +71,13 @@ async def _serve(runtime: Runtime, current: SessionStatus, request: ContextReque
     format = request.format or session.format or DEFAULT_FORMAT
     cache_marks = policy.cache_control and CODECS[format].takes_cache_marks
     style = Style(format, counter(policy.tokenizer), cache_marks)
-    room = policy.room(request.budget)
+    room, budget = policy.room(request.budget), request.budget or policy.budget
     preview = await _preview_for(runtime, session, request)
+    if request.at and not (request.budget or request.query or request.version is not None):
+        # The policy's budget may have changed since that turn.
+        then = await runtime.query(folds.room_at, session.pk, request.at, room)
+        if then and then != room:
+            room, budget = then, policy.budget_for(then)
 
     # With a query, the fold gets a smaller room, and recall fills the rest.
     fold_room = room
@@ -87,12 +94,13 @@ async def _serve(runtime: Runtime, current: SessionStatus, request: ContextReque
 
     if preview is None:
         _log_read(runtime, loaded, context)
-    return Served(context, loaded, current, request.budget or policy.budget)
+    is_what_if = preview is not None and (not loaded.stored.number or context is not loaded.context)
+    return Served(context, loaded, current, budget, is_what_if)
 
 
 async def _preview_for(runtime: Runtime, session: Session, request: ContextRequest) -> Preview | None:
-    """Validate the request's `version` and `at`. Return None for an ordinary read, which gives neither."""
-    if request.version is None and request.at is None:
+    """Validate the request's `version` and `at`. Return None for an ordinary read."""
+    if request.version is None and request.at is None and not request.preview:
         return None
     if request.at and request.at > session.last_seq:
         raise InvalidError("beyond_last_turn", f"at: the session has only {session.last_seq} turns.")
@@ -147,10 +155,7 @@ def _log_read(runtime: Runtime, loaded: LoadedFold, context: Context) -> None:
 
 def _budget_too_small(least_room: int, budget: int | None, policy: Policy) -> InvalidError:
     """Return the error that names the smallest budget whose room is at least `least_room`."""
-    least = max(1, math.ceil(least_room * (1 + policy.margin)) + policy.reserve)
-    # Floating-point rounding can leave that budget one token short.
-    if policy.room(least) < least_room:
-        least += 1
+    least = policy.budget_for(least_room)
     detail = (
         f"budget: {budget or policy.budget} tokens cannot hold the system prompt, the pins, the reserve and the newest"
         f" exchange. Give at least {least}."

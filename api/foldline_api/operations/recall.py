@@ -42,9 +42,10 @@ async def recall_into(runtime: Runtime, loaded: LoadedFold, query: str, room: in
     plain, session = loaded.context, loaded.session
     if not session.policy.recall_share or all(span.fate == "verbatim" for span in plain.coverage):
         return plain
-    shown = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
+    skipped = {seq for first, last, fate in plain.coverage if fate == "verbatim" for seq in range(first, last + 1)}
+    skipped.update(loaded.stored.fold.corrected)
     # System messages are never recalled: an old one may have been replaced, and the agent would obey it again.
-    filters = Filters(roles=("user", "assistant", "tool"), last=loaded.last_seq, skip=shown)
+    filters = Filters(roles=("user", "assistant", "tool"), last=loaded.last_seq, skip=skipped)
     room = min(room, plain.tokens + int(room * session.policy.recall_share * MAX_SHARE_MULTIPLE))
     wanted = passages_wanted(room - plain.tokens)
     found = await find(runtime, [session], query, filters, wanted, per_turn=MAX_PASSAGES_PER_TURN)

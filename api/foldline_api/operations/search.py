@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from foldline_api.runtime.resources import Runtime
-from foldline_core.errors import NotFoundError
 from foldline_core.messages.conversion import read_message
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Role
@@ -119,9 +118,6 @@ def _with_tail(index: Index, tail: Sequence[Turn]) -> tuple[Index, list[Passage]
 def turn_text(runtime: Runtime, address: Address, seq: int) -> tuple[Role, str]:
     """Return the role and the whole text of one turn, as it was posted."""
     with runtime.engine.connect() as connection:
-        session = sessions.get(connection, address)
-        found = turns.originals(connection, session.pk, seq, seq)
-    if not found:
-        raise NotFoundError("turn_not_found", f"There is no turn {seq}: the session has {session.last_seq} turns.")
-    message = read_message(found[0].message, found[0].format)
-    return ROLE_OF_KIND[found[0].kind], "\n".join(written_parts(message.parts))
+        found = turns.original(connection, sessions.get(connection, address), seq)
+    message = read_message(found.message, found.format)
+    return ROLE_OF_KIND[found.kind], "\n".join(written_parts(message.parts))

@@ -1,11 +1,13 @@
 """Changing a session as a whole: its policy, compaction, forks, rewinds and deletion."""
 
 import asyncio
-import json
 import time
+from contextlib import suppress
+
+from sqlalchemy import Connection
 
 from foldline_api.runtime.resources import Runtime
-from foldline_core.errors import InvalidError
+from foldline_core.errors import InvalidError, NotFoundError
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
 from foldline_core.runtime.job_kinds import JobKind
@@ -40,13 +42,23 @@ def change_policy(runtime: Runtime, address: Address, changes: Policy) -> Sessio
         if policy.reserve >= policy.budget:
             detail = f"reserve: {policy.reserve} leaves nothing of a budget of {policy.budget}."
             raise InvalidError("invalid_request", detail)
-        chosen = json.dumps(policy.model_dump(exclude_unset=True))
-        sessions.change(connection, session.pk, policy_json=chosen, user_id=policy.user)
+        policy = _with_parents_user(connection, address, policy)
+        rejected = session.rejected if policy.review else 0
+        sessions.change(connection, session.pk, rejected=rejected, **sessions.policy_columns(policy))
         if policy != session.policy:
             sessions.end_folds(connection, session.pk)
             if session.last_seq:
                 wakes += jobs.owe(connection, session.pk, JobKind.INDEX)
         return status.get(connection, address)
+
+
+def _with_parents_user(connection: Connection, address: Address, policy: Policy) -> Policy:
+    """Give a sub-agent its parent's user, so that it is erased with that user even if the parent has gone by then."""
+    if policy.parent and not policy.user:
+        with suppress(NotFoundError):
+            if user := sessions.get(connection, address._replace(id=policy.parent)).user_id:
+                return policy.updated_with(Policy(user=user))
+    return policy
 
 
 def compact(runtime: Runtime, address: Address) -> SessionStatus:
@@ -79,4 +91,5 @@ def rewind_to_before(runtime: Runtime, address: Address, first: int) -> SessionS
 
 def delete(runtime: Runtime, address: Address) -> None:
     with runtime.engine.begin() as connection:
-        sessions.remove(connection, address)
+        removed = sessions.remove(connection, address)
+    runtime.contexts.forget(removed)

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 from foldline_api.runtime.resources import Runtime
+from foldline_core.memory.corrections import corrected_title
 from foldline_core.memory.render import whole_text
-from foldline_core.memory.snapshot import LOCAL, Memory, Topic
-from foldline_core.store import sessions, topics, versions
+from foldline_core.memory.snapshot import CALLER, LOCAL, Memory, Topic
+from foldline_core.store import corrections, sessions, topics, versions
 from foldline_core.store.sessions import Address
 
 
@@ -29,7 +30,8 @@ def topic_page(runtime: Runtime, address: Address, first: int, limit: int) -> To
     with runtime.snapshot() as connection:
         session = sessions.get(connection, address)
         starts = [(start.first, start.title) for start in topics.since(connection, session.pk, first, limit=limit + 1)]
-        memory = versions.memory(connection, session.pk, session.version)
+        memory = versions.corrected_memory(connection, session.pk, session.version)
+        corrected = corrections.current(connection, session.pk)
     # The first topic is listed even before a worker has named it.
     if first == 1 and session.last_seq and all(start != 1 for start, _ in starts):
         starts.insert(0, (1, ""))
@@ -37,7 +39,7 @@ def topic_page(runtime: Runtime, address: Address, first: int, limit: int) -> To
     ends = [*(start - 1 for start, _ in starts[1:]), session.last_seq]
     listed = []
     for (start, title), end in zip(starts[:limit], ends, strict=False):
-        topic = ListedTopic(start, end, title, open=end == session.last_seq)
+        topic = ListedTopic(start, end, corrected_title(title, start, end, corrected), open=end == session.last_seq)
         if archive := archives.get((start, end)):
             topic = topic._replace(title=archive.title, summary=_summary(archive), author=archive.author)
         listed.append(topic)
@@ -46,6 +48,6 @@ def topic_page(runtime: Runtime, address: Address, first: int, limit: int) -> To
 
 def _summary(archive: Topic) -> str:
     """Return an archive as text: a model's notes if a model titled it, or else the topic's quoted lines."""
-    if any(note.part for note in archive.notes) and archive.author == LOCAL:
+    if any(note.part for note in archive.notes) and archive.author in (LOCAL, CALLER):
         return whole_text(Memory(working=archive.notes))
     return "\n".join(note.text for note in archive.notes if not note.part)

@@ -2,23 +2,45 @@
 
 from typing import Literal
 
+from sqlalchemy import Connection
+
 from foldline_api.runtime.resources import Runtime
+from foldline_core.memory.corrections import corrected
 from foldline_core.memory.diff import Diff, diff
+from foldline_core.memory.render import whole_text
 from foldline_core.memory.snapshot import Memory
 from foldline_core.runtime.job_kinds import JobKind
-from foldline_core.store import jobs, sessions, status, versions
-from foldline_core.store.sessions import Address
+from foldline_core.store import corrections, jobs, sessions, status, versions
+from foldline_core.store.sessions import Address, Session
 from foldline_core.store.status import SessionStatus
-from foldline_core.store.versions import Version
+from foldline_core.store.versions import Status, Version
 
 VersionOrLatest = int | Literal["latest"]
+
+
+def version_page(runtime: Runtime, address: Address, after: int, limit: int, wanted: Status | None) -> list[Version]:
+    with runtime.snapshot() as connection:
+        session = sessions.get(connection, address)
+        page = versions.page(connection, session.pk, after=after, limit=limit, status=wanted)
+        return [_as_shown(connection, session, each)[0] if _is_in_use(session, each) else each for each in page]
+
+
+def _is_in_use(session: Session, version: Version) -> bool:
+    return version.number in (session.version, session.held)
+
+
+def _as_shown(connection: Connection, session: Session, version: Version) -> tuple[Version, Memory]:
+    """Return a version with its memory: corrected if it is in use, and otherwise as it was written."""
+    stored = versions.memory(connection, session.pk, version.number)
+    shown = corrected(stored, corrections.current(connection, session.pk)) if _is_in_use(session, version) else stored
+    return (version if shown is stored else version._replace(text=whole_text(shown))), shown
 
 
 def get_with_memory(runtime: Runtime, address: Address, wanted: VersionOrLatest) -> tuple[Version, Memory]:
     with runtime.snapshot() as connection:
         session = sessions.get(connection, address)
         version = versions.get(connection, session.pk, session.version if wanted == "latest" else wanted)
-        return version, versions.memory(connection, session.pk, version.number)
+        return _as_shown(connection, session, version)
 
 
 def compare(runtime: Runtime, address: Address, wanted: VersionOrLatest, against: int | None) -> Diff:
@@ -29,7 +51,7 @@ def compare(runtime: Runtime, address: Address, wanted: VersionOrLatest, against
         if against:
             versions.get(connection, session.pk, against)  # This raises NotFoundError for an unknown version.
         old = new.made_from if against is None else against
-        return diff(versions.memory(connection, session.pk, old), versions.memory(connection, session.pk, new.number))
+        return diff(*(versions.corrected_memory(connection, session.pk, number) for number in (old, new.number)))
 
 
 def review(runtime: Runtime, address: Address, number: int, *, approve: bool) -> Version:
@@ -38,6 +60,13 @@ def review(runtime: Runtime, address: Address, number: int, *, approve: bool) ->
         session = sessions.lock(connection, address)
         versions.decide(connection, session, number, approve=approve)
         wakes += jobs.owe(connection, session.pk, JobKind.SUMMARIZE)
+        return versions.get(connection, session.pk, number)
+
+
+def reopen(runtime: Runtime, address: Address, number: int) -> Version:
+    with runtime.engine.begin() as connection:
+        session = sessions.lock(connection, address)
+        versions.reopen(connection, session, number)
         return versions.get(connection, session.pk, number)
 
 

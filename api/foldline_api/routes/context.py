@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from foldline_api.operations.read import ContextRequest, Served, read_context
 from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
@@ -40,9 +41,10 @@ class Lag(BaseModel):
     """How far the workers are behind the newest turn."""
 
     turns: int = Field(
-        description="The turns not yet summarized if that work is due, and otherwise those not yet indexed."
+        description="The turns not yet summarized if that work is due or is stopped by a review, and otherwise those "
+        "not yet indexed."
     )
-    seconds: float = Field(description="How long the oldest pending work has waited.")
+    seconds: float = Field(description="How long the oldest pending work has waited, or the review has stopped it.")
 
 
 class ContextOut(BaseModel):
@@ -71,6 +73,14 @@ class ContextOut(BaseModel):
         description="The ids of tool calls that have no result yet. Send the context to a model only when this is "
         "empty."
     )
+    what_if: bool = Field(
+        False, description="True for a preview that comes from no stored fold, so that no agent has been served it."
+    )
+    sources: list[tuple[int, int] | None] | None = Field(
+        None,
+        description="If you asked for them, the first and the last turn that each message comes from. It is null for a "
+        "message that Foldline made, such as the memory.",
+    )
 
 
 @router.get("/context", response_model=ContextOut, summary="Get a context")
@@ -94,18 +104,28 @@ async def get_context(
     ] = None,
     at: Annotated[
         int | None,
-        Query(ge=1, le=SEQ, description="Preview the context that was, or would have been, served at this turn."),
+        Query(
+            ge=1,
+            le=SEQ,
+            description="Preview the context that was served at this turn, with the budget of that time, or else the "
+            "one that would have been.",
+        ),
     ] = None,
+    preview: Annotated[bool, Query(description="Preview the context that a read would get now.")] = False,
+    sources: Annotated[bool, Query(description="Also say which turns each message comes from.")] = False,
 ) -> Response:
     """Return the session's history as messages that fit a token budget.
 
     A history that fits is returned whole. Otherwise the context holds the system prompt, a memory of the older turns,
-    and the recent turns. The request never waits for a model or a worker. A preview, with `version` or `at`, stores no
-    fold and does not count in the stats. A budget that is too small gets a 422 `budget_too_small` with `min_budget`.
+    and the recent turns. The request never waits for a model or a worker. A preview stores no fold and does not count
+    in the stats. A budget that is too small gets a 422 `budget_too_small` with `min_budget`.
     """
-    request = ContextRequest(budget=budget, format=format, query=query.strip(), version=version, at=at)
+    request = ContextRequest(budget=budget, format=format, query=query.strip(), version=version, at=at, preview=preview)
     served = await read_context(runtime, address, request)
-    return Response(msgspec.json.encode(_body(served)), media_type="application/json")
+    body = _body(served)
+    if sources:
+        body["sources"] = await run_in_threadpool(served.loaded.sources, served.context)
+    return Response(msgspec.json.encode(body), media_type="application/json")
 
 
 def _body(served: Served) -> dict[str, Any]:
@@ -125,4 +145,5 @@ def _body(served: Served) -> dict[str, Any]:
         "coverage": [{"from": first, "to": last, "as": fate} for first, last, fate in context.coverage],
         "lag": {"turns": status.lag_turns, "seconds": status.lag_seconds},
         "pending_calls": [call.id for call in context.pending],
+        **({"what_if": True} if served.is_what_if else {}),
     }

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal
 
-from fastapi import Path
+from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
 from foldline_api.operations import pins
 from foldline_api.web.routing import TEXT_PATTERN, AddressDep, RuntimeDep, session_router
+from foldline_api.web.strictness import DESTROYS
 from foldline_core.context.plan import CallerPin
 from foldline_core.limits import ID_CHARS, PIN_CHARS
 from foldline_core.memory.snapshot import Pin
@@ -17,7 +18,7 @@ router = session_router("pins")
 class PinIn(BaseModel):
     """A text to keep in every context."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"text": "Book window seats only."}]})
 
     text: str = Field(max_length=PIN_CHARS, pattern=r"\S", description="The text, which is never shortened or masked.")
     key: str | None = Field(
@@ -45,6 +46,11 @@ class PinOut(BaseModel):
         None,
         description="The day on which it was said, from the turn's `created_at`. Only the workers' pins have this.",
     )
+    warning: str | None = Field(
+        None,
+        exclude_if=lambda warning: warning is None,
+        description="Present when you add a pin, if the pins then leave little or no room in the policy's budget.",
+    )
 
 
 class PinsOut(BaseModel):
@@ -61,9 +67,15 @@ def _pin_out(pin: CallerPin | Pin) -> PinOut:
 
 
 @router.post("/pins", status_code=201, summary="Add a pin")
-def add_pin(runtime: RuntimeDep, address: AddressDep, pin: PinIn) -> PinOut:
+def add_pin(
+    runtime: RuntimeDep,
+    address: AddressDep,
+    pin: PinIn,
+    dry_run: Annotated[bool, Query(description="Store nothing, and only find out whether there is a warning.")] = False,
+) -> PinOut:
     """Keep a text, word for word, in every context from now on. This creates the session if it does not exist."""
-    return _pin_out(pins.add(runtime, address, pin.text, pin.key))
+    added = pins.add(runtime, address, pin.text, pin.key, dry_run=dry_run)
+    return _pin_out(added.pin).model_copy(update={"warning": added.warning})
 
 
 @router.get("/pins", summary="List pins")
@@ -72,7 +84,7 @@ def list_pins(runtime: RuntimeDep, address: AddressDep) -> PinsOut:
     return PinsOut(pins=[_pin_out(pin) for pin in pins.current(runtime, address)])
 
 
-@router.delete("/pins/{pin}", status_code=204, summary="Delete a pin")
+@router.delete("/pins/{pin}", status_code=204, summary="Delete a pin", dependencies=DESTROYS)
 def delete_pin(
     runtime: RuntimeDep,
     address: AddressDep,

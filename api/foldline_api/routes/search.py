@@ -3,13 +3,23 @@
 from datetime import date, datetime, time
 from typing import Annotated, Any
 
-from fastapi import Depends, Path, Query
+from fastapi import Depends, Query
 from msgspec.structs import asdict, replace
 from pydantic import AfterValidator, BaseModel, Field
 
 from foldline_api.operations.entities import entities_of_user
 from foldline_api.operations.search import MAX_USER_SESSIONS, Found, find, turn_text
-from foldline_api.web.routing import AddressDep, FromSeq, RuntimeDep, TenantDep, ToSeq, User, session_router, v1_router
+from foldline_api.web.routing import (
+    AddressDep,
+    FromSeq,
+    RuntimeDep,
+    Seq,
+    TenantDep,
+    ToSeq,
+    User,
+    session_router,
+    v1_router,
+)
 from foldline_core.errors import InvalidError
 from foldline_core.limits import SEQ
 from foldline_core.messages.view import DEFAULT_FORMAT, Format, Role
@@ -183,7 +193,7 @@ async def _hit_fields(found: Found) -> list[dict[str, Any]]:
 def read_turn(
     runtime: RuntimeDep,
     address: AddressDep,
-    seq: Annotated[int, Path(ge=1, le=SEQ, description="The turn's number.")],
+    seq: Seq,
     page: Annotated[int, Query(ge=1, le=SEQ, description="The page to return.")] = 1,
     page_chars: Annotated[
         int, Query(ge=MIN_PAGE_CHARS, le=MAX_PAGE_CHARS, description="The most characters on a page.")

@@ -17,11 +17,12 @@ from foldline_api.web.routing import (
     session_router,
     v1_router,
 )
+from foldline_api.web.strictness import DESTROYS
 from foldline_core.limits import ID_CHARS, SEQ
 from foldline_core.messages.view import Format
 from foldline_core.policy import Policy
 from foldline_core.store import status
-from foldline_core.store.status import SessionStatus
+from foldline_core.store.status import Order, Search, SessionStatus
 
 MAX_WAIT_SECONDS = 300
 MAX_PAGE_SESSIONS = 1_000
@@ -42,6 +43,10 @@ class SessionOut(BaseModel):
     through_seq: int = Field(description="The last turn that has been summarized.")
     indexed_through: int = Field(description="The last turn in the search index.")
     held: int | None = Field(description="The version that is waiting for your review, if any.")
+    rejected: int | None = Field(
+        description="The version whose rejection has stopped summarizing, if any. Work resumes when you reopen it, "
+        "rebuild the memory or turn `review` off, or when new turns come."
+    )
     pending: bool = Field(
         description="Whether work is due or running. Work that is postponed, or waiting for a review, does not count."
     )
@@ -56,11 +61,15 @@ class SessionOut(BaseModel):
 
 class SessionsOut(BaseModel):
     sessions: list[SessionOut]
-    next: str | None = Field(description="Pass this as `after` to get the next page. It is null on the last page.")
+    total: int = Field(description="How many sessions match `user` and `q`, on all pages.")
+    next: str | None = Field(
+        description="Pass this as `after` to get the next page. It is null on the last page, and with another `sort` "
+        "than `id`."
+    )
 
 
 class ForkIn(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"id": "trip-copy"}]})
 
     id: str = Field(max_length=ID_CHARS, pattern=ID_PATTERN, description="The new session's id.")
     through: int | None = Field(None, ge=0, le=SEQ, description="The last turn to copy. By default, the newest.")
@@ -74,6 +83,7 @@ def session_out(state: SessionStatus) -> SessionOut:
             "tokens": session.total_tokens,
             "epoch": session.public_epoch,
             "held": session.held or None,
+            "rejected": session.rejected or None,
             "pending": state.pending,
             "lag": Lag(turns=state.lag_turns, seconds=state.lag_seconds),
             "policy": session.policy,
@@ -102,7 +112,7 @@ def put_session(runtime: RuntimeDep, address: AddressDep, changes: Policy | None
     return session_out(sessions.change_policy(runtime, address, changes or Policy()))
 
 
-@router.delete("", status_code=204, summary="Delete a session")
+@router.delete("", status_code=204, summary="Delete a session", dependencies=DESTROYS)
 def delete_session(runtime: RuntimeDep, address: AddressDep) -> None:
     """Delete the session's turns and everything made from them. It is no error if the session does not exist."""
     sessions.delete(runtime, address)
@@ -134,9 +144,21 @@ def list_sessions(
     user: Annotated[
         str | None, Query(max_length=ID_CHARS, pattern=TEXT_PATTERN, description="List only this user's sessions.")
     ] = None,
+    q: Annotated[
+        str,
+        Query(
+            max_length=ID_CHARS,
+            pattern=TEXT_PATTERN,
+            description="List only the sessions whose id or user contains this text, in any letter case.",
+        ),
+    ] = "",
+    sort: Annotated[Order, Query(description="By `id`, or the most `lag`, `size` or recent `activity` first.")] = "id",
+    offset: Annotated[int, Query(ge=0, le=SEQ, description="How many sessions to skip, to page in any order.")] = 0,
 ) -> SessionsOut:
-    """List your tenant's sessions, in the order of their ids."""
-    with runtime.engine.connect() as connection:
-        page = status.page(connection, tenant, after=after, limit=limit + 1, user=user)
-    next_after = page[limit - 1].session.id if len(page) > limit else None
-    return SessionsOut(sessions=[session_out(state) for state in page[:limit]], next=next_after)
+    """List your tenant's sessions, by default in the order of their ids."""
+    search = Search(user, q.strip())
+    with runtime.snapshot() as connection:
+        page = status.page(connection, tenant, search, sort, after=after, offset=offset, limit=limit + 1)
+        total = status.count(connection, tenant, search)
+    next_after = page[limit - 1].session.id if len(page) > limit and sort == "id" else None
+    return SessionsOut(sessions=[session_out(state) for state in page[:limit]], total=total, next=next_after)

@@ -7,12 +7,20 @@ import msgspec
 from fastapi import Path, Query
 from pydantic import BaseModel, Field
 
-from foldline_api.operations.versions import compare, get_with_memory, rebuild_memory, review, roll_back_to
+from foldline_api.operations.versions import (
+    compare,
+    get_with_memory,
+    rebuild_memory,
+    reopen,
+    review,
+    roll_back_to,
+    version_page,
+)
 from foldline_api.routes.sessions import SessionOut, session_out
 from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
+from foldline_api.web.strictness import DESTROYS
 from foldline_core.limits import SEQ
 from foldline_core.memory.diff import Diff
-from foldline_core.store import sessions, versions
 from foldline_core.store.versions import Status, Version, VersionKind
 
 MAX_PAGE_VERSIONS = 1_000
@@ -26,7 +34,7 @@ VersionOrLatest = Annotated[
 
 
 class SummaryOut(BaseModel):
-    """One version of the memory. Its content never changes."""
+    """One version of the memory. The latest and the held one are shown with your corrections."""
 
     version: int
     parent: int = Field(description="The version that this one follows, or 0 for none.")
@@ -72,9 +80,7 @@ def list_summaries(
     status: Annotated[Status | None, Query(description="List only versions with this status.")] = None,
 ) -> SummariesOut:
     """List the versions of the session's memory, oldest first."""
-    with runtime.engine.connect() as connection:
-        session = sessions.get(connection, address)
-        page = versions.page(connection, session.pk, after=after, limit=limit + 1, status=status)
+    page = version_page(runtime, address, after, limit + 1, status)
     next_after = page[limit - 1].number if len(page) > limit else None
     summaries = [SummaryOut.model_validate(_fields(version)) for version in page[:limit]]
     return SummariesOut(summaries=summaries, next=next_after)
@@ -107,7 +113,7 @@ def approve_summary(runtime: RuntimeDep, address: AddressDep, version: VersionNu
     return SummaryOut.model_validate(_fields(review(runtime, address, version, approve=True)))
 
 
-@router.post("/summaries/{version}/reject", summary="Reject a held version")
+@router.post("/summaries/{version}/reject", summary="Reject a held version", dependencies=DESTROYS)
 def reject_summary(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) -> SummaryOut:
     """Turn down a version that is held for review.
 
@@ -117,7 +123,13 @@ def reject_summary(runtime: RuntimeDep, address: AddressDep, version: VersionNum
     return SummaryOut.model_validate(_fields(review(runtime, address, version, approve=False)))
 
 
-@router.post("/summaries/{version}/rollback", summary="Roll back to a version")
+@router.post("/summaries/{version}/reopen", summary="Reopen a rejected version")
+def reopen_summary(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) -> SummaryOut:
+    """Hold a rejected version for review again, so that you can approve it and then correct its lines."""
+    return SummaryOut.model_validate(_fields(reopen(runtime, address, version)))
+
+
+@router.post("/summaries/{version}/rollback", summary="Roll back to a version", dependencies=DESTROYS)
 def roll_back(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) -> SessionOut:
     """Make an earlier active version the latest, and supersede the versions after it.
 
@@ -126,7 +138,7 @@ def roll_back(runtime: RuntimeDep, address: AddressDep, version: VersionNumber) 
     return session_out(roll_back_to(runtime, address, version))
 
 
-@router.post("/rebuild", status_code=202, summary="Rebuild the memory")
+@router.post("/rebuild", status_code=202, summary="Rebuild the memory", dependencies=DESTROYS)
 def rebuild(runtime: RuntimeDep, address: AddressDep) -> SessionOut:
     """Supersede every version, and have the workers make the memory again from the original turns.
 

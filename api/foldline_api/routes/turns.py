@@ -7,11 +7,13 @@ import msgspec
 from fastapi import Header, Query, Request, Response
 from pydantic import BaseModel, Field
 
+from foldline_api.operations.branches import take_back
 from foldline_api.operations.post import post
 from foldline_api.operations.sessions import rewind_to_before
 from foldline_api.routes.sessions import SessionOut, session_out
 from foldline_api.web.batches import Batch, read_batch
 from foldline_api.web.routing import TEXT_PATTERN, AddressDep, FromSeq, RuntimeDep, ToSeq, session_router
+from foldline_api.web.strictness import DESTROYS
 from foldline_core.limits import ID_CHARS, SEQ
 from foldline_core.messages.turns import Kind
 from foldline_core.messages.view import Format
@@ -100,7 +102,15 @@ def get_turns(
     return Response(msgspec.json.encode(body), media_type="application/json")
 
 
-@router.delete("/turns", summary="Rewind a session")
-def rewind_turns(runtime: RuntimeDep, address: AddressDep, first: FromSeq) -> SessionOut:
-    """Delete the turn `from` and all later turns, with everything made from them and any pins added since."""
-    return session_out(rewind_to_before(runtime, address, first))
+@router.delete("/turns", summary="Rewind a session", dependencies=DESTROYS)
+def rewind_turns(
+    runtime: RuntimeDep,
+    address: AddressDep,
+    first: FromSeq,
+    branch: Annotated[bool, Query(description="Keep what is removed as a branch, which can be restored.")] = False,
+) -> SessionOut:
+    """Delete the turn `from` and all later turns, with everything made from them and any pins added since.
+
+    Without `branch` this is final. To remove the content of a single turn, erase that turn instead.
+    """
+    return session_out((take_back if branch else rewind_to_before)(runtime, address, first))

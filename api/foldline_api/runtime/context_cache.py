@@ -1,7 +1,7 @@
 """A fold loaded together with the turns that it serves, and this process's cache of such folds."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from cachetools import LRUCache
 
 from foldline_core.context.plan import Prompt
 from foldline_core.context.serve import Context, Style, serve
+from foldline_core.context.sources import sources
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Reasoning
 from foldline_core.store.folds import StoredFold
@@ -59,6 +60,10 @@ class LoadedFold:
 
     def with_recalled(self, recalled: str) -> Context:
         return serve(self.prompt, self.stored.fold, self.turns, self.last_seq, self.style, recalled)
+
+    def sources(self, context: Context) -> list[tuple[int, int] | None]:
+        """Return the first and the last turn of each message of a context that was made from this fold."""
+        return sources(context.messages, self.style.format, self.prompt, self.stored.fold, self.turns)
 
     def extended(self, session: Session, new: Sequence[Turn]) -> "LoadedFold":
         """Return a copy that also serves the `new` turns, which must reach the session's newest."""
@@ -126,6 +131,12 @@ class ContextCache:
         if _estimated_bytes(loaded) <= MAX_ENTRY_BYTES:
             with self._lock:
                 self._entries[loaded.session.pk, loaded.room, loaded.style.format] = loaded
+
+    def forget(self, pks: Collection[int]) -> None:
+        """Drop these sessions' entries now, so that erased text does not stay in memory until they are evicted."""
+        with self._lock:
+            for key in [key for key in self._entries if key[0] in pks]:
+                del self._entries[key]
 
 
 def _estimated_bytes(loaded: LoadedFold) -> int:

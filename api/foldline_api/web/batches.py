@@ -21,11 +21,14 @@ from foldline_core.store.append import Key
 class Batch(BaseModel):
     """The messages to append to a session."""
 
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(
+        extra="forbid",
+        strict=True,
+        json_schema_extra={"examples": [{"messages": [{"role": "user", "content": "Book me the evening flight."}]}]},
+    )
 
     messages: list[Any] = Field(
         json_schema_extra={"maxItems": MESSAGES_PER_POST, "items": {"type": "object"}},
-        examples=[[{"role": "user", "content": "Book me the evening flight to Lisbon."}]],
         description='The messages, in your provider\'s format. Each may also have `created_at` (ISO 8601) and `"pin": '
         "true`.",
     )

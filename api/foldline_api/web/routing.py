@@ -44,7 +44,13 @@ async def _tenant(request: Request) -> str:
 async def _address(
     request: Request,
     id: Annotated[
-        str, Path(max_length=ID_CHARS, pattern=ID_PATTERN, description="The session's id, which you choose.")
+        str,
+        Path(
+            max_length=ID_CHARS,
+            pattern=ID_PATTERN,
+            description="The session's id, which you choose.",
+            openapi_examples={"trip": {"summary": "A session named trip", "value": "trip"}},
+        ),
     ],
 ) -> Address:
     return Address(_tenant_of(request), id)
@@ -53,6 +59,7 @@ async def _address(
 RuntimeDep = Annotated[Runtime, Depends(_runtime)]
 TenantDep = Annotated[str, Depends(_tenant)]
 AddressDep = Annotated[Address, Depends(_address)]
+Seq = Annotated[int, Path(ge=1, le=SEQ, description="The turn's number.")]
 FromSeq = Annotated[int, Query(alias="from", ge=1, le=SEQ, description="The number of the first turn.")]
 ToSeq = Annotated[int, Query(alias="to", ge=0, le=SEQ, description="The number of the last turn, inclusive.")]
 User = Annotated[

@@ -32,6 +32,8 @@ def work(info: "SessionInfo") -> str:
     """Describe the state of a session's background work in a word or two."""
     if info.held:
         return f"version {info.held} held"
+    if info.rejected:
+        return f"version {info.rejected} rejected"
     if info.last_error:
         return "failing"
     return "pending" if info.pending else "done"

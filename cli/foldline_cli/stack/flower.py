@@ -1,6 +1,7 @@
 """Runs Flower read-only, and refuses requests from other sites' web pages."""
 
 import os
+from functools import cache
 from typing import Any
 
 from flower.app import Flower
@@ -10,6 +11,7 @@ from tornado.httputil import HTTPServerRequest
 from tornado.web import ErrorHandler
 
 from foldline_core.runtime.hosts import is_loopback
+from foldline_core.runtime.job_kinds import QUEUES
 from foldline_worker.app import app
 
 TASKS_KEPT = 10_000
@@ -21,8 +23,17 @@ class _Monitor(Flower):  # type: ignore[misc]
             return super().find_handler(request, **kwargs)
         return self.get_handler_delegate(request, ErrorHandler, {"status_code": 403})
 
+    def get_handler_delegate(self, request: HTTPServerRequest, target_class: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().get_handler_delegate(request, _with_all_queues(target_class), *args, **kwargs)
+
     def log_request(self, handler: object) -> None:
         """Log nothing, because Flower's pages poll every second."""
+
+
+@cache
+def _with_all_queues(handler: type) -> type:
+    """Make a page list every queue. Flower knows only those of the workers that it has heard from so far."""
+    return type(handler.__name__, (handler,), {"get_active_queue_names": lambda _: sorted(set(QUEUES.values()))})
 
 
 def _is_local(request: HTTPServerRequest) -> bool:

@@ -18,7 +18,9 @@ from foldline_core.context.serve import Style, coverage, serve
 from foldline_core.context.served_memory import ServedMemory
 from foldline_core.context.shrinking import shrink
 from foldline_core.language.tokens import FRAMING_TOKENS, Count
-from foldline_core.memory.render import Rendered
+from foldline_core.memory.corrections import corrected
+from foldline_core.memory.render import Rendered, whole_text
+from foldline_core.memory.snapshot import Memory
 
 FILL_SHARE = 0.55
 """How full a new fold normally is. The rest is room to grow, during which the prefix stays cached."""
@@ -93,9 +95,22 @@ def _whole_history(material: Material, count: Count) -> Fold | None:
     first = material.prompt.turns + 1
     if len(material.recent) < material.last_seq - first + 1 or any(turn.clipped for turn in material.recent):
         return None
-    memory = memory_message(Contents(material.anchors, [pin for pin in material.pins.kept if pin.seq is None]))
+    pins = [pin for pin in material.pins.kept if pin.seq is None]
+    memory = memory_message(Contents(material.anchors, pins, whole_text(corrected(Memory(), material.corrections))))
     tokens = FRAMING_TOKENS + count(memory) if memory else 0
     return Fold(material.last_seq, (Kept(first, material.last_seq),), memory, tokens, whole=not memory)
+
+
+def _servable(groups: Sequence[DraftGroup], material: Material) -> list[DraftGroup]:
+    """Leave out the summarized groups that would bring back a forgotten value, or words that the caller corrected."""
+    memory, corrected_turns = material.memory, material.corrected_turns
+
+    def is_withheld(group: DraftGroup) -> bool:
+        if group.drafts[0].turn.kind == "system" or group.last > memory.through_seq:
+            return False
+        return group.last <= memory.withheld_through or any(d.turn.seq in corrected_turns for d in group.drafts)
+
+    return [group for group in groups if not is_withheld(group)]
 
 
 class _Room(NamedTuple):
@@ -127,10 +142,7 @@ class _Folder:
         asking = [group for group in (*groups, self.newest) if any(s.turn.kind == "request" for s in group.drafts)]
         self.request = asking[-1] if asking and asking[-1] is not self.newest else None
         self.exchange = [self.request, self.newest] if self.request else [self.newest]
-        withheld = material.memory.withheld_through
-        self.others = [
-            g for g in groups if g is not self.request and (g.last > withheld or g.drafts[0].turn.kind == "system")
-        ]
+        self.others = _servable([group for group in groups if group is not self.request], material)
         self.served_memory = ServedMemory(material, asking, count)
 
     def least(self) -> Fold:
@@ -266,6 +278,7 @@ class _Folder:
     def _finish(self, served: Sequence[DraftGroup], remembered: Rendered) -> Fold:
         material, summarized_through = self.material, self.material.memory.through_seq
         fold = Fold(material.last_seq, tuple(items_of(served)), marks=remembered.marks)
+        fold = replace(fold, corrected=tuple(sorted(material.corrected_turns)))
         if remembered.text:
             fold = replace(fold, version=material.version, through_seq=summarized_through)
         omitted, verbatim = self._omitted(fold), set(fold.verbatim_seqs())

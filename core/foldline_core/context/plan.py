@@ -5,7 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from foldline_core.memory.snapshot import Memory
+from foldline_core.memory.corrections import Correction
+from foldline_core.memory.snapshot import LOCAL, Memory
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Format, Message, Raw
 
@@ -22,7 +23,7 @@ class Prompt(Struct, frozen=True):
     stands_for_turns: bool = True
     """Whether the prompt is those turns. It is false once a `system` field has replaced them."""
     since: int = 0
-    """The session's newest turn at the time when this prompt replaced another, or 0."""
+    """The session's newest turn when this prompt replaced another or a turn was erased, whichever was later, or 0."""
 
 
 class CallerPin(Struct, frozen=True):
@@ -51,11 +52,18 @@ class Material(Struct, frozen=True):
     version: int = 0
     memory: Memory = Memory()
     pins: Pins = Pins()
+    corrections: Sequence[Correction] = ()
     anchors: Sequence[str] = ()
     kept_from: int = 0
     """The first turn of the rounds that the policy wants verbatim."""
     marks: frozenset[int] = frozenset()
     """The checksums of the memory's lines in the reader's previous fold, which the new fold extends if it can."""
+
+    @property
+    def corrected_turns(self) -> frozenset[int]:
+        """The turns whose own words a correction overrides. Serving them as posted would bring those words back."""
+        quoted = (each.item.note for each in self.corrections if each.item.origin != "heading")
+        return frozenset(note.seq for note in quoted if note.author == LOCAL)
 
 
 class Kept(Struct, frozen=True, tag=True):
@@ -105,6 +113,8 @@ class Fold(Struct, frozen=True, omit_defaults=True):
     """Whether the fold is simply the history, unchanged."""
     marks: tuple[int, ...] = ()
     """A checksum of each line of the memory that it serves."""
+    corrected: tuple[int, ...] = ()
+    """The turns whose words the caller has corrected, which are not to be recalled."""
 
     def verbatim_seqs(self) -> list[int]:
         return [seq for item in self.items if isinstance(item, Kept) for seq in range(item.first, item.last + 1)]

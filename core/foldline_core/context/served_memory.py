@@ -10,6 +10,7 @@ from foldline_core.language.cues import is_courtesy
 from foldline_core.language.secrets import scrub
 from foldline_core.language.sentences import ends_of
 from foldline_core.language.tokens import Count
+from foldline_core.memory.corrections import corrected
 from foldline_core.memory.render import Rendered, Renderer
 from foldline_core.memory.snapshot import GOAL_CHARS, Goal, Memory
 from foldline_core.messages.view import Call, Result, Text
@@ -28,6 +29,7 @@ class ServedMemory:
         self._memory = replace(memory, pins=tuple(pin for pin in memory.pins if pin.id not in dismissed))
         if not material.version:
             self._memory = _first_request(asking)
+        self._memory = corrected(self._memory, material.corrections)
 
     def beside(self, served: Sequence[DraftGroup]) -> Renderer:
         """Return a renderer that skips the lines of the turns in `served`.

@@ -13,6 +13,8 @@ from foldline_core.language.lexicon import LANGUAGES, UNSPACED, WORDS, any_patte
 from foldline_core.language.word_file import PasswordWords
 
 MASK = "[secret]"
+ERASED = "[erased]"
+"""What stands in the place of a text that the caller erased."""
 
 # These lengths were set by hand. Looser ones mask ordinary words and ids, and stricter ones let secrets through.
 QUESTION_CHARS = 100

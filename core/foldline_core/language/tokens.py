@@ -4,7 +4,7 @@ import math
 import re
 import threading
 from binascii import a2b_base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib.resources import files
 from typing import Literal
 
@@ -68,10 +68,15 @@ def counter(tokenizer: Tokenizer = DEFAULT_TOKENIZER) -> Count:
     return _counters[tokenizer]
 
 
-def _load(tokenizer: Tokenizer) -> Count:
+def vocabulary(tokenizer: Tokenizer) -> Iterator[tuple[bytes, int]]:
+    """Yield each token of a shipped vocabulary with its rank, the commonest first."""
     # tiktoken's own loader would download the file or copy it into a cache folder, so the shipped file is read here.
     with files("foldline_core.language").joinpath("vocabularies", f"{tokenizer}.tiktoken").open("rb") as lines:
-        ranks = {a2b_base64(token): int(rank) for token, rank in map(bytes.split, lines)}
+        yield from ((a2b_base64(token), int(rank)) for token, rank in map(bytes.split, lines))
+
+
+def _load(tokenizer: Tokenizer) -> Count:
+    ranks = dict(vocabulary(tokenizer))
     encoding = tiktoken.Encoding(tokenizer, pat_str=_SPLITS[tokenizer], mergeable_ranks=ranks, special_tokens={})
     # This frees memory: the native encoder has its own copy, and `Encoding` needs this one only for pickling.
     ranks.clear()

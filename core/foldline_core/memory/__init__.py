@@ -6,6 +6,6 @@ worth most within a token allowance, and `layout` writes them out as a dated log
 the place to start reading.
 
 The other modules support that. `current` and `entities` work out the current value of each fact, `rollup` merges old
-topics, and `diff` compares two versions. `findings` and `audited_spans` are the stored results of audits. Nothing here
-does I/O.
+topics, and `diff` compares two versions. `findings` and `audited_spans` are the stored results of audits. `items`,
+`corrections` and `erasure` let a caller change what is remembered. Nothing here does I/O.
 """

@@ -15,6 +15,7 @@ from foldline_core.language.cues import cues_in
 from foldline_core.language.sentences import ELLIPSIS
 from foldline_core.memory.lines import Line
 from foldline_core.memory.snapshot import (
+    CALLER,
     DETAILS,
     LASTING_SECTIONS,
     LOCAL,
@@ -66,6 +67,8 @@ def label_of(note: Note) -> str:
     """Return the label before a note's text: the speaker, or "note" for a model's words, which are no quotation."""
     if note.author == LOCAL:
         return inert(note.speaker)
+    if note.author == CALLER:
+        return f"{inert(note.speaker)} (corrected)" if note.speaker else "corrected"
     section = f" ({note.section})" if note.section in LASTING_SECTIONS else ""
     origin = f" from {inert(note.speaker)} output" if note.speaker else ""
     return f"note{section}{origin}"

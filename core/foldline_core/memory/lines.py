@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from foldline_core.language.sentences import sentences
-from foldline_core.memory.snapshot import COPY_WEIGHT, DETAILS, LOCAL, Fact, Goal, Memory, Note, Pin, Topic
+from foldline_core.memory.snapshot import CALLER, COPY_WEIGHT, DETAILS, LOCAL, Fact, Goal, Memory, Note, Pin, Topic
 
 Claim = Literal["", "pin", "plan", "goal", "instructions", "test", "unread", "model"]
 """Why a line has priority for room, or "" if it competes by worth alone.
@@ -65,7 +65,7 @@ def lines_of(memory: Memory) -> list[Line]:
             note = Note(pin.text, pin.seq, "background", weight=UNQUOTED_WEIGHT, speaker=pin.speaker, date=pin.date)
             lines.append(Line(note, pin, "pin" if pin.reason == "stressed" else ""))
     for request in (memory.goal, *memory.former_goals):
-        if request and not request.speaker:
+        if request and request.text.strip() and not request.speaker:
             lines += _unquoted_request(request, "goal" if request is memory.goal else "")
     lines += (Line(_fact_note(fact), fact) for fact in memory.facts)
     return sorted(lines, key=_sort_key)
@@ -75,6 +75,8 @@ def _claim_of(note: Note, goal_turns: set[int], last_read: int) -> Claim:
     """Return the priority of a note that holds no pin. `last_read` is the last turn that a model has read."""
     if note.kind == "plan":
         return "plan"
+    if note.author == CALLER:
+        return "pin"
     if note.author != LOCAL and note.weight > COPY_WEIGHT:
         return "model"
     if note.claim:
@@ -121,6 +123,8 @@ def _has_heading(topic: Topic) -> bool:
     Code's title is a phrase taken out of context, so one with a figure in it could be mistaken for a current fact.
     """
     is_long = topic.last - topic.first + 1 >= SHORTEST_HEADED_TOPIC
+    if not topic.title:
+        return False
     return topic.author != LOCAL or (is_long and not any(map(str.isdigit, topic.title)))
 
 

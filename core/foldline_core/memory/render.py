@@ -8,7 +8,7 @@ from foldline_core.language.tokens import Count
 from foldline_core.memory.layout import closing_lines, is_state, log_lines
 from foldline_core.memory.lines import Line, lines_of
 from foldline_core.memory.selection import Selector
-from foldline_core.memory.snapshot import Memory
+from foldline_core.memory.snapshot import CALLER, Memory
 
 # These numbers were set by hand while reading sample output. Lower thresholds of worth make a fold reserve more room
 # for the memory, and leave less for verbatim turns.
@@ -113,9 +113,10 @@ class Renderer:
 def _covering_turn(line: Line) -> int:
     """Return the turn that makes this line redundant if it is served verbatim.
 
-    A model's note on several turns, or on the state of the work, is never redundant, and gives 0.
+    A model's note on several turns or on the state of the work, and a correction, are never redundant, and give 0.
     """
-    return 0 if line.note.also or is_state(line.note) else line.note.seq
+    note = line.note
+    return 0 if note.also or is_state(note) or note.author == CALLER else note.seq
 
 
 def _is_vital(line: Line, worth: float) -> bool:

@@ -10,6 +10,10 @@ from msgspec import Struct
 
 LOCAL = "local"
 """The author of anything that code wrote without a model. Any other author is a model's name."""
+CALLER = "caller"
+"""The author of a line that the caller reworded. Such a line is added when a version is read, and not stored in it."""
+OUTCOME_MARK = " → "
+"""What stands between the call and its outcome in a call note."""
 COPY_WEIGHT = 0.35
 """The weight of a model's note that merely copies its turn. Only heavier notes get priority over quotations.
 

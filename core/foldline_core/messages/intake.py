@@ -108,7 +108,13 @@ def opens_group(before: GroupEnding, message: Message, kind: Kind) -> bool:
 
 def same_message(one: Raw, other: Raw) -> bool:
     """Return whether two messages are equal as JSON, ignoring nulls, cache marks and `created_at`."""
-    return one == other or _comparable(one, top=True) == _comparable(other, top=True)
+    return one == other or comparable(one) == comparable(other)
+
+
+def comparable(raw: Raw) -> Raw:
+    """Return a copy of the message without what `same_message` ignores."""
+    kept: Raw = _comparable(raw, top=True)
+    return kept
 
 
 def _comparable(value: Any, top: bool = False, marks: bool = True) -> Any:

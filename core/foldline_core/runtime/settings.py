@@ -76,6 +76,13 @@ class Settings(BaseSettings):
         "Fractions are allowed. If it is unset, sessions are kept for ever.",
     )
 
+    branch_days: float = Field(
+        7,
+        gt=0,
+        le=36_500,
+        description="For how many days the turns that `step` takes back can be restored. Fractions are allowed. "
+        "Give it to the API.",
+    )
     api_host: str | None = Field(
         None,
         description="The address that the API listens on. `foldline api` sets it from `--host`, so set it yourself "

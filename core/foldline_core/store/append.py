@@ -26,7 +26,7 @@ from foldline_core.language.tokens import Count, Tokenizer, counter
 from foldline_core.messages.intake import Posted, measure, opens_group, same_message
 from foldline_core.messages.view import Format, Raw
 from foldline_core.runtime.job_kinds import JobKind, Wake
-from foldline_core.store import jobs, pins, prompts
+from foldline_core.store import erasures, jobs, pins, prompts
 from foldline_core.store.prompts import Replacement
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import receipts, sessions, turns
@@ -128,12 +128,15 @@ def align(
     if system is not None:
         prompt = Replacement(system, format, reposted=False)
 
+    prompt = prompt and erasures.applied_to_prompt(connection, session, prompt)
+    rest = erasures.applied(connection, session, rest_start, rest, format)
     last = rest_start + len(rest) - 1
     stored = originals(connection, session.pk, rest_start, last) if rest_start <= session.last_seq else []
     for i, (old, posted) in enumerate(zip(stored, rest, strict=False), len(batch) - len(rest)):
         if not same_message(old.message, posted.message.raw or {}):
             detail = (
-                f"messages[{i}] differs from the stored turn {old.seq}. To replace it, DELETE /turns?from={old.seq}."
+                f"messages[{i}] differs from the stored turn {old.seq}. "
+                f"To replace it and all later turns, DELETE /turns?from={old.seq}&branch=true."
             )
             raise ConflictError("turn_conflict", detail, index=i, seq=old.seq, last_seq=session.last_seq)
     return Alignment(Receipt(first, last), rest[len(stored) :], prompt)

@@ -8,13 +8,25 @@ from sqlalchemy import Connection, Select, Table, select
 
 from foldline_core.store import turns
 from foldline_core.store.sessions import Session
-from foldline_core.store.tables import audited_spans, audits, facts, pins, prompts, topics, versions
+from foldline_core.store.tables import (
+    audited_spans,
+    audits,
+    corrections,
+    erasures,
+    facts,
+    pins,
+    prompts,
+    topics,
+    versions,
+)
 from foldline_core.transfer.records import (
     FORMAT_VERSION,
     AuditedSpanRecord,
     AuditRecord,
+    CorrectionRecord,
     Derived,
     End,
+    ErasureRecord,
     Header,
     PinRecord,
     PromptRecord,
@@ -24,14 +36,14 @@ from foldline_core.transfer.records import (
     VersionRecord,
 )
 
-# How much is read at a time. These were set by hand to bound an export's memory use; lower ones cost more queries.
-PAGE_TURNS = 1_000
-PAGE_BYTES = 8 * 2**20
 PAGE_ROWS = 50
+"""How many rows are read at a time. It was set by hand to bound an export's memory use."""
 
 RECORD_TABLES: dict[type[Derived], Table] = {
     PromptRecord: prompts,
     PinRecord: pins,
+    CorrectionRecord: corrections,
+    ErasureRecord: erasures,
     TopicRecord: topics,
     VersionRecord: versions,
     AuditRecord: audits,
@@ -57,10 +69,8 @@ def export(connection: Connection, session: Session) -> Iterator[Record]:
 
 
 def _body(connection: Connection, session: Session) -> Iterator[Record]:
-    first = 1
-    while page := turns.originals(connection, session.pk, first, first + PAGE_TURNS - 1, max_bytes=PAGE_BYTES):
-        yield from (TurnRecord(turn.seq, turn.format, turn.posted_at, turn.message) for turn in page)
-        first = page[-1].seq + 1
+    for turn in turns.all_originals(connection, session.pk):
+        yield TurnRecord(turn.seq, turn.format, turn.posted_at, turn.message)
     for shape, table in RECORD_TABLES.items():
         query: Select[Any] = select(table).where(table.c.session == session.pk).order_by(*table.primary_key)
         if table is versions:

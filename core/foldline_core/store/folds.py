@@ -32,6 +32,17 @@ def latest(connection: Connection, pk: int, room: int, at: int) -> StoredFold | 
     return StoredFold(row.number, row.revision, msgspec.json.decode(row.plan, type=Fold)) if row else None
 
 
+def room_at(connection: Connection, pk: int, at: int, preferred: int) -> int | None:
+    """Return the room of the fold that was in use at turn `at`, or None if there was none.
+
+    If readers with different rooms each had one, it is the `preferred` room, or else that of the newest fold.
+    """
+    order = (folds.c.revision.desc(), (folds.c.room == preferred).desc(), folds.c.number.desc())
+    query = select(folds.c.room).where(folds.c.session == pk, folds.c.at_seq <= at).order_by(*order)
+    room: int | None = connection.scalar(query.limit(1))
+    return room
+
+
 def store(connection: Connection, seen: Session, room: int, fold: Fold, after: StoredFold | None) -> StoredFold:
     """Store `fold` as the successor of `after`, by compare-and-set.
 

@@ -4,7 +4,6 @@ No job is owed until the last record is stored. Otherwise the workers would pay 
 later batches bring.
 """
 
-import json
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
@@ -32,8 +31,10 @@ from foldline_core.transfer.checks import damaged, last_turn_named
 from foldline_core.transfer.records import (
     AuditedSpanRecord,
     AuditRecord,
+    CorrectionRecord,
     Derived,
     End,
+    ErasureRecord,
     Header,
     PromptRecord,
     Record,
@@ -182,8 +183,7 @@ def _session_columns(header: Header, profiles: Path | None) -> dict[str, Any]:
     if policy.reserve >= policy.budget:
         raise ValueError("policy.reserve leaves nothing of the budget")
     find_profile(policy.profile, profiles)
-    chosen = json.dumps(policy.model_dump(exclude_unset=True))
-    return {"policy_json": chosen, "user_id": policy.user, "format": header.format, "created_at": header.created_at}
+    return {**sessions.policy_columns(policy), "format": header.format, "created_at": header.created_at}
 
 
 def _insert(connection: Connection, session: Session, record: Derived) -> Session:
@@ -199,6 +199,10 @@ def _insert(connection: Connection, session: Session, record: Derived) -> Sessio
         case VersionRecord():
             changes = _version_counters(session, record)
             facts = {name: row.pop(name) for name in ("learned", "retracted")}
+        case CorrectionRecord():
+            row["seq"] = record.correction.item.note.seq
+        case ErasureRecord():
+            changes = {"last_erased": max(session.last_erased, record.seq, 1), "erased_at": session.last_seq}
         case AuditRecord():
             row["serious"] = sum(finding.serious for finding in record.findings)
         case AuditedSpanRecord():
@@ -217,7 +221,9 @@ def _version_counters(session: Session, version: VersionRecord) -> dict[str, int
         raise ValueError(f"version {version.number} and its memory cover different turns")
     made = {"versions_made": version.number}
     if version.status not in ("active", "held"):
-        return made
+        stops_work = (version.status, version.kind, version.parent) == ("rejected", "incremental", session.version)
+        return {**made, "rejected": version.number} if stops_work and session.policy.review else made
+    made["rejected"] = 0
     if session.held or version.parent != session.version or version.through_seq < session.through_seq:
         raise ValueError(f"version {version.number} is {version.status}, but does not follow the active one before it")
     if version.status == "held":

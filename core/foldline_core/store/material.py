@@ -10,7 +10,7 @@ from foldline_core.context.window import ROOMS_LOADED, Window, choose_window, mo
 from foldline_core.language.tokens import counter
 from foldline_core.messages.shortening import BIG_TURN_TOKENS, CLIPPED_TOKENS, clipped_form
 from foldline_core.messages.turns import Turn
-from foldline_core.store import pins, turns, versions
+from foldline_core.store import corrections, pins, turns, versions
 from foldline_core.store.sessions import Session
 
 # Both counts were set by hand. Higher ones load more turns for each new fold.
@@ -62,6 +62,7 @@ def load(
         version=version,
         memory=memory,
         pins=pins.current(connection, pk, at=None if last_seq == session.last_seq else last_seq),
+        corrections=corrections.current(connection, pk, last_seq),
         anchors=session.policy.anchor_lines,
         kept_from=turns.first_of_rounds(connection, pk, window.first, last_seq, session.policy.keep_rounds),
         marks=frozenset(marks),

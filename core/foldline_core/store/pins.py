@@ -30,11 +30,15 @@ def add(
     connection: Connection, pk: int, text: str, *, at_seq: int, key: str | None = None, seq: int | None = None
 ) -> CallerPin:
     """Store a pin, which supersedes any earlier pin with the same `key`. The caller must hold the session's lock."""
-    others = [pin for pin in current(connection, pk).kept if key is None or pin.key != key]
-    if len(others) >= PINS_PER_SESSION:
-        raise InvalidError("too_many_pins", f"A session holds at most {PINS_PER_SESSION} pins. Delete one first.")
     number = _insert(connection, pk, text=text, key=key, seq=seq, at_seq=at_seq)
+    require_within_limit(connection, pk)
     return CallerPin(f"p{number}", text, key, seq)
+
+
+def require_within_limit(connection: Connection, pk: int) -> None:
+    """Raise InvalidError, and so undo the transaction, if the session now has too many pins."""
+    if len(current(connection, pk).kept) > PINS_PER_SESSION:
+        raise InvalidError("too_many_pins", f"A session holds at most {PINS_PER_SESSION} pins. Delete one first.")
 
 
 def remove(connection: Connection, pk: int, pin: CallerPin) -> None:

@@ -10,7 +10,7 @@ from foldline_core.language.tokens import counter
 from foldline_core.messages.conversion import read_message
 from foldline_core.messages.costs import message_tokens
 from foldline_core.messages.intake import same_message
-from foldline_core.messages.view import Format, Raw
+from foldline_core.messages.view import DEFAULT_FORMAT, Format, Raw
 from foldline_core.store import sessions, turns
 from foldline_core.store.sessions import Session
 from foldline_core.store.tables import prompts
@@ -28,6 +28,7 @@ class Replacement(NamedTuple):
 def current(connection: Connection, session: Session, at: int | None = None) -> Prompt:
     """Return the current system prompt, or the one that was served at turn `at`."""
     covered = min(session.prompt_turns, at or session.last_seq)
+    erased_at = min(session.erased_at, at or session.last_seq)
     row = None
     if session.prompt:
         served = prompts.c.number <= session.prompt if at is None else prompts.c.at_seq <= at
@@ -35,10 +36,11 @@ def current(connection: Connection, session: Session, at: int | None = None) -> 
         row = connection.execute(query.limit(1)).first()
     if row is None:
         leading = turns.load(connection, session, range(1, covered + 1), digested=False)
-        return Prompt(tuple(turn.message for turn in leading), sum(turn.tokens for turn in leading), covered)
+        tokens = sum(turn.tokens for turn in leading)
+        return Prompt(tuple(turn.message for turn in leading), tokens, covered, since=erased_at)
     messages = tuple(read_message(raw, row.format) for raw in row.messages)
     tokens = sum(message_tokens(message, counter(session.policy.tokenizer)) for message in messages)
-    return Prompt(messages, tokens, covered, stands_for_turns=row.reposted, since=row.at_seq)
+    return Prompt(messages, tokens, covered, stands_for_turns=row.reposted, since=max(row.at_seq, erased_at))
 
 
 def replace(connection: Connection, session: Session, new: Replacement, at_seq: int) -> None:
@@ -49,3 +51,15 @@ def replace(connection: Connection, session: Session, new: Replacement, at_seq: 
     number = session.prompt + 1
     connection.execute(insert(prompts).values(session=session.pk, number=number, at_seq=at_seq, **new._asdict()))
     sessions.change(connection, session.pk, prompt=number)
+
+
+def restore(connection: Connection, session: Session, holder: Session) -> None:
+    """Give the session the prompt that it had when the holder's branch was taken back."""
+    row = connection.execute(select(prompts).where(prompts.c.session == holder.pk)).first()
+    if row:
+        old = Replacement(row.messages, row.format, row.reposted)
+    else:
+        leading = turns.originals(connection, session.pk, 1, session.prompt_turns)
+        format = leading[0].format if leading else DEFAULT_FORMAT
+        old = Replacement([turn.message for turn in leading], format, reposted=True)
+    replace(connection, session, old, at_seq=session.last_seq)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple, cast
 
+import numpy as np
 import psycopg
 from msgspec.structs import astuple, replace
+from numpy.typing import NDArray
 from sqlalchemy import BigInteger, Connection, Float, Integer, LargeBinary, bindparam, case, func, select, true
 from sqlalchemy.dialects.postgresql import ARRAY
 
@@ -123,6 +125,15 @@ def tail(connection: Connection, session: Session, first: int, last: int) -> lis
     loaded = turns.load(connection, session, seqs, digested=False, whole_up_to=TAIL_WHOLE_TOKENS)
     posted = _posted_times(connection, session.pk, loaded[0].seq, last) if loaded else {}
     return [replace(turn, created_at=turn.created_at or posted.get(turn.seq)) for turn in loaded]
+
+
+def indexed_among(connection: Connection, pk: int, hashes: NDArray[np.uint32], *, except_seq: int) -> set[int]:
+    """Return those of the hashed terms that the index has for any turn but one."""
+    query = select(chunks.c.terms).where(chunks.c.session == pk, chunks.c.seq != except_seq)
+    found: set[int] = set()
+    for page in connection.scalars(query.execution_options(yield_per=PAGE_TURNS)).partitions():
+        found.update(np.intersect1d(np.frombuffer(b"".join(page), hashes.dtype), hashes).tolist())
+    return found
 
 
 def recent_sessions(connection: Connection, tenant: str, user: str, limit: int) -> list[Session]:

@@ -8,6 +8,7 @@ The row's locks order all other writes to the session. From the weakest to the s
 3. `lock_out_workers` (FOR UPDATE) excludes both. It is for anything that removes data, such as a rewind or a rollback.
 """
 
+import json
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -58,6 +59,11 @@ class Session(NamedTuple):
     error_source: str | None
     created_at: datetime
     active_at: datetime
+    rejected: int
+    last_erased: int
+    erased_at: int
+    parent_id: str | None
+    branch_of: int | None
 
     @property
     def policy(self) -> Policy:
@@ -105,6 +111,11 @@ def by_pk(connection: Connection, pk: int) -> Session | None:
     return Session._make(row) if row else None
 
 
+def reread(connection: Connection, pk: int) -> Session:
+    """Return the row as it is now. The caller must have locked it, so that it still exists."""
+    return Session._make(connection.execute(_BY_PK, {"pk": pk}).one())
+
+
 def lock(connection: Connection, address: Address, *, create: bool = False) -> Session:
     """Lock the session against other updates until commit, and return it. With `create`, create it if needed."""
     while (row := connection.execute(_LOCK, address._asdict()).first()) is None and create:
@@ -134,6 +145,12 @@ def change(connection: Connection, pk: int, **values: Any) -> Session:
     return Session._make(connection.execute(_CHANGE, {"changed": pk, **values}).one())
 
 
+def policy_columns(policy: Policy) -> dict[str, Any]:
+    """Return the columns of a session's row that hold this policy."""
+    chosen = json.dumps(policy.model_dump(exclude_unset=True))
+    return {"policy_json": chosen, "user_id": policy.user, "parent_id": policy.parent}
+
+
 def end_folds(connection: Connection, pk: int, **values: Any) -> Session:
     """Invalidate the session's stored folds, so that the next read makes a new one. Also sets the given columns."""
     return Session._make(connection.execute(_END_FOLDS, {"changed": pk, **values}).one())
@@ -148,13 +165,24 @@ def set_failure(connection: Connection, pk: int, failure: Failure | None) -> Non
     )
 
 
-def remove(connection: Connection, address: Address) -> None:
-    """Delete the session and all that belongs to it, if it exists."""
-    connection.execute(delete(sessions).where(sessions.c.tenant == address.tenant, sessions.c.id == address.id))
+def remove(connection: Connection, address: Address) -> list[int]:
+    """Delete the session and all that belongs to it. Returns its primary key in a list, if it existed."""
+    named = (sessions.c.tenant == address.tenant, sessions.c.id == address.id)
+    return list(connection.scalars(delete(sessions).where(*named).returning(sessions.c.pk)))
+
+
+def remove_user(connection: Connection, tenant: str, user: str) -> list[int]:
+    """Delete the user's sessions and those of their sub-agents, at any depth, and return their primary keys."""
+    in_tenant = select(sessions.c.pk, sessions.c.id).where(sessions.c.tenant == tenant)
+    family = in_tenant.where(sessions.c.user_id == user).cte("family", recursive=True)
+    family = family.union(in_tenant.where(sessions.c.parent_id == family.c.id, sessions.c.user_id.is_(None)))
+    removed = delete(sessions).where(sessions.c.pk.in_(select(family.c.pk))).returning(sessions.c.pk)
+    return list(connection.scalars(removed))
 
 
 def remove_idle(connection: Connection, idle: timedelta, limit: int) -> int:
     """Delete up to `limit` sessions that have been inactive for longer than `idle`, and return how many."""
-    stale = select(sessions.c.pk).where(sessions.c.active_at < func.now() - idle).limit(limit)
+    is_idle = (sessions.c.active_at < func.now() - idle, sessions.c.branch_of.is_(None))
+    stale = select(sessions.c.pk).where(*is_idle).limit(limit)
     chosen = connection.scalars(stale.with_for_update(skip_locked=True)).all()
     return connection.execute(delete(sessions).where(sessions.c.pk.in_(chosen))).rowcount

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Date,
     DateTime,
     Float,
+    ForeignKey,
     ForeignKeyConstraint,
     Identity,
     Index,
@@ -27,6 +28,7 @@ from sqlalchemy import (
 
 from foldline_core.digests.digest import Digest
 from foldline_core.memory.audited_spans import AuditedSpan
+from foldline_core.memory.corrections import Correction
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import Fact, Memory
 from foldline_core.search.embedding import DIMENSIONS
@@ -74,6 +76,18 @@ sessions = Table(
     Column("error_source", Text, comment="The job, tier or cap whose next success clears last_error"),
     time_column("created_at"),
     time_column("active_at"),
+    counter_column("rejected", "The rejected version that summarizing is stopped at, or 0"),
+    counter_column("last_erased", "The highest turn number in erasures, or 0"),
+    counter_column("erased_at", "The newest turn when a turn was last erased"),
+    Column("parent_id", Text(collation="C"), comment="The policy's parent"),
+    Column(
+        "branch_of",
+        BigInteger,
+        ForeignKey("sessions.pk", ondelete="CASCADE"),
+        comment="For a branch's holder, the row that has the earlier turns",
+    ),
+    Index(None, "branch_of", postgresql_where=text("branch_of IS NOT NULL")),
+    Index(None, "tenant", "parent_id", postgresql_where=text("parent_id IS NOT NULL")),
     UniqueConstraint("tenant", "id"),
     Index(None, "tenant", "user_id", postgresql_where=text("user_id IS NOT NULL")),
     CheckConstraint("through_seq <= last_seq AND indexed_through <= last_seq", name="work_stays_behind_the_turns"),
@@ -149,7 +163,44 @@ pins = Table(
     Column("removed", Boolean, nullable=False, server_default="false"),
 )
 
-# Immutable snapshots of the memory. `memory` is the structure, and `text` is its full rendering.
+# The lines of the memory that the caller reworded or struck. `item` is the id of the line.
+corrections = Table(
+    "corrections",
+    metadata,
+    Column("session", BigInteger, primary_key=True),
+    Column("seq", Integer, primary_key=True, comment="The last turn that the line is about"),
+    Column("item", Text, primary_key=True),
+    Column("correction", JsonText(Correction), nullable=False),
+    ForeignKeyConstraint(["session", "seq"], ["turns.session", "turns.seq"], ondelete="CASCADE"),
+)
+
+# A fingerprint of each erased message. It outlives a rewind, so that posting the history again does not restore it.
+erasures = Table(
+    "erasures",
+    metadata,
+    session_key(),
+    Column("seq", Integer, primary_key=True, comment="0 for a message of the system prompt"),
+    Column("fingerprint", Text, primary_key=True),
+)
+
+# The turns that were taken back and can be restored. `store/branches.py` explains what a holder is.
+branches = Table(
+    "branches",
+    metadata,
+    session_key(),
+    Column(
+        "holder",
+        BigInteger,
+        ForeignKey("sessions.pk", ondelete="CASCADE", name="branches_holder_fk"),
+        primary_key=True,
+        index=True,
+    ),
+    Column("first_seq", Integer, nullable=False),
+    Column("tokens", BigInteger, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
+)
+
+# Snapshots of the memory, which only an erasure changes. `memory` is the structure, and `text` is its full rendering.
 versions = Table(
     "versions",
     metadata,

@@ -1,6 +1,6 @@
 """Reading a session's turns, and storing their digests. `append.py` stores the turns themselves."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Integer, Select, any_, bindparam, case, func,
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from foldline_core.digests.digest import Digest
+from foldline_core.errors import NotFoundError
 from foldline_core.language.tokens import counter
 from foldline_core.messages.conversion import read_message
 from foldline_core.messages.costs import message_tokens
@@ -64,6 +65,9 @@ _QUERIES = {
 }
 _SINCE = _QUERIES[True, False].where(sessions.c.pk == turns.c.session, sessions.c.epoch == bindparam("epoch"))
 _NO_LIMIT = 2**31 - 1
+# How much `all_originals` reads at a time. These were set by hand to bound memory use; lower ones cost more queries.
+PAGE_TURNS = 1_000
+PAGE_BYTES = 8 * 2**20
 
 
 def load(
@@ -187,6 +191,20 @@ def originals(
     columns = (turns.c.seq, turns.c.format, turns.c.kind, turns.c.tokens, turns.c.posted_at, turns.c.body)
     rows = connection.execute(select(*columns).where(*span).order_by(turns.c.seq))
     return [Original._make((*row[:-1], msgspec.json.decode(row.body))) for row in rows]
+
+
+def original(connection: Connection, session: Session, seq: int) -> Original:
+    """Return one turn as it was posted. Raises NotFoundError if there is none."""
+    for found in originals(connection, session.pk, seq, seq):
+        return found
+    raise NotFoundError("turn_not_found", f"There is no turn {seq}: the session has {session.last_seq} turns.")
+
+
+def all_originals(connection: Connection, pk: int, first: int = 1) -> Iterator[Original]:
+    """Yield the turns from `first` on as they were posted, reading a page at a time."""
+    while page := originals(connection, pk, first, first + PAGE_TURNS - 1, max_bytes=PAGE_BYTES):
+        yield from page
+        first = page[-1].seq + 1
 
 
 def add_digests(connection: Connection, pk: int, made: Iterable[tuple[int, dict[int, Digest]]]) -> None:

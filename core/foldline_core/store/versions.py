@@ -15,8 +15,9 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, insert, select, update
 
 from foldline_core.errors import ConflictError, NotFoundError
+from foldline_core.memory.corrections import corrected, corrected_facts
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
-from foldline_core.store import audits, sessions
+from foldline_core.store import audits, corrections, sessions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import facts, versions
 
@@ -83,6 +84,11 @@ def memory(connection: Connection, pk: int, number: int) -> Memory:
     return found
 
 
+def corrected_memory(connection: Connection, pk: int, number: int) -> Memory:
+    """Return a version's memory as a reader gets it, with the caller's corrections."""
+    return corrected(memory(connection, pk, number), corrections.current(connection, pk))
+
+
 def page(connection: Connection, pk: int, *, after: int, limit: int, status: Status | None = None) -> list[Version]:
     """Return up to `limit` versions whose numbers are above `after`, oldest first."""
     query = _SELECT.where(versions.c.number > after).order_by(versions.c.number).limit(limit)
@@ -100,7 +106,8 @@ def head_at(connection: Connection, pk: int, seq: int) -> int:
 
 def rejected_after_head(connection: Connection, session: Session) -> list[Version]:
     """Return the summarize job's versions that were made after the head and rejected in review."""
-    query = _SELECT.where(versions.c.number > session.version, _REJECTED, versions.c.kind.in_(_SUMMARIZING_KINDS))
+    query = _SELECT.where(versions.c.parent == session.version, _REJECTED, versions.c.kind.in_(_SUMMARIZING_KINDS))
+    query = query.where(versions.c.number > session.version)
     return [Version._make(row) for row in connection.execute(query, {"pk": session.pk})]
 
 
@@ -118,6 +125,11 @@ def fact_history(connection: Connection, pk: int, *, newest: int) -> list[Fact]:
     retracted = {identity(fact) for row in rows for fact in row.retracted}
     learned = [fact for row in reversed(rows) for fact in row.learned if identity(fact) not in retracted]
     return sorted(learned, key=lambda fact: fact.seq)
+
+
+def corrected_fact_history(connection: Connection, pk: int, *, newest: int) -> list[Fact]:
+    """Return the fact history without the facts that the caller's corrections hide."""
+    return corrected_facts(fact_history(connection, pk, newest=newest), corrections.current(connection, pk))
 
 
 def publish(connection: Connection, seen: Session, draft: Draft) -> Session:
@@ -153,14 +165,15 @@ def publish(connection: Connection, seen: Session, draft: Draft) -> Session:
         found = {"learned": draft.learned, "retracted": draft.retracted}
         connection.execute(insert(facts), {"session": session.pk, "version": number, **found})
     if draft.reasons:
-        return sessions.change(connection, session.pk, versions_made=number, held=number)
+        return sessions.change(connection, session.pk, versions_made=number, held=number, rejected=0)
     return _make_head(connection, session, number, draft.kind, draft.memory.through_seq)
 
 
 def _make_head(connection: Connection, session: Session, number: int, kind: VersionKind, through_seq: int) -> Session:
     if kind == "repair":
         _supersede_head(connection, session, number)
-    head = {"version": number, "versions_made": number, "held": 0, "through_seq": through_seq}
+    made = max(session.versions_made, number)
+    head = {"version": number, "versions_made": made, "held": 0, "rejected": 0, "through_seq": through_seq}
     # Readers normally keep their fold, and so their prompt cache. They must see a repair at once, though, and also the
     # result of a compaction if no turn has been posted since it was requested.
     if kind == "repair" or session.compact_through == session.last_seq:
@@ -200,7 +213,19 @@ def decide(connection: Connection, session: Session, number: int, *, approve: bo
     if approve:
         _make_head(connection, session, number, version.kind, version.through_seq)
     else:
-        sessions.change(connection, session.pk, held=0)
+        sessions.change(connection, session.pk, held=0, rejected=number if version.kind == "incremental" else 0)
+
+
+def reopen(connection: Connection, session: Session, number: int) -> None:
+    """Hold a rejected version for review again. The caller must hold the session's lock."""
+    version = get(connection, session.pk, number)
+    if version.status != "rejected":
+        raise ConflictError("version_not_rejected", f"Version {number} is {version.status}, and not rejected.")
+    if session.held or version.parent != session.version:
+        newer = session.held or session.version
+        raise ConflictError("version_outdated", f"Version {newer} has taken the place of version {number}.")
+    _update(connection, session.pk, number, status="held")
+    sessions.change(connection, session.pk, held=number, rejected=0)
 
 
 def roll_back(connection: Connection, session: Session, number: int) -> Session:
@@ -215,7 +240,8 @@ def roll_back(connection: Connection, session: Session, number: int) -> Session:
             detail = f"Version {number} is {version.status}. Roll back to an active version, or POST /rebuild."
             raise ConflictError("version_not_active", detail)
         through_seq = version.through_seq
-    later = (versions.c.session == session.pk, versions.c.number > number, versions.c.status.in_(("active", "held")))
+    # A rejected version is superseded too, or it would keep the workers from summarizing the same turns again.
+    later = (versions.c.session == session.pk, versions.c.number > number)
     connection.execute(update(versions).where(*later).values(status="superseded"))
     if not number:
         audits.remove_spans(connection, session.pk)
@@ -224,6 +250,7 @@ def roll_back(connection: Connection, session: Session, number: int) -> Session:
         session.pk,
         version=number,
         held=0,
+        rejected=0,
         through_seq=through_seq,
         audited_through=min(audits.sound_through(connection, session, number), through_seq),
         compact_through=0,

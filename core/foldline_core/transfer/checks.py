@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from foldline_core.errors import InvalidError
 from foldline_core.limits import SEQ
-from foldline_core.transfer.records import FORMAT_VERSION, MARK, End, Record
+from foldline_core.transfer.records import FORMAT_VERSION, MARK, End, ErasureRecord, Record
 
 YEARS = range(1970, 9000)
 _TURN_FIELDS = ("seq", "first", "last", "at_seq", "through_seq", "seen_through", "topics_through", "audited_through")
@@ -45,6 +45,9 @@ def read_record(value: Any, number: int) -> Record:
 
 
 def last_turn_named(record: Record) -> int:
+    """Return the highest turn that must exist for the record to be stored."""
+    if isinstance(record, ErasureRecord):
+        return 0
     return max((int(field) for name, field in _fields(record) if name in _TURN_FIELDS), default=0)
 
 

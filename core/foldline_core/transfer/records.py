@@ -11,12 +11,13 @@ from msgspec import Meta, Struct, field
 
 from foldline_core.limits import ID_CHARS, PIN_CHARS, SEQ
 from foldline_core.memory.audited_spans import AuditedSpan
+from foldline_core.memory.corrections import Correction
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import Fact, Memory
 from foldline_core.messages.view import Format
 
 FORMAT_VERSION = 2
-"""Format 2 adds the fields of quotations and calls to a memory's notes. A file of format 1 is read as it is."""
+"""Format 2 adds corrections, erasures, and the fields of quotations and calls. Format 1 is read as it is."""
 MARK = "foldline_export"
 """The field of the first record that tells an export from any other file, and holds the format's version."""
 
@@ -64,6 +65,18 @@ class PinRecord(_Record, frozen=True, tag="pin"):
     removed: bool = False
     dismisses: Name | None = None
     """If this is set, the record is not a pin, but the removal of the workers' pin with this id."""
+
+
+class CorrectionRecord(_Record, frozen=True, tag="correction"):
+    item: Name
+    correction: Correction
+
+
+class ErasureRecord(_Record, frozen=True, tag="erasure"):
+    """The fingerprint of an erased message. Its turn may be beyond the last, since it outlives a rewind."""
+
+    seq: Count
+    fingerprint: Name
 
 
 class TopicRecord(_Record, frozen=True, tag="topic"):
@@ -129,5 +142,14 @@ class End(_Record, frozen=True, tag="end"):
     audited_through: Count
 
 
-Derived = PromptRecord | PinRecord | TopicRecord | VersionRecord | AuditRecord | AuditedSpanRecord
+Derived = (
+    PromptRecord
+    | PinRecord
+    | CorrectionRecord
+    | ErasureRecord
+    | TopicRecord
+    | VersionRecord
+    | AuditRecord
+    | AuditedSpanRecord
+)
 Record = Header | TurnRecord | Derived | StopgapRecord | End

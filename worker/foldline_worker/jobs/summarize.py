@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from foldline_core.memory.corrections import corrected
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
 from foldline_core.messages.turns import Turn
 from foldline_core.runtime.job_kinds import JobKind
-from foldline_core.store import audits, jobs, sessions, turns, versions
+from foldline_core.store import audits, corrections, jobs, sessions, turns, versions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_worker.jobs import archive
 from foldline_worker.llm.escalation import FAST_FIRST, Models
@@ -75,10 +76,13 @@ def _summarize(work: Work, models: Models, old: Memory, new: range, unread: rang
     with work.connect() as connection:
         starts = open_starts(connection, session.pk, old)
         loaded = turns.load(connection, session, {*new, *read})
+        overrides = corrections.current(connection, session.pk) if read else []
     fresh = [turn for turn in loaded if turn.seq in new]
     written = None
     if read:
-        written = write_notes(models, quote(old, fresh, brief)[0], [turn for turn in loaded if turn.seq in read], brief)
+        # The model is shown the corrected memory, so that it carries no struck line over into a new note.
+        shown = corrected(quote(old, fresh, brief)[0], overrides)
+        written = write_notes(models, shown, [turn for turn in loaded if turn.seq in read], brief)
         settle_spend(work, models)
     # Turns count as read even if the model's answers were all rejected, so that they are not paid for again.
     is_read = bool(read) and (written is not None or not (models.outage or models.capped))

@@ -1,21 +1,22 @@
-"""The periodic sweep, which wakes jobs whose wake-up was lost or whose worker died, and removes expired sessions.
+"""The periodic sweep, which wakes jobs whose wake-up was lost or whose worker died, and removes what has expired.
 
 It is safe to run two at once.
 """
 
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
 import structlog
 from celery import Celery
 from redis import Redis, RedisError
-from sqlalchemy import Engine, func, select
+from sqlalchemy import Connection, Engine, func, select
 from sqlalchemy.exc import SQLAlchemyError
 
 from foldline_core.runtime.broker import SOCKET_SECONDS, longest_wait, send_all
 from foldline_core.runtime.job_kinds import QUEUES
 from foldline_core.runtime.settings import Settings
-from foldline_core.store import jobs, sessions
+from foldline_core.store import branches, jobs, sessions
 from foldline_core.store.database import without_transaction
 
 WAKES_PER_QUEUE = 2_000
@@ -30,8 +31,11 @@ log = structlog.get_logger("foldline.sweep")
 def sweep(engine: Engine, settings: Settings, broker: Celery) -> None:
     try:
         _wake_overdue(engine, settings, broker)
+        deadline = time.monotonic() + settings.sweep_seconds * REMOVAL_SHARE
+        _remove(engine, "expired branches", branches.remove_expired, deadline)
         if settings.retention_days:
-            _remove_idle(engine, timedelta(days=settings.retention_days), settings.sweep_seconds * REMOVAL_SHARE)
+            idle = timedelta(days=settings.retention_days)
+            _remove(engine, "idle sessions", lambda db, limit: sessions.remove_idle(db, idle, limit), deadline)
     except (SQLAlchemyError, RedisError) as error:
         log.warning("sweep left for the next round", error=type(error).__name__)
 
@@ -56,12 +60,12 @@ def _wake_overdue(engine: Engine, settings: Settings, broker: Celery) -> None:
             send_all(broker, wakes)
 
 
-def _remove_idle(engine: Engine, idle: timedelta, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
+def _remove(engine: Engine, what: str, remove_some: Callable[[Connection, int], int], deadline: float) -> None:
+    """Call `remove_some` with a limit, at least once, until it finds no more or the time is up."""
     while True:
         with engine.begin() as connection:
-            removed = sessions.remove_idle(connection, idle, REMOVALS_AT_ONCE)
+            removed = remove_some(connection, REMOVALS_AT_ONCE)
         if removed:
-            log.info("idle sessions removed", sessions=removed)
+            log.info(f"{what} removed", removed=removed)
         if removed < REMOVALS_AT_ONCE or time.monotonic() > deadline:
             return

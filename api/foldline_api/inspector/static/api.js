@@ -1,13 +1,8 @@
 // The public routes. Paths are relative, so the page also works behind a proxy's prefix.
 
-const KEY = "foldline.key";
+import { Problem } from "./problems.js";
 
-export class Problem extends Error {
-  constructor(fields) {
-    super(fields.detail);
-    Object.assign(this, fields);
-  }
-}
+const KEY = "foldline.key";
 
 export const key = {
   get: () => sessionStorage.getItem(KEY),
@@ -30,11 +25,11 @@ export async function call(method, path, { params, body, signal } = {}) {
     response = await fetch(path + queryString(params), { method, headers, signal, body: JSON.stringify(body) });
   } catch {
     signal?.throwIfAborted();
-    throw new Problem({ title: "No answer", detail: "Foldline cannot be reached. Check that it is running." });
+    throw new Problem({ detail: "Foldline cannot be reached. Check that it is running." });
   }
   if (response.ok) return response.status === 204 ? null : response.json();
   const { status } = response;
-  const problem = new Problem({ status, detail: `The server answered ${status}.`, ...(await fields(response)) });
+  const problem = new Problem({ status, detail: "The server gave no usable answer.", ...(await fields(response)) });
   if (status === 401) dispatchEvent(new CustomEvent("unauthorized", { detail: problem }));
   throw problem;
 }
@@ -47,7 +42,8 @@ export function sessionRoutes(id, signal) {
   const root = `v1/sessions/${encodeURIComponent(id)}`;
   return {
     get: (path, params) => call("GET", root + path, { params, signal }),
-    post: (path, body) => call("POST", root + path, { body }),
+    post: (path, body, params) => call("POST", root + path, { body, params }),
+    put: (path, body) => call("PUT", root + path, { body }),
     delete: (path) => call("DELETE", root + path),
   };
 }

@@ -1,8 +1,9 @@
 // Shows the page that the address names, and asks for a key when the API wants one.
 
 import { call, key } from "./api.js";
+import { caller } from "./caller.js";
 import { fill, h } from "./dom.js";
-import { here } from "./place.js";
+import { here, restoreScroll } from "./place.js";
 import { sessionPage } from "./session.js";
 import { sessionsPage } from "./sessions.js";
 import { field, show } from "./widgets.js";
@@ -10,6 +11,7 @@ import { field, show } from "./widgets.js";
 const main = document.querySelector("main");
 const flower = document.querySelector("#flower");
 const forget = document.querySelector("#forget");
+const who = document.querySelector("#who");
 let open = null;
 
 function close() {
@@ -18,25 +20,29 @@ function close() {
 }
 
 function route() {
-  const { session, user } = here();
+  const { session } = here();
   if (session && open?.session === session && open.update) return open.update();
   close();
   const page = (open = { session, visit: new AbortController() });
   const { signal } = page.visit;
   document.title = session ? `${session} · Foldline` : "Foldline";
   show(fill(main), signal, async () => {
-    if (!session) return sessionsPage(user, signal);
+    if (!session) return sessionsPage(signal);
     const { element, update } = await sessionPage(session, signal);
     page.update = update;
     return element;
-  });
+  }).then(() => signal.aborted || restoreScroll() || scrollTo(0, 0));
 }
 
 async function start() {
   close();
+  fill(main);
   forget.hidden = !key.get();
+  const links = await call("GET", "v1/inspector/links").catch(({ status }) => ({ refused: status === 401 }));
+  if (links.refused) return;
+  Object.assign(caller, { tenant: links.tenant, read_only: links.read_only });
+  fill(who, caller.tenant && `Tenant ${caller.tenant}${caller.read_only ? " · read-only" : ""}`);
   route();
-  const links = await call("GET", "v1/inspector/links").catch(() => ({}));
   flower.hidden = !/^https?:\/\//i.test(links.flower ?? "");
   if (!flower.hidden) flower.href = links.flower;
 }
@@ -47,6 +53,7 @@ function askForKey({ detail: problem }) {
   const refused = key.get() && h("p.trouble", { role: "alert" }, problem.message);
   key.forget();
   forget.hidden = true;
+  fill(who);
   const title = "A key has no spaces, and only ASCII characters.";
   const input = h("input", { type: "password", required: true, autocomplete: "off", pattern: "\\s*[!-~]+\\s*", title });
   function onsubmit(event) {

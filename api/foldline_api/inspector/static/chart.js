@@ -7,22 +7,28 @@ const MOST_SAMPLES = 65;
 // A preview may have to make a fold, so a big budget or a busy server gets a coarser chart.
 const SAMPLING_MS = 4_000;
 const LEAST_SAMPLES = 5;
+// The chart ends at this many times the budget. A long history would otherwise flatten the served line into the axis.
+const HEADROOM = 2.5;
 
 export function tokenChart({ routes, look, signal }, axis, served) {
   const samples = new Map([[axis.last, served]]);
-  const step = roundStep(Math.max(served.full_tokens, served.tokens) / 3);
-  const top = Math.ceil((Math.max(served.full_tokens, served.tokens) * 1.02) / step) * step;
-  const height = (tokens) => `${(tokens / top) * 100}%`;
-  const grid = Array.from({ length: top / step + 1 }, (_, i) =>
-    h(".rule", { style: { bottom: height(i * step) } }, h("span", null, compact(i * step))),
-  );
-  const budget = served.budget <= top && h(".budget", { style: { bottom: height(served.budget) } });
+  const grid = h("");
   const lines = svg("svg", { viewBox: "0 0 1 1", preserveAspectRatio: "none" });
-  const element = h(".chart", { "aria-busy": "true" }, grid, lines, budget);
+  const element = h(".chart", { "aria-busy": "true" }, grid, lines);
   const note = h("li.muted");
 
   function draw() {
     const ordered = [...samples].sort(([a], [b]) => a - b);
+    const mostServed = Math.max(served.budget, ...ordered.map(([, sample]) => sample.tokens));
+    const highest = Math.max(served.tokens, Math.min(served.full_tokens, mostServed * HEADROOM));
+    const step = roundStep(highest / 3);
+    const top = Math.ceil((highest * 1.02) / step) * step;
+    const level = (kind, tokens, label) => h(kind, { style: { bottom: `${(tokens / top) * 100}%` } }, label);
+    fill(
+      grid,
+      Array.from({ length: top / step + 1 }, (_, i) => level(".rule", i * step, h("span", null, compact(i * step)))),
+      served.budget <= top && level(".budget", served.budget),
+    );
     const line = (name, field) => {
       const points = ordered.map(([seq, sample]) => [axis.share(seq + 0.5), 1 - sample[field] / top]);
       const area = [[points[0][0], 1], ...points, [points.at(-1)[0], 1]];
@@ -42,8 +48,8 @@ export function tokenChart({ routes, look, signal }, axis, served) {
     for (const at of coarseToFine(axis, Math.min(MOST_SAMPLES, axis.turns))) {
       if (samples.size >= LEAST_SAMPLES && performance.now() > deadline) break;
       try {
-        const { tokens, full_tokens } = await routes.get("/context", { budget: look.budget, at });
-        samples.set(at, { tokens, full_tokens });
+        const { tokens, full_tokens, what_if } = await routes.get("/context", { budget: look.budget, at });
+        samples.set(at, { tokens, full_tokens, what_if });
         draw();
       } catch (error) {
         if (signal.aborted) return;
@@ -56,18 +62,20 @@ export function tokenChart({ routes, look, signal }, axis, served) {
 
   function describe(seq) {
     const nearest = [...samples.keys()].reduce((a, b) => (Math.abs(b - seq) < Math.abs(a - seq) ? b : a));
-    const { tokens, full_tokens } = samples.get(nearest);
-    return `${number(tokens)} of ${number(full_tokens)} tokens served${nearest === seq ? "" : ` at turn ${number(nearest)}`}`;
+    const { tokens, full_tokens, what_if } = samples.get(nearest);
+    const when = nearest === seq ? "" : ` at turn ${number(nearest)}`;
+    return `${number(tokens)} of ${number(full_tokens)} tokens ${what_if ? "would be served" : "served"}${when}`;
   }
 
+  draw();
   sample().then(() => element.removeAttribute("aria-busy"));
   const entry = (kind, text) => h("li", null, h(`i.line.${kind}`), text);
   const legend = h(
     "ul.legend",
     null,
-    entry("full", "Full history"),
-    entry("served", "Served"),
-    budget && entry("limit", "Budget"),
+    entry("full", `Full history, up to ${compact(served.full_tokens)}`),
+    entry("served", served.what_if ? "Served, or as it would be" : "Served"),
+    served.budget <= served.full_tokens && entry("limit", "Budget"),
     note,
   );
   return { element, legend, describe };

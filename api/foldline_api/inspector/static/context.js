@@ -2,22 +2,25 @@
 
 import { h } from "./dom.js";
 import { messageCard } from "./messages.js";
-import { numeric } from "./place.js";
-import { addressForm, empty, field, inBatches, longText, select } from "./widgets.js";
+import { go, numeric, tabAddress } from "./place.js";
+import { addressForm, button, empty, field, inBatches, longText, notice, select, turnLink } from "./widgets.js";
 import { count, number } from "./words.js";
 
 const ZOOMS = [100, 1_000, 10_000];
 
-/** The parameters of GET /context. `at` is always among them: it makes the read a preview, which stores and counts nothing. */
+// A turn's number at the start of a line of the memory, as in "[12]" or "[12, Tue 2025-03-04]".
+const TURN_NUMBER = /(?<=^\[)(\d+)(?=[,\]])/m;
+
+/** The parameters of GET /context. It is always a preview, which stores and counts nothing. */
 export function lookOf(params, session) {
-  const at = Math.min(numeric(params.at) ?? Infinity, session.last_seq);
+  const at = numeric(params.at) && Math.min(numeric(params.at), session.last_seq);
   const version = params.fold === "latest" ? "latest" : numeric(params.fold);
-  return { budget: numeric(params.budget), at, version, query: params.query };
+  return { budget: numeric(params.budget), at, version, query: params.query, preview: true, sources: true };
 }
 
 export function lookControls(params, session) {
   const folds = [
-    ["", "As served"],
+    ["", numeric(params.at) ? "As served" : "As served next"],
     ["latest", "Fresh, latest version"],
   ];
   if (numeric(params.fold)) folds.push([params.fold, `Fresh, version ${params.fold}`]);
@@ -27,14 +30,14 @@ export function lookControls(params, session) {
   return addressForm(
     "Look at the context",
     field("Budget", amount("budget", session.policy.budget, 2_000_000)),
-    field("At turn", amount("at", session.last_seq, session.last_seq)),
+    field("At turn", amount("at", "Now", session.last_seq)),
     field("Fold", select("fold", folds, params.fold)),
     zooms.length > 0 && field("Turns", select("last", [["", "All"], ...zooms], params.last)),
     h("button", null, "Look"),
   );
 }
 
-export async function contextTab({ session, params, context }) {
+export async function contextTab({ session, params, look, context }) {
   if (!session.last_seq) return empty("The context is empty", "This session has no turns.");
   const served = await context().catch(() => null);
   if (!served) return empty("No context to show", "The timeline says why.");
@@ -70,6 +73,7 @@ export async function contextTab({ session, params, context }) {
   ];
   return [
     controls,
+    lookNotice(look, served),
     h("p.muted", null, about.filter(Boolean).join(" · ")),
     await (params.as === "json" ? json : cards)(served),
   ];
@@ -79,8 +83,27 @@ function json({ system, messages }) {
   return h(".card", null, longText(JSON.stringify({ system, messages }, null, 2), ".code"));
 }
 
-async function cards({ system, messages }) {
-  const all = system ? [{ role: "system", content: system }, ...messages] : messages;
+/** Says so if the context is not the one that the agent gets next. */
+function lookNotice(look, served) {
+  const now = button("Show the next context", () => go({ budget: "", at: "", fold: "", query: "" }));
+  if (look.at && !served.what_if)
+    return notice(`This is as served at turn ${number(look.at)}, with the pins and the budget of that time.`, now);
+  if (served.what_if && (look.at || look.budget || look.version || look.query))
+    return notice("This is a what-if. No agent was served this context.", now);
+}
+
+async function cards({ system, messages, sources }) {
+  const all = messages.map((message, i) => [message, sources[i]]);
+  if (system) all.unshift([{ role: "system", content: system }]);
+  const draw = ([message, turns]) => messageCard(message, turns && turnLink(...turns), turns ? longText : wholeText);
   const list = h("ol.messages");
-  return [list, await inBatches(list, "More messages", all, (message) => messageCard(message))];
+  return [list, await inBatches(list, "More messages", all, draw)];
+}
+
+/** The memory is shown whole, with its turn numbers as links. */
+function wholeText(text, kind) {
+  if (!text.startsWith("<memory>")) return longText(text, kind);
+  const link = (seq) => h("a", { href: tabAddress("turns", { turn: seq }) }, seq);
+  const pieces = text.split(TURN_NUMBER).map((piece, i) => (i % 2 ? link(piece) : piece));
+  return h(".text", { dir: "auto" }, pieces);
 }

@@ -22,6 +22,14 @@ export function svg(tag, properties, ...children) {
   return build(document.createElementNS("http://www.w3.org/2000/svg", tag), properties, children);
 }
 
+/** Redraws without throwing a keyboard user back to the top of the page. */
+export function keepingFocus(element, content) {
+  const controls = () => [...element.querySelectorAll("a, button, input, select")];
+  const place = controls().indexOf(document.activeElement);
+  fill(element, content);
+  controls()[place]?.focus({ preventScroll: true });
+}
+
 export function fill(element, ...children) {
   const shown = children.flat(Infinity).filter((child) => child !== false && child !== null && child !== undefined);
   element.replaceChildren(...shown);

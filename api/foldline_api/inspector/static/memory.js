@@ -1,56 +1,42 @@
-// Topics, and the facts that the memory holds.
+// The lines of the memory, each of which can be reworded or struck.
 
-import { h } from "./dom.js";
-import { chip, empty, inBatches, longText, muted, table, turnLink } from "./widgets.js";
+import { ifWriting } from "./caller.js";
+import { fill, h } from "./dom.js";
+import { action, button, chip, confirmed, empty, inBatches, longText, muted, textForm, turnLink } from "./widgets.js";
+import { count, number } from "./words.js";
 
-export async function topicsTab({ routes }) {
-  const { topics } = await routes.get("/topics");
-  if (!topics.length) return empty("No topics yet", "The workers find them as turns arrive.");
+export async function memoryTab({ routes, refresh }) {
+  const { items, version, through_seq } = await routes.get("/memory");
+  if (!items.length) return empty("Nothing is remembered yet", "The workers summarize the older turns as they gather.");
+
+  function draw({ id, text, turns, author, kind, speaker }) {
+    const path = `/memory/${encodeURIComponent(id)}`;
+    const body = h(".stack.tight");
+    const about = h(
+      ".line",
+      null,
+      turnLink(turns[0], turns.at(-1)),
+      muted(speaker || kind),
+      author !== "local" && chip(author === "caller" ? "corrected" : author, author === "caller" ? "busy" : "plain"),
+    );
+    const read = () => fill(body, longText(text), about);
+    function edit() {
+      const input = h("textarea", { "aria-label": "New wording", required: true, rows: 2 }, text);
+      const save = () => routes.put(path, { text: input.value }).then(() => refresh());
+      fill(body, textForm("Save", save, h(".field", null, input), button("Cancel", read)), about);
+      input.focus();
+    }
+    const strike = confirmed(`Strike this line from the memory?\n\n${text}`, () =>
+      routes.delete(path).then(() => refresh()),
+    );
+    return h(
+      "li.heading",
+      null,
+      read(),
+      ifWriting(h(".controls", null, button("Reword", edit), action("Strike", strike))),
+    );
+  }
   const list = h("ol.rows.card.flush");
-  const draw = ({ from, to, title, open, summary }) =>
-    h(
-      "li",
-      null,
-      h(
-        ".line",
-        null,
-        h("strong", null, title || "Untitled"),
-        turnLink(from, to),
-        open && chip("open", "busy"),
-        summary && chip("archived"),
-      ),
-      summary && longText(summary),
-    );
-  return [list, await inBatches(list, "Older topics", topics.toReversed(), draw)];
-}
-
-export async function factsTab({ routes }) {
-  const found = await routes.get("/entities");
-  const about = (owner, facts) => facts.map((fact) => ({ ...fact, owner }));
-  const doing = (label, actions) =>
-    actions.map((action) => ({ ...action, owner: action.owner || "Action", label, earlier: [] }));
-  const facts = [
-    ...about("Intent", found.intents),
-    ...doing("to do", found.pending_actions),
-    ...found.entities.flatMap(({ kind, name, attributes, relations }) =>
-      about(`${kind} ${name}`.trim(), [...attributes, ...relations]),
-    ),
-    ...about("Other", found.facts),
-    ...doing("done", found.finished_actions),
-  ];
-  if (!facts.length) return empty("No facts yet", "Identifiers, amounts and dates are recorded as turns are summarized.");
-  const earlier = ({ value, seq }) => h(".muted", null, h("s", null, value), " ", turnLink(seq));
-  const said = ({ sentence, speaker }) => sentence && h(".muted", null, `${speaker}: ${sentence}`);
-  const draw = (fact, i, batch) =>
-    h(
-      "tr",
-      null,
-      h("td", null, fact.owner !== batch[i - 1]?.owner && h("strong", null, fact.owner)),
-      h("td", null, muted(fact.label)),
-      h("td.name", null, fact.value, said(fact), fact.earlier.toReversed().map(earlier)),
-      h("td.number", null, turnLink(fact.seq)),
-    );
-  const body = h("tbody");
-  const more = await inBatches(body, "More facts", facts, draw);
-  return h(".card.flush", null, table(["About", "Label", "Value", ">Source"], body), more);
+  const about = `${count(items.length, "line")} · version ${version}, through turn ${number(through_seq)}`;
+  return [h("p.muted", null, about), list, await inBatches(list, "More lines", items, draw)];
 }

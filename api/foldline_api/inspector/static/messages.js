@@ -8,50 +8,53 @@ const KNOWN_ROLES = ["system", "user", "assistant", "tool"];
 const MEDIA = /image|audio|file|document/;
 
 const written = (value) => (typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? ""));
-const labelled = (label, value) => h(".block", null, h(".label", null, label), longText(written(value), ".code"));
-const toolCall = (call) => labelled(`Calls ${call.name ?? ""}`, call.arguments ?? call.input ?? call.args);
+// The functions below pass on `draw`, which turns each text of the message into elements.
+const labelled = (label, value, draw) => h(".block", null, h(".label", null, label), draw(written(value), ".code"));
+const toolCall = (call, draw) => labelled(`Calls ${call.name ?? ""}`, call.arguments ?? call.input ?? call.args, draw);
 
-function blocks(content) {
+function blocks(content, draw) {
   if (content === null || content === undefined || content === "") return [];
-  return Array.isArray(content) ? content.map(block) : [block(content)];
+  return Array.isArray(content) ? content.map((part) => block(part, draw)) : [block(content, draw)];
 }
 
-function block(part) {
-  if (typeof part === "string") return longText(part);
+function block(part, draw) {
+  if (typeof part === "string") return draw(part);
   const type = written(part?.type ?? "block");
-  if (typeof part?.text === "string") return longText(part.text);
-  if (["tool_use", "tool_call", "function_call", "custom_tool_call"].includes(type)) return toolCall(part);
+  if (typeof part?.text === "string") return draw(part.text);
+  if (["tool_use", "tool_call", "function_call", "custom_tool_call"].includes(type)) return toolCall(part, draw);
   if (type === "tool_result" || type.endsWith("call_output")) {
     return h(
       ".block",
       null,
       h(".label", null, part.is_error ? "Error" : "Result"),
-      blocks(part.content ?? part.output),
+      blocks(part.content ?? part.output, draw),
     );
   }
-  if (type === "thinking") return labelled("Thinking", part.thinking);
+  if (type === "thinking") return labelled("Thinking", part.thinking, draw);
   // Media is named and never loaded: its address is the user's text, and its data would be pages of base64.
-  return MEDIA.test(type) && !type.endsWith("call") ? h("p", null, chip(type)) : labelled(type, part);
+  return MEDIA.test(type) && !type.endsWith("call") ? h("p", null, chip(type)) : labelled(type, part, draw);
 }
 
-function read(posted) {
+function read(posted, draw) {
   // LangChain wraps its fields in `data`, and a Responses item that is no message has no role.
   const message = posted.role ? posted : (posted.data ?? posted);
   if (!posted.role && !posted.data)
-    return { role: /output$/.test(posted.type) ? "tool" : "assistant", parts: [block(posted)] };
+    return { role: /output$/.test(posted.type) ? "tool" : "assistant", parts: [block(posted, draw)] };
   const named = message.role ?? posted.type;
   const inContent = Array.isArray(message.content) ? message.content.map((part) => part?.id) : [];
   const calls = (message.tool_calls ?? []).filter((call) => !call.id || !inContent.includes(call.id));
   const parts = [
-    message.reasoning_content ? labelled("Thinking", message.reasoning_content) : null,
-    blocks(message.content ?? message.refusal),
-    [...calls, message.function_call].filter(Boolean).map((call) => toolCall(call.function ?? call.custom ?? call)),
+    message.reasoning_content ? labelled("Thinking", message.reasoning_content, draw) : null,
+    blocks(message.content ?? message.refusal, draw),
+    [...calls, message.function_call]
+      .filter(Boolean)
+      .map((call) => toolCall(call.function ?? call.custom ?? call, draw)),
   ];
   return { role: ROLES.get(named) ?? named, name: message.name, parts };
 }
 
-export function messageCard(message, ...notes) {
-  const { role, name, parts } = read(message);
+export function messageCard(message, notes, draw = longText) {
+  const { role, name, parts } = read(message, draw);
   return card(role, name, notes, parts);
 }
 

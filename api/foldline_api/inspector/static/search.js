@@ -1,11 +1,15 @@
 // Search in one session.
 
 import { h } from "./dom.js";
+import { highlighted } from "./matches.js";
 import { card } from "./messages.js";
-import { addressForm, empty, field, muted, select, time, turnLink } from "./widgets.js";
+import { tabAddress } from "./place.js";
+import { addressForm, empty, field, muted, select, time } from "./widgets.js";
 import { count, number, span } from "./words.js";
 
 const HITS = 25;
+// This much of a hit's text goes into its link, by which the passage is found in the whole turn.
+const PASSAGE_CHARS = 40;
 const ROLES = [
   ["", "Anyone"],
   ["user", "User"],
@@ -20,7 +24,6 @@ export async function searchTab({ routes, params }) {
     name: "q",
     type: "search",
     value: q,
-    maxlength: 2_000,
     placeholder: "Keywords, an identifier or a question",
   });
   const form = addressForm(
@@ -53,7 +56,7 @@ export async function searchTab({ routes, params }) {
     card(
       role,
       speaker,
-      h("span", null, turnLink(seq), muted(" · ", time(said_at))),
+      h("span", null, hitLink(seq, text), muted(" · ", time(said_at))),
       h(".text", { dir: "auto" }, highlighted(text, q)),
     );
   const found = hits.length
@@ -62,10 +65,7 @@ export async function searchTab({ routes, params }) {
   return [form, h("p.muted", { role: "status" }, notes.filter(Boolean).join(" · ")), found];
 }
 
-/** Marks the words of the query where they occur as typed. Only letters and digits reach the pattern. */
-function highlighted(text, query) {
-  const words = query.match(/\p{Script=Han}{1,2}|(?:(?!\p{Script=Han})[\p{L}\p{N}]){3,}/gu);
-  if (!words) return text;
-  const pattern = words.map((word) => (/^\w+$/.test(word) ? `\\b${word}` : word)).join("|");
-  return text.split(new RegExp(`(${pattern})`, "iu")).map((piece, i) => (i % 2 ? h("mark", null, piece) : piece));
+function hitLink(seq, text) {
+  const passage = [...text.replace(/^…\s*/, "")].slice(0, PASSAGE_CHARS).join("");
+  return h("a.seq", { href: tabAddress("turns", { turn: seq, passage }) }, span(seq, seq));
 }

@@ -2,17 +2,20 @@
 
 import { sessionRoutes } from "./api.js";
 import { auditsTab } from "./audits.js";
+import { branchesTab } from "./branches.js";
+import { ifWriting } from "./caller.js";
 import { contextTab, lookControls, lookOf } from "./context.js";
-import { fill, h } from "./dom.js";
-import { factsTab, topicsTab } from "./memory.js";
+import { fill, h, keepingFocus } from "./dom.js";
+import { memoryTab } from "./memory.js";
+import { factsTab, topicsTab } from "./facts.js";
 import { pinsTab } from "./pins.js";
-import { go, here, numeric, tabAddress } from "./place.js";
+import { address, amend, here, numeric, restoreScroll, tabAddress } from "./place.js";
 import { searchTab } from "./search.js";
 import { lag, saving, status } from "./status.js";
 import { timeline } from "./timeline.js";
 import { turnsTab } from "./turns.js";
 import { versionsTab } from "./versions.js";
-import { button, empty, failure, show, time } from "./widgets.js";
+import { action, button, empty, failure, notice, show, time } from "./widgets.js";
 import { capital, count, number, percent } from "./words.js";
 
 const POLL_MS = 4_000;
@@ -20,11 +23,13 @@ const TABS = new Map(
   Object.entries({
     context: contextTab,
     turns: turnsTab,
+    memory: memoryTab,
     topics: topicsTab,
     facts: factsTab,
     versions: versionsTab,
     audits: auditsTab,
     pins: pinsTab,
+    branches: branchesTab,
     search: searchTab,
   }),
 );
@@ -56,12 +61,13 @@ export async function sessionPage(id, signal) {
   const contextFigure = h("");
   tabs.setAttribute("aria-label", "Views");
   let [session, stats] = await read();
-  let generation = 0;
+  // `visits` counts the loads of the tabs, which read afresh at every step. `generation` counts those of the timeline.
+  let [visits, generation] = [0, 0];
   let looked = {};
 
   /** The timeline and the tabs share one preview of the context. */
   function context(look) {
-    const asked = JSON.stringify([look, generation]);
+    const asked = JSON.stringify([look, visits]);
     if (looked.asked !== asked) {
       const answer = routes.get("/context", look);
       const current = (looked = { asked, answer });
@@ -76,35 +82,62 @@ export async function sessionPage(id, signal) {
     return looked.answer;
   }
 
-  async function refresh(changes) {
-    [session, stats] = await read();
-    generation += 1;
+  let [outcome, reading] = [null, null];
+  async function reload() {
+    const own = (reading = read());
+    panel.setAttribute("aria-busy", "true");
+    const now = await own;
+    if (own !== reading) return;
+    if (hasMoved(now[0])) generation += 1;
+    [session, stats] = now;
+    visits += 1;
     summarize(session, stats);
-    if (changes) go(changes);
     update();
   }
 
+  /** Shows the session as an action has left it. `said` tells the user the outcome, until they move on. */
+  function refresh(changes, said) {
+    if (changes) amend(changes);
+    outcome = said;
+    generation += 1;
+    return reload();
+  }
+
+  function navigated() {
+    outcome = null;
+    // If the session cannot be read, the tab is still loaded, and shows the error in its own place.
+    reload().catch(() => {
+      visits += 1;
+      if (!signal.aborted) update();
+    });
+  }
+
+  const hasMoved = (now) => ["last_seq", "version", "held", "epoch"].some((name) => now[name] !== session[name]);
+
   function summarize(now, nowStats, trouble) {
-    const moved = ["last_seq", "version", "held"].some((name) => now[name] !== session[name]);
+    const moved = hasMoved(now);
     const { format, policy } = now;
-    const about = [policy.user && `user ${policy.user}`, format, `${policy.profile} profile`].filter(Boolean);
-    const title = h(
-      "",
-      null,
-      h("h1", null, id),
-      h("p.muted", null, about.join(" · "), " · active ", time(now.active_at)),
-    );
+    const link = (label, params, name) => name && [label, h("a", { href: address(params) }, name), " · "];
+    const about = [
+      link("user ", { user: policy.user }, policy.user),
+      link("sub-agent of ", { session: policy.parent }, policy.parent),
+      [format, `${policy.profile} profile`].filter(Boolean).join(" · "),
+    ];
+    const title = h("", null, h("h1", null, id), h("p.muted", null, about, " · active ", time(now.active_at)));
     const again = button(
       moved ? "Show what is new" : "Refresh",
       () => refresh().catch(report),
       moved ? ".primary" : "",
     );
     keepingFocus(heading, [title, h(".controls", null, status(now), again)]);
-    keepingFocus(notices, [trouble && failure(trouble), ...warnings(now)]);
+    keepingFocus(notices, [trouble && failure(trouble), ...warnings(now, routes, refresh)]);
     fill(figures, sessionFigures(now, nowStats, contextFigure));
   }
 
-  const report = (error) => summarize(session, stats, error);
+  function report(error) {
+    panel.removeAttribute("aria-busy");
+    summarize(session, stats, error);
+  }
 
   function update() {
     const params = here();
@@ -123,14 +156,17 @@ export async function sessionPage(id, signal) {
     keepingFocus(tabs, [...TABS.keys()].map(link));
     keepingFocus(controls, session.last_seq > 0 && lookControls(params, session));
     if (!session.last_seq) fill(contextFigure, figure("Context", "–", "No turns yet"));
-    showPicture([look, numeric(params.last), generation], (signal) =>
+    const pictured = showPicture([look, numeric(params.last), generation], (signal) =>
       session.last_seq ? timeline(view(signal)) : empty("No turns yet", "They appear here as the agent posts them."),
     );
     const inPanel = panel.contains(document.activeElement) && document.activeElement.name;
-    showPanel([{ ...params, last: null }, generation], (signal) => TABS.get(tab)(view(signal)))?.then(() => {
+    const load = async (signal) => [outcome && notice(outcome), await TABS.get(tab)(view(signal))];
+    Promise.all([showPanel([params, visits], load), pictured]).then(() => {
+      if (inPanel) panel.querySelector(`[name="${inPanel}"]`)?.focus({ preventScroll: true });
+      if (panel.ariaBusy || (!outcome && restoreScroll())) return;
       if (tabs.getBoundingClientRect().top < 0) tabs.scrollIntoView();
-      panel.querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
-      if (inPanel) panel.querySelector(`[name="${inPanel}"]`)?.focus();
+      const sought = panel.querySelector(".match") ?? panel.querySelector(".chosen");
+      if (!outcome) sought?.scrollIntoView({ block: sought.matches(".match") ? "center" : "nearest" });
     });
   }
 
@@ -150,15 +186,7 @@ export async function sessionPage(id, signal) {
   update();
   setTimeout(poll, POLL_MS);
   const card = h("section.card", null, h(".heading", null, h("h2", null, "Timeline"), controls), picture);
-  return { element: [heading, notices, figures, card, tabs, panel], update };
-}
-
-/** Redraws without throwing a keyboard user back to the top of the page. */
-function keepingFocus(element, content) {
-  const controls = () => [...element.querySelectorAll("a, button, input, select")];
-  const place = controls().indexOf(document.activeElement);
-  fill(element, content);
-  controls()[place]?.focus({ preventScroll: true });
+  return { element: [heading, notices, figures, card, tabs, panel], update: navigated };
 }
 
 const figure = (name, value, note) => [h("dt", null, name), h("dd.value", null, value), h("dd.muted", null, note)];
@@ -186,16 +214,20 @@ function sessionFigures(session, stats, contextFigure) {
   ];
 }
 
-function warnings({ held, last_error }) {
+function warnings({ held, rejected, pending, lag, last_error }, routes, refresh) {
   const review = h("a.button", { href: tabAddress("versions", { version: held }) }, "Review it");
+  const reopen = () =>
+    routes.post(`/summaries/${rejected}/reopen`).then(() => refresh({ tab: "versions", version: rejected }));
+  const stopReviews = () => routes.put("", { review: false }).then(() => routes.post("/compact").then(() => refresh()));
+  const waiting = `${count(lag.turns, "turn")} cannot be summarized, and may be left out of contexts.`;
   return [
-    held &&
-      h(
-        ".banner",
-        { "data-tone": "warn" },
-        h("p", null, `Version ${held} is held, and folding waits behind it.`),
-        review,
+    held && notice(`Version ${held} is held for review. Until it is decided, ${waiting}`, review),
+    rejected &&
+      !pending &&
+      notice(
+        `Version ${rejected} was rejected, so ${waiting} You can approve it after all, and then correct its lines.`,
+        ifWriting(action("Review it again", reopen), action("Go on without reviews", stopReviews)),
       ),
-    last_error && failure({ title: "The last job failed", message: last_error }),
+    last_error && failure({ message: last_error }),
   ];
 }

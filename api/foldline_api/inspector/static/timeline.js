@@ -14,7 +14,7 @@ const TITLED_TOPIC_WIDTH = 0.04;
 export const holding = (spans, seq) => spans.find(({ from, to }) => from <= seq && seq <= to);
 
 export async function timeline(view) {
-  const { routes, params, look, context, refresh } = view;
+  const { routes, params, context, refresh } = view;
   let served, topics;
   try {
     [served, { topics }] = await Promise.all([context(), routes.get("/topics")]);
@@ -31,7 +31,7 @@ export async function timeline(view) {
       );
     throw error;
   }
-  const axis = turnAxis(Math.max(1, look.at - (numeric(params.last) ?? Infinity) + 1), look.at);
+  const axis = turnAxis(Math.max(1, served.last_seq - (numeric(params.last) ?? Infinity) + 1), served.last_seq);
   const chart = tokenChart(view, axis, served);
   const lanes = [
     chart.element,

@@ -1,12 +1,15 @@
 // The parts that several views share.
 
 import { fill, h } from "./dom.js";
-import { go, tabAddress } from "./place.js";
+import { highlighted, placeOfMatch } from "./matches.js";
+import { go, remember, remembered, tabAddress } from "./place.js";
 import { ago, count, span } from "./words.js";
 
 const CLAMP_CHARS = 1_500;
 const CLAMP_LINES = 30;
 const MORE_CHARS = 100_000;
+const BEFORE_MATCH_CHARS = 200;
+const QUESTION_CHARS = 600;
 
 export const chip = (text, tone = "plain") => h("span.chip", { "data-tone": tone }, text);
 export const muted = (...children) => h("span.muted", null, children);
@@ -19,8 +22,29 @@ export const turnLink = (first, last = first) =>
   h("a.seq", { href: tabAddress("turns", { turn: first }) }, span(first, last));
 
 export function failure(error, ...remedies) {
-  const words = h("p", null, h("strong", null, `${error.title ?? "Error"}. `), error.message);
-  return h(".banner", { role: "alert", "data-tone": "bad" }, words, remedies);
+  return h(".banner", { role: "alert", "data-tone": "bad" }, h("p", null, error.message), remedies);
+}
+
+export const notice = (text, ...controls) =>
+  h(".banner", { "data-tone": "warn" }, h("p", null, text), controls.length > 0 && h(".controls", null, controls));
+
+/** Wraps an action that is final, so that it runs only if the user agrees. */
+export function confirmed(question, act) {
+  const asked = question.length > QUESTION_CHARS ? `${question.slice(0, QUESTION_CHARS)} …` : question;
+  return () => confirm(`${asked}\n\nThis cannot be undone.`) && act();
+}
+
+/** A form around a text area, which Enter submits. Shift and Enter start a new line. */
+export function textForm(label, act, ...children) {
+  const submit = action(label, () => form.reportValidity() && act(), ".primary");
+  submit.firstChild.type = "submit";
+  function onkeydown(event) {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || !event.target.matches("textarea")) return;
+    event.preventDefault();
+    submit.firstChild.click();
+  }
+  const form = h("form.controls.wide", { onsubmit: (event) => event.preventDefault(), onkeydown }, children, submit);
+  return form;
 }
 
 /** Fills `element` with what `load` gives. The old content stays, dimmed, until then; a failure can be retried. */
@@ -65,8 +89,12 @@ export async function growing(list, label, load, cursor) {
     cursor = next;
     more.hidden = next === null;
   }
-  await extend();
-  return fill(more, action(label, extend));
+  let pages = 0;
+  for (; pages < (remembered(label) ?? 1) && !more.hidden; pages++) await extend();
+  return fill(
+    more,
+    action(label, () => extend().then(() => remember({ [label]: ++pages }))),
+  );
 }
 
 /** A paged list of items that are already loaded, but too many to draw at once. */
@@ -94,19 +122,34 @@ export function select(name, choices, chosen) {
 
 export function table(headings, body) {
   const cells = headings.map((text) => h(text.startsWith(">") ? "th.number" : "th", null, text.replace(">", "")));
-  return h(".scrolls", null, h("table", null, h("thead", null, h("tr", null, cells)), body));
+  const element = h("table", null, h("thead", null, h("tr", null, cells)), body);
+  // On a phone each row becomes a block, whose cells take their labels from these properties.
+  cells.forEach((cell, i) => element.style.setProperty(`--label-${i + 1}`, JSON.stringify(cell.textContent)));
+  return h(".scrolls", null, element);
 }
 
-/** Plain text. A long one shows only its start until the user expands it. */
-export function longText(text, kind = "") {
+/** Plain text. A long one shows only its start until the user expands it, or with a `match`, the part around that. */
+export function longText(text, kind = "", match = null) {
+  const place = match ? placeOfMatch(text, match) : -1;
   const body = h(`.text${kind}`, { dir: "auto" });
-  const more = button("", () => reveal(body.textContent.length + MORE_CHARS), ".quiet");
-  function reveal(length) {
-    fill(body, text.slice(0, length));
-    fill(more, `Show more (${count(Math.max(0, text.length - length), "character")} left)`).hidden =
-      length >= text.length;
+  const earlier = button("", () => reveal(Math.max(0, from - MORE_CHARS), to), ".quiet");
+  const more = button("", () => reveal(from, to + MORE_CHARS), ".quiet");
+  let from, to;
+  function reveal(...range) {
+    [from, to] = range;
+    const marked = (start, end) => highlighted(text.slice(start, end), match?.query);
+    fill(body, place < 0 ? text.slice(from, to) : [marked(from, place), h("span.match"), marked(place, to)]);
+    fill(earlier, `Show the start (${count(from, "character")} before)`).hidden = !from;
+    fill(more, `Show more (${count(Math.max(0, text.length - to), "character")} left)`).hidden = to >= text.length;
   }
-  const start = text.slice(0, CLAMP_CHARS).split("\n", CLAMP_LINES).join("\n");
-  reveal(text.length - start.length < CLAMP_CHARS / 5 ? text.length : start.length);
-  return [body, more];
+  const first = place > CLAMP_CHARS / 2 ? place - BEFORE_MATCH_CHARS : 0;
+  const lines = place < 0 ? CLAMP_LINES : undefined;
+  const end =
+    first +
+    text
+      .slice(first, first + CLAMP_CHARS)
+      .split("\n", lines)
+      .join("\n").length;
+  reveal(first, text.length - end < CLAMP_CHARS / 5 ? text.length : end);
+  return [place >= 0 && earlier, body, more];
 }

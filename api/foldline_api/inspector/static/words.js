@@ -13,6 +13,11 @@ export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const span = (first, last) => (first >= last ? `#${last}` : `#${first}–${last}`);
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+export function duration(seconds) {
+  const [unit, size] = Object.entries(UNIT_SECONDS).find(([, size]) => seconds >= size) ?? ["second", 1];
+  return count(Math.trunc(seconds / size), unit);
+}
+
 export function ago(moment) {
   const seconds = (Date.now() - Date.parse(moment)) / 1000;
   const [unit, size] = Object.entries(UNIT_SECONDS).find(([, size]) => Math.abs(seconds) >= size) ?? [];

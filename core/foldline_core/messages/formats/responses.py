@@ -12,6 +12,7 @@ from foldline_core.messages.wire.checks import Node, check_content, require_cont
 from foldline_core.messages.wire.json_values import arguments_object, arguments_text, text_at, to_json, without
 from foldline_core.messages.wire.media import PDF, detail, inline, on_web, portable_image, read_media
 from foldline_core.messages.wire.writing import (
+    ERASED_FIELD,
     OWN_FIELDS,
     Written,
     content_blocks,
@@ -115,6 +116,9 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
         if raw is None or message.role != "assistant":
             # The API refuses a reasoning item that is not followed by the item that it led to.
             reasoning, lost_reasoning = [], False
+        elif raw.get(ERASED_FIELD):
+            # The placeholder has no id, and may stand for the reasoning that the next items depend on.
+            reasoning, lost_reasoning = [], True
         if raw is None:
             written.messages += _built(message, written)
         elif not message.parts:

@@ -10,7 +10,9 @@ from foldline_core.messages.wire.media import placeholder
 
 KIND_FIELD = "foldline_kind"
 """On a user message: `output` if a tool wrote it, `request` if a person did. Without it, the text decides."""
-OWN_FIELDS = ("created_at", "pin", KIND_FIELD)
+ERASED_FIELD = "foldline_erased"
+"""True on the placeholder of a message that was erased."""
+OWN_FIELDS = ("created_at", "pin", KIND_FIELD, ERASED_FIELD)
 TOOL_NAME_CHARS = 64
 
 _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from foldline_core.language.sentences import sentences, start_of
 from foldline_core.language.values import find_values
 from foldline_core.memory.snapshot import AT_WORK, Ending, Fact, FactKind, Memory, Note
+from foldline_core.messages.erasure import is_erased
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Result
 from foldline_worker.summarizers.brief import Brief
@@ -45,6 +46,8 @@ def quote(memory: Memory, turns: Sequence[Turn], brief: Brief) -> tuple[Memory, 
     turns, secrets = masked(turns, memory, asked)
     reader = _Reader(memory, brief)
     for at, turn in enumerate(turns):
+        if is_erased(turn.message):
+            continue
         if turn.kind == "reply":
             reader.read_reply(turn, turns[at + 1 :])
         elif turn.kind != "output":

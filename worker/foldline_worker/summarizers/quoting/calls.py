@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from foldline_core.digests.digest import Digest
 from foldline_core.digests.make import make_digest
 from foldline_core.language.values import identifier_kind
-from foldline_core.memory.snapshot import DETAILS, PLAN_LABEL, Fact, Key, Note
+from foldline_core.memory.snapshot import DETAILS, OUTCOME_MARK, PLAN_LABEL, Fact, Key, Note
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Result
 from foldline_worker.summarizers.quoting import steps
@@ -63,7 +63,7 @@ def log_call(log: Log, turn: Turn, exchange: Exchange) -> list[Fact]:
     about = steps.subjects(action)
     is_new_file = not any(log.holding(subject, "call") for subject in about) and bool(action.paths)
     note = Note(
-        f"{call} → {said}" if said else call,
+        f"{call}{OUTCOME_MARK}{said}" if said else call,
         turn.seq,
         "background",
         steps.weigh(action, outcome),

@@ -1,0 +1,30 @@
+"""The caller's corrections of the memory. `memory/corrections.py` applies them."""
+
+from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from foldline_core.errors import InvalidError
+from foldline_core.limits import CORRECTIONS_PER_SESSION, SEQ
+from foldline_core.memory.corrections import Correction
+from foldline_core.store.tables import corrections
+
+_CURRENT = (
+    select(corrections.c.correction)
+    .where(corrections.c.session == bindparam("pk"), corrections.c.seq <= bindparam("through"))
+    .order_by(corrections.c.seq, corrections.c.item)
+)
+
+
+def current(connection: Connection, pk: int, through: int = SEQ) -> list[Correction]:
+    """Return the corrections of the lines about turns up to `through`, in turn order."""
+    return list(connection.scalars(_CURRENT, {"pk": pk, "through": through}))
+
+
+def put(connection: Connection, pk: int, id: str, correction: Correction) -> None:
+    """Store the correction of the item `id`, in place of any earlier one. The caller must hold the session's lock."""
+    row = insert(corrections).values(session=pk, item=id, seq=correction.item.note.seq, correction=correction)
+    connection.execute(row.on_conflict_do_update(corrections.primary_key, set_={"correction": correction}))
+    stored = connection.execute(select(func.count()).where(corrections.c.session == pk)).scalar_one()
+    if stored > CORRECTIONS_PER_SESSION:
+        detail = f"A session holds at most {CORRECTIONS_PER_SESSION:,} corrections. Erase the turns instead."
+        raise InvalidError("too_many_corrections", detail)
