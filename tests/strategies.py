@@ -4,7 +4,7 @@ import json
 
 from hypothesis import strategies as st
 
-FORMATS = ("openai", "responses", "anthropic", "langchain")
+FORMATS = ("openai", "responses", "anthropic", "langchain", "gemini", "ai-sdk")
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg=="
 PDF = "JVBERi0xLjQK"
@@ -243,6 +243,75 @@ def _langchain_results(number, results, said, together):
     return messages + ([_langchain("human", said)] if said else [])
 
 
+def _gemini_parts(text, attachment):
+    blocks = {
+        "image": {"inlineData": {"mimeType": "image/png", "data": PNG}},
+        "link": {"file_data": {"mime_type": "image/png", "file_uri": "https://example.com/files/a"}},
+        "pdf": {"inlineData": {"mimeType": "application/pdf", "data": PDF}},
+    }
+    return [{"text": text}, blocks[attachment]] if attachment else [{"text": text}]
+
+
+def _gemini_identity(call_id):
+    """Some calls have no id, as those of older models do."""
+    return {"name": "search"} if call_id == "call_2" else {"id": call_id, "name": f"tool_{len(call_id)}"}
+
+
+def _gemini_assistant(number, text, thinking, calls):
+    parts = [] if thinking is None else [{"text": thinking, "thought": True}]
+    parts += [] if text is None else [{"text": text, "inlineData": None}]
+    made = [
+        {"functionCall": _gemini_identity(i) | {"args": _as_object(a)}, "thoughtSignature": "CsQB" * 20}
+        for i, _, a in calls
+    ]
+    if number % 7 == 3 and calls:
+        return [{"role": "model", "parts": chunk} for chunk in (parts + made[:1], made[1:]) if chunk]
+    return [{"role": "model", "parts": parts + made}]
+
+
+def _gemini_results(number, results, said, together):
+    key = "error" if number % 4 == 0 else "output"
+    parts = [
+        {"functionResponse": _gemini_identity(i) | {"response": {key: text}, "parts": _gemini_parts("", a)[1:] or None}}
+        for i, text, a in results
+    ]
+    parts += [{"text": said}] if said else []
+    return [{"role": "user", "parts": each} for each in ([parts] if together and parts else [[p] for p in parts])]
+
+
+def _ai_sdk_content(text, attachment):
+    blocks = {
+        "image": {"type": "image", "image": PNG, "mediaType": "image/png"},
+        "link": {"type": "image", "image": "https://example.com/a.png"},
+        "pdf": {"type": "file", "data": PDF, "mediaType": "application/pdf", "filename": "a.pdf"},
+    }
+    return [{"type": "text", "text": text}, blocks[attachment]] if attachment else text
+
+
+def _ai_sdk_assistant(number, text, thinking, calls):
+    signed = {"anthropic": {"signature": "EqMB" * 20}}
+    blocks = [] if thinking is None else [{"type": "reasoning", "text": thinking, "providerOptions": signed}]
+    blocks += [] if text is None else [{"type": "text", "text": text}]
+    blocks += [{"type": "tool-call", "toolCallId": i, "toolName": n, "input": _as_object(a)} for i, n, a in calls]
+    return [{"role": "assistant", "content": blocks}]
+
+
+def _ai_sdk_results(number, results, said, together):
+    def output(text, attachment):
+        if not attachment:
+            return {"type": "error-text" if number % 4 == 0 else "text", "value": text}
+        image = {"type": "image-data", "data": PNG, "mediaType": "image/png"}
+        return {"type": "content", "value": [{"type": "text", "text": text}, image]}
+
+    blocks = [
+        {"type": "tool-result", "toolCallId": i, "toolName": "search", "output": output(text, a)}
+        for i, text, a in results
+    ]
+    contents = [blocks] if together and blocks else [[block] for block in blocks]
+    messages = [{"role": "tool", "content": content} for content in contents]
+    return messages + ([{"role": "user", "content": said}] if said else [])
+
+
 def _system_message(number, text):
     return [{"role": "system", "content": text}]
 
@@ -272,5 +341,17 @@ _SPELLINGS = {
         ],
         "assistant": _langchain_assistant,
         "results": _langchain_results,
+    },
+    "gemini": {
+        "system": lambda number, text: [{"role": "system", "parts": [{"text": text}]}],
+        "user": lambda number, text, attachment, name: [{"role": "user", "parts": _gemini_parts(text, attachment)}],
+        "assistant": _gemini_assistant,
+        "results": _gemini_results,
+    },
+    "ai-sdk": {
+        "system": _system_message,
+        "user": lambda number, text, attachment, name: [{"role": "user", "content": _ai_sdk_content(text, attachment)}],
+        "assistant": _ai_sdk_assistant,
+        "results": _ai_sdk_results,
     },
 }

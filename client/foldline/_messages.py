@@ -51,6 +51,8 @@ def encode_messages(messages: Iterable[object], format: Format | None) -> Encode
 def system_message(content: object, format: Format) -> object:
     if format == "langchain":
         return {"type": "system", "data": {"content": content}}
+    if format == "gemini":
+        return {"role": "system", "parts": [{"text": content}] if isinstance(content, str) else content}
     return {"role": "system", "content": content}
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypedDict
 
 from msgspec import Struct, field
 
-Format = Literal["openai", "responses", "anthropic", "langchain"]
+Format = Literal["openai", "responses", "anthropic", "langchain", "gemini", "ai-sdk"]
 Role = Literal["system", "user", "assistant", "tool"]
 Version = int | Literal["latest"]
 

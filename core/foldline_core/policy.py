@@ -55,6 +55,11 @@ class Policy(BaseModel):
         le=MAX_BUDGET,
         description="Tokens of the budget to leave free for what you add to the request, such as tool schemas.",
     )
+    prompt_on_top: bool = Field(
+        False,
+        description="Count only the history against the budget, and let the system prompt come on top of it. "
+        "The proxy sets this.",
+    )
     tokenizer: Tokenizer = Field(
         DEFAULT_TOKENIZER,
         description="How tokens are counted: with OpenAI's `o200k_base` or `cl100k_base`, "
@@ -169,6 +174,10 @@ class Policy(BaseModel):
     def room(self, budget: int | None = None) -> int:
         """The tokens that a context may fill: the budget, less the reserve and the margin."""
         return int(((budget or self.budget) - self.reserve) / (1 + self.margin))
+
+    def room_for_prompt(self, prompt_tokens: int) -> int:
+        """The tokens that a context may have beyond its room, because of its system prompt."""
+        return prompt_tokens if self.prompt_on_top else 0
 
     def budget_for(self, room: int) -> int:
         """The smallest budget that leaves this much room."""

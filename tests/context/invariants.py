@@ -36,7 +36,11 @@ def _words(message, format):
         for block in [{"text": content}] if isinstance(content, str) else content or []:
             if block.get("type") == "tool_result":
                 yield from of(block.get("content"))
-            elif "text" in block:
+            elif block.get("type") == "tool-result":
+                yield from of(block["output"]["value"])
+            elif "functionResponse" in block:
+                yield from block["functionResponse"]["response"].values()
+            elif "text" in block and block.get("type") != "reasoning" and not block.get("thought"):
                 yield block["text"]
 
-    return [*of(data.get("content")), *of(data.get("output"))]
+    return [*of(data.get("content")), *of(data.get("output")), *of(data.get("parts"))]

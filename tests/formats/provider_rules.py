@@ -15,9 +15,13 @@ def faults(format, messages, system=None):
     found = [f"{key} sent on" for message in messages for key in ("created_at", "pin") if key in message]
     if format == "anthropic":
         return found + list(_anthropic_faults(messages, system))
+    if format == "gemini":
+        return found + list(_gemini_faults(messages))
     if system is not None:
         found.append("a top-level system prompt")
-    rules = {"openai": _chat_faults, "responses": _responses_faults, "langchain": _langchain_faults}[format]
+    rules = {"openai": _chat_faults, "responses": _responses_faults, "langchain": _langchain_faults}.get(
+        format, _ai_sdk_faults
+    )
     return found + list(rules(messages))
 
 
@@ -32,6 +36,7 @@ def texts(format, messages, system=None):
     found = list(_content_texts(system))
     for message in messages:
         found += _langchain_texts(message["data"]) if format == "langchain" else _message_texts(message)
+        found += _gemini_texts(message["parts"]) if format == "gemini" else ()
     return [text for text in found if text]
 
 
@@ -47,6 +52,11 @@ def _content_texts(content, calls=True):
             yield from (block["name"], _compact(block["input"])) if calls else ()
         elif block.get("type") == "tool_result":
             yield from _content_texts(block.get("content"))
+        elif block.get("type") == "tool-call":
+            yield from (block["toolName"], _compact(block["input"]))
+        elif block.get("type") == "tool-result":
+            value = block["output"].get("value")
+            yield from _content_texts(value) if block["output"]["type"] == "content" else [_compact(value)]
         else:
             yield block.get("text") or block.get("thinking") or block.get("refusal")
 
@@ -65,6 +75,49 @@ def _langchain_texts(data):
     yield from _content_texts(data["content"], calls=False)
     for call in data.get("tool_calls", []) + data.get("invalid_tool_calls", []):
         yield from (call["name"], _compact(call["args"]))
+
+
+def _gemini_texts(parts):
+    for part in parts:
+        yield part.get("text")
+        if call := part.get("functionCall"):
+            yield from (call["name"], _compact(call.get("args", {})))
+        if response := part.get("functionResponse"):
+            yield from map(_compact, response["response"].values())
+
+
+def _gemini_faults(contents):
+    def named(content, key):
+        return Counter((part[key].get("id"), part[key]["name"]) for part in content["parts"] if key in part)
+
+    before = {"role": None, "parts": []}
+    for content in contents:
+        called, answered = named(before, "functionCall"), named(content, "functionResponse")
+        if content["role"] not in ("user", "model"):
+            yield "an unknown role"
+        if not content["parts"] or any(
+            part in ({}, {"text": ""}) or None in part.values() for part in content["parts"]
+        ):
+            yield "an empty part"
+        if answered != called and not (content is contents[-1] and answered and answered <= called):
+            yield "calls and the responses in the next turn differ"
+        if calls := [part for part in content["parts"] if "functionCall" in part]:
+            if before["role"] != "user":
+                yield "a call that does not follow a user's turn"
+            if not calls[0].get("thoughtSignature"):
+                yield "a call without a thought signature"
+        before = content
+
+
+def _ai_sdk_faults(messages):
+    def ids(message, kind):
+        return [block["toolCallId"] for block in _blocks(message["content"]) if block["type"] == kind]
+
+    steps = (ids(m, "tool-result") if m["role"] == "tool" else [ids(m, "tool-call")] for m in messages)
+    yield from _order_faults(step for each in steps for step in each)
+    for message in messages:
+        if message["content"] == [] or (message["role"] == "system" and not isinstance(message["content"], str)):
+            yield "content of the wrong type"
 
 
 def _order_faults(steps):

@@ -181,4 +181,48 @@ RARITIES = {
         },
         {"type": "tool", "data": {"content": "09:30", "tool_call_id": "c"}},
     ],
+    "gemini": [
+        {"role": "user", "parts": [{"text": "Plot this."}, {"inline_data": {"mime_type": "image/png", "data": PNG}}]},
+        {
+            "role": "model",
+            "parts": [
+                {"text": "The data is small.", "thought": True},
+                {"executableCode": {"language": "PYTHON", "code": "print(1)"}},
+                {"codeExecutionResult": {"outcome": "OUTCOME_OK", "output": "1"}},
+                {"functionCall": {"name": "save", "args": {"n": 1}}, "thoughtSignature": "CsQBAbcd"},
+                {"functionCall": {"name": "save", "args": {"n": 2}}},
+            ],
+        },
+        {
+            "role": "user",
+            "parts": [
+                {"functionResponse": {"name": "save", "response": {"saved": True, "size": 3}}},
+                {"functionResponse": {"name": "save", "response": {"error": "The disk is full."}}},
+            ],
+        },
+        {"role": "model", "parts": [{"text": "One is saved."}, {"text": "", "thoughtSignature": "CsQBEfgh"}]},
+    ],
+    "ai-sdk": [
+        {"role": "system", "content": "Be brief.", "providerOptions": {"anthropic": {"cacheControl": {"type": "x"}}}},
+        {
+            "role": "user",
+            "content": [{"type": "file", "mediaType": "image/png", "data": {"type": "data", "data": PNG}}],
+        },
+        {
+            "role": "assistant",
+            "content": [
+                {"type": "tool-call", "toolCallId": "w", "toolName": "web", "input": {}, "providerExecuted": True},
+                {"type": "tool-result", "toolCallId": "w", "toolName": "web", "output": {"type": "json", "value": []}},
+                {"type": "tool-call", "toolCallId": "p", "toolName": "pay", "input": {"sum": 5}},
+                {"type": "tool-approval-request", "approvalId": "a", "toolCallId": "p"},
+            ],
+        },
+        {"role": "tool", "content": [{"type": "tool-approval-response", "approvalId": "a", "approved": False}]},
+        {
+            "role": "tool",
+            "content": [
+                {"type": "tool-result", "toolCallId": "p", "toolName": "pay", "output": {"type": "execution-denied"}}
+            ],
+        },
+    ],
 }

@@ -1,9 +1,11 @@
 """Checks requests against the providers' own packages."""
 
+import json
 from collections.abc import Iterator
 from functools import cache
 
 from anthropic.types import MessageParam, TextBlockParam
+from google.genai.types import Content
 from langchain_core.messages import messages_from_dict
 from openai.types.chat import ChatCompletionMessageParam
 from openai.types.responses import ResponseInputItemParam
@@ -33,6 +35,12 @@ def check_types(format, messages, system=None):
     if format == "langchain":
         messages_from_dict(messages)
         return
+    if format == "gemini":
+        for message in messages:
+            Content.model_validate_json(json.dumps(message))
+        return
+    if format == "ai-sdk":
+        return  # Its types exist only in TypeScript, and the tests of client/typescript check them.
     _exhaust(_adapter("system").validate_python(system))
     for message in messages:
         _exhaust(_adapter(format).validate_python(message))

@@ -26,7 +26,7 @@ from tests.strategies import FORMATS, histories, texts
 seeded = settings(
     derandomize=True,
     deadline=None,
-    max_examples=int(__import__("os").environ.get("N", 25)),
+    max_examples=25,
     phases=["generate"],
     suppress_health_check=list(HealthCheck),
 )

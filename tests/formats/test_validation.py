@@ -9,6 +9,11 @@ from tests.formats.samples import assistant, calling, system, text, tool, tool_r
 from tests.strategies import FORMATS
 
 TELLING = {
+    "gemini": [{"role": "user", "parts": [{"text": "Hi"}]}, {"parts": [{"functionResponse": {"name": "f"}}]}],
+    "ai-sdk": [
+        {"role": "user", "parts": [{"type": "text", "text": "Hi"}]},
+        {"role": "tool", "content": [{"type": "tool-result", "toolCallId": "c", "toolName": "f", "result": 1}]},
+    ],
     "openai": [
         calling("a"),
         tool("a"),

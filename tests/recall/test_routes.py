@@ -124,7 +124,7 @@ def test_a_look_at_an_earlier_turn_recalls_nothing_later(folded):
     assert len(folded.context(query="locker", at=60)["messages"]) == 60
 
 
-@pytest.mark.parametrize("format", ["openai", "anthropic", "responses", "langchain"])
+@pytest.mark.parametrize("format", ["openai", "anthropic", "responses", "langchain", "gemini", "ai-sdk"])
 @pytest.mark.parametrize("pending", [False, True])
 def test_recall_in_a_tool_loop_leaves_a_context_that_the_provider_takes(session, format, pending):
     step = with_log()

@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import Connection, Engine
 
 from foldline_api.runtime.context_cache import LoadedFold, is_current
-from foldline_core.context.folding import make_fold
+from foldline_core.context.folding import NoRoomError, make_fold
 from foldline_core.context.serve import Style
 from foldline_core.context.window import ROOMS_LOADED
 from foldline_core.messages.shortening import BIG_TURN_TOKENS
@@ -66,7 +66,11 @@ def load_or_make_fold(engine: Engine, seen: Session, room: int, style: Style, pr
         marks = previous.fold.marks if previous and previous.revision == session.revision else ()
         found = material.load(connection, session, prompt, room=room, version=version, last_seq=last_seq, marks=marks)
 
-    fold = make_fold(found, room, style)
+    extra = session.policy.room_for_prompt(prompt.tokens)
+    try:
+        fold = make_fold(found, room + extra, style)
+    except NoRoomError as error:
+        raise NoRoomError(error.least - extra) from None
     by_seq = {turn.seq: turn for turn in (*found.earlier, *found.recent)}
     verbatim = {seq: by_seq[seq] for seq in fold.verbatim_seqs()}
     if preview:

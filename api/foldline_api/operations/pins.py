@@ -39,6 +39,7 @@ def _warning(connection: Connection, session: Session) -> str | None:
     policy = session.policy
     message = memory_message(Contents(policy.anchor_lines, pins.current(connection, session.pk).kept))
     pinned, prompt = counter(policy.tokenizer)(message), prompts.current(connection, session).tokens
+    prompt -= policy.room_for_prompt(prompt)
     free = policy.room() - prompt
     size = f"The pins take {pinned:,} tokens, and the budget of {policy.budget:,} leaves {max(0, free):,} for them"
     if pinned + LEAST_EXCHANGE_TOKENS > free:

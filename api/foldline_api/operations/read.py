@@ -23,8 +23,8 @@ from foldline_core.usage.savings import Read
 
 MAX_ATTEMPTS = 20
 """A read restarts after a concurrent rewind or another reader's new fold. This only keeps that loop finite."""
-# A context of more tokens is assembled in a thread, so that it does not block other requests. Set by hand: a lower
-# value sends more reads through the thread pool and loads their turns again.
+# More tokens than this are assembled in a thread, so that they do not block other requests. Set by hand: a lower value
+# sends more reads through the thread pool.
 ON_LOOP_TOKENS = 32_000
 
 
@@ -38,6 +38,8 @@ class ContextRequest:
     version: int | Literal["latest"] | None = None
     at: int | None = None
     preview: bool = False
+    cache_marks: bool = True
+    """Whether the policy may add cache marks."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ async def read_context(runtime: Runtime, address: Address, request: ContextReque
 async def _serve(runtime: Runtime, current: SessionStatus, request: ContextRequest) -> Served:
     session, policy = current.session, current.session.policy
     format = request.format or session.format or DEFAULT_FORMAT
-    cache_marks = policy.cache_control and CODECS[format].takes_cache_marks
+    cache_marks = request.cache_marks and policy.cache_control and CODECS[format].takes_cache_marks
     style = Style(format, counter(policy.tokenizer), cache_marks)
     room, budget = policy.room(request.budget), request.budget or policy.budget
     preview = await _preview_for(runtime, session, request)
@@ -95,7 +97,7 @@ async def _serve(runtime: Runtime, current: SessionStatus, request: ContextReque
     if preview is None:
         _log_read(runtime, loaded, context)
     is_what_if = preview is not None and (not loaded.stored.number or context is not loaded.context)
-    return Served(context, loaded, current, budget, is_what_if)
+    return Served(context, loaded, current, budget + loaded.limit - loaded.room, is_what_if)
 
 
 async def _preview_for(runtime: Runtime, session: Session, request: ContextRequest) -> Preview | None:
@@ -131,10 +133,11 @@ async def _from_cache(runtime: Runtime, session: Session, room: int, style: Styl
     if cached is None or cached.last_seq == session.last_seq:
         return cached
     new_tokens = session.total_tokens - cached.session.total_tokens
-    if cached.context.tokens + new_tokens > min(room, ON_LOOP_TOKENS):
+    if cached.context.tokens + new_tokens > cached.limit or new_tokens > ON_LOOP_TOKENS:
         return None
     extended = cached.extended(session, await runtime.query(turns.load_since, session, cached.last_seq))
-    if not extended.can_be_served():
+    is_quick = extended.extension or cached.context.tokens <= ON_LOOP_TOKENS
+    if not (extended.can_be_served() if is_quick else await run_in_threadpool(extended.can_be_served)):
         return None
     runtime.contexts.put(extended)
     return extended

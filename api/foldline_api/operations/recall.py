@@ -31,9 +31,10 @@ def room_for_fold(engine: Engine, session: Session, room: int, at: int | None) -
     # A prompt that was posted as turns is already counted.
     if not prompt.turns:
         history_tokens += prompt.tokens
-    if history_tokens <= room:
+    extra = session.policy.room_for_prompt(prompt.tokens)
+    if history_tokens <= room + extra:
         return room
-    free = room - round(prompt.tokens / PROMPT_STEP_TOKENS) * PROMPT_STEP_TOKENS
+    free = room - round((prompt.tokens - extra) / PROMPT_STEP_TOKENS) * PROMPT_STEP_TOKENS
     return room - int(max(0, free) * session.policy.recall_share)
 
 
@@ -46,7 +47,8 @@ async def recall_into(runtime: Runtime, loaded: LoadedFold, query: str, room: in
     skipped.update(loaded.stored.fold.corrected)
     # System messages are never recalled: an old one may have been replaced, and the agent would obey it again.
     filters = Filters(roles=("user", "assistant", "tool"), last=loaded.last_seq, skip=skipped)
-    room = min(room, plain.tokens + int(room * session.policy.recall_share * MAX_SHARE_MULTIPLE))
+    most = int(room * session.policy.recall_share * MAX_SHARE_MULTIPLE)
+    room = min(room + loaded.limit - loaded.room, plain.tokens + most)
     wanted = passages_wanted(room - plain.tokens)
     found = await find(runtime, [session], query, filters, wanted, per_turn=MAX_PASSAGES_PER_TURN)
     return await run_in_threadpool(_pack_into_context, loaded, found, room)

@@ -53,8 +53,8 @@ class ContextOut(BaseModel):
     messages: list[dict[str, Any]] = Field(description="The messages, ready to send to the provider.")
     system: str | list[dict[str, Any]] | None = Field(
         None,
-        description="The system prompt, if there is one and the format is `anthropic`. Other formats have it in "
-        "`messages`.",
+        description="The system prompt, if there is one and the format is `anthropic` or `gemini`. Other formats have "
+        "it in `messages`.",
     )
     format: Format = Field(description="The format of the messages.")
     tokens: int = Field(description="The size of this context.")
@@ -132,7 +132,7 @@ def _body(served: Served) -> dict[str, Any]:
     """Return the fields of `ContextOut`. This bypasses pydantic, so that cached messages are not encoded again."""
     loaded, context, status = served.loaded, served.context, served.status
     return {
-        "messages": loaded.messages_json if context is loaded.context else context.messages,
+        "messages": loaded.encoded.messages if context is loaded.context else context.messages,
         **({} if context.system is None else {"system": context.system}),
         "format": loaded.style.format,
         "tokens": context.tokens,

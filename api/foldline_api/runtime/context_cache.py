@@ -4,12 +4,14 @@ import threading
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import msgspec
 from cachetools import LRUCache
 
+from foldline_core.context.extending import extend
 from foldline_core.context.plan import Prompt
-from foldline_core.context.serve import Context, Style, serve
+from foldline_core.context.serve import Context, Costed, Style, coverage, serve
 from foldline_core.context.sources import sources
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Reasoning
@@ -18,17 +20,31 @@ from foldline_core.store.sessions import Session
 
 # These sizes were set by hand. A smaller cache makes more reads load their turns from Postgres; `python -m bench step`
 # measures what such a miss costs.
-CACHE_BYTES = 128 * 2**20
-MAX_ENTRY_BYTES = CACHE_BYTES // 8
+CACHE_BYTES = 192 * 2**20
 # An entry's memory is estimated from the size of its JSON, since it also holds the turns as Python objects.
-MEMORY_PER_JSON_BYTE = 6
+MEMORY_PER_JSON_BYTE = 3
+MEMORY_PER_MESSAGE = 1_200
 BYTES_PER_TOKEN = 4
-ENTRY_OVERHEAD_BYTES = 1_000
 
 # A context with signed thinking gets a new fold early once it fills this share of its room. Set by hand: a lower share
 # loses the prompt cache more often, and a higher one leaves the next tool loop too little room to finish in.
 EARLY_FOLD_SHARE = 0.85
 EARLY_FOLD_MIN_ROOM = 4_000
+
+
+class Encoded(NamedTuple):
+    """A context with the JSON of each message, so that a read need not encode them again."""
+
+    context: Context
+    messages: list[msgspec.Raw]
+    size: int
+
+
+def encode(context: Context, earlier: Encoded | None = None, kept: int = 0) -> Encoded:
+    """Encode a context. Its first `kept` messages must be those of the `earlier` one."""
+    old, size = (earlier.messages, earlier.size) if earlier else ([], 0)
+    new = [msgspec.Raw(msgspec.json.encode(message)) for message in context.messages[kept:]]
+    return Encoded(context, old[:kept] + new, size + sum(map(len, new)) - sum(map(len, old[kept:])))
 
 
 @dataclass(frozen=True)
@@ -44,19 +60,26 @@ class LoadedFold:
     last_seq: int
     posted_tokens: int
     """The total tokens of the turns through `last_seq`."""
+    extension: Encoded | None = None
+    """The context, if it was made by extending an earlier one. Otherwise it is built when it is first needed."""
 
     @property
     def full_tokens(self) -> int:
         """The tokens that the whole history would take, including a system prompt that is not one of the turns."""
         return self.posted_tokens + (0 if self.prompt.turns else self.prompt.tokens)
 
-    @cached_property
-    def context(self) -> Context:
-        return self.with_recalled("")
+    @property
+    def limit(self) -> int:
+        """The most tokens that the context may have."""
+        return self.room + self.session.policy.room_for_prompt(self.prompt.tokens)
 
     @cached_property
-    def messages_json(self) -> msgspec.Raw:
-        return msgspec.Raw(msgspec.json.encode(self.context.messages))
+    def encoded(self) -> Encoded:
+        return self.extension or encode(self.with_recalled(""))
+
+    @property
+    def context(self) -> Context:
+        return self.encoded.context
 
     def with_recalled(self, recalled: str) -> Context:
         return serve(self.prompt, self.stored.fold, self.turns, self.last_seq, self.style, recalled)
@@ -68,8 +91,16 @@ class LoadedFold:
     def extended(self, session: Session, new: Sequence[Turn]) -> "LoadedFold":
         """Return a copy that also serves the `new` turns, which must reach the session's newest."""
         turns = {**self.turns, **{turn.seq: turn for turn in new}}
+        added = [Costed(turn.message, turn.tokens) for turn in new]
+        spans = coverage(self.prompt, self.stored.fold, session.last_seq)
+        grown = extend(self.context, added, spans, self.style)
         return replace(
-            self, session=session, turns=turns, last_seq=session.last_seq, posted_tokens=session.total_tokens
+            self,
+            session=session,
+            turns=turns,
+            last_seq=session.last_seq,
+            posted_tokens=session.total_tokens,
+            extension=grown and encode(grown.context, self.encoded, grown.kept),
         )
 
     def is_valid_for(self, now: Session) -> bool:
@@ -85,9 +116,7 @@ class LoadedFold:
 
     def can_be_served(self) -> bool:
         """Return whether the context can be served as it is. If not, the reader needs a new fold."""
-        if any(turn.clipped for turn in self.turns.values()):
-            return False
-        return self.context.tokens <= self.room and not self._should_fold_early()
+        return self.context.tokens <= self.limit and not self._should_fold_early()
 
     def _should_fold_early(self) -> bool:
         """Return whether to make a new fold at this user request, although the context still fits.
@@ -97,7 +126,7 @@ class LoadedFold:
         fold, newest = self.stored.fold, self.turns.get(self.last_seq)
         if fold.whole or fold.at_seq == self.last_seq or newest is None or newest.kind != "request":
             return False
-        if self.room < EARLY_FOLD_MIN_ROOM or self.context.tokens < self.room * EARLY_FOLD_SHARE:
+        if self.room < EARLY_FOLD_MIN_ROOM or self.context.tokens < self.limit * EARLY_FOLD_SHARE:
             return False
         parts = (part for turn in self.turns.values() if turn.seq > fold.at_seq for part in turn.message.parts)
         return any(isinstance(part, Reasoning) and part.signed for part in parts)
@@ -113,24 +142,24 @@ def is_current(stored: StoredFold, session: Session) -> bool:
 
 
 class ContextCache:
-    """An LRU cache of loaded folds, by session, room and format.
+    """An LRU cache of loaded folds, by session, room and style.
 
     Each lookup validates the entry against the session's row, so API processes never need to notify each other.
     """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._entries: LRUCache[tuple[int, int, str], LoadedFold] = LRUCache(CACHE_BYTES, getsizeof=_estimated_bytes)
+        self._entries: LRUCache[tuple[int, int, Style], LoadedFold] = LRUCache(CACHE_BYTES, getsizeof=_estimated_bytes)
 
     def get(self, session: Session, room: int, style: Style) -> LoadedFold | None:
         with self._lock:
-            found = self._entries.get((session.pk, room, style.format))
+            found = self._entries.get((session.pk, room, style))
         return found if found and found.is_valid_for(session) and found.last_seq <= session.last_seq else None
 
     def put(self, loaded: LoadedFold) -> None:
-        if _estimated_bytes(loaded) <= MAX_ENTRY_BYTES:
+        if _estimated_bytes(loaded) <= CACHE_BYTES:
             with self._lock:
-                self._entries[loaded.session.pk, loaded.room, loaded.style.format] = loaded
+                self._entries[loaded.session.pk, loaded.room, loaded.style] = loaded
 
     def forget(self, pks: Collection[int]) -> None:
         """Drop these sessions' entries now, so that erased text does not stay in memory until they are evicted."""
@@ -140,5 +169,5 @@ class ContextCache:
 
 
 def _estimated_bytes(loaded: LoadedFold) -> int:
-    json_bytes = len(loaded.messages_json) + loaded.prompt.tokens * BYTES_PER_TOKEN + ENTRY_OVERHEAD_BYTES
-    return json_bytes * MEMORY_PER_JSON_BYTE
+    json_bytes = loaded.encoded.size + loaded.prompt.tokens * BYTES_PER_TOKEN
+    return json_bytes * MEMORY_PER_JSON_BYTE + (1 + len(loaded.encoded.messages)) * MEMORY_PER_MESSAGE

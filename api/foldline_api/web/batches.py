@@ -40,7 +40,7 @@ class Batch(BaseModel):
         description="The turn number of the first message. Messages already stored at those numbers are skipped, so "
         "you can post the whole history with 1 at every step. A different message or a gap gets a 409.",
     )
-    system: str | list[Any] | None = Field(
+    system: str | list[Any] | dict[str, Any] | None = Field(
         None, description="A system prompt that replaces the current one. It does not count as a turn."
     )
 

@@ -1,6 +1,6 @@
 """Puts a fold and the turns after it together as one provider's messages."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,6 +13,7 @@ from foldline_core.messages.pairing import pair
 from foldline_core.messages.shortening import without_signed_thinking
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Call, Format, Message, Raw, user_text
+from foldline_core.messages.wire.writing import Written
 
 
 class Span(NamedTuple):
@@ -21,12 +22,20 @@ class Span(NamedTuple):
     fate: Fate
 
 
+class Costed(NamedTuple):
+    message: Message
+    tokens: int
+
+
 class Context(Struct, frozen=True):
     messages: list[Raw]
     system: str | list[Raw] | None
     tokens: int
     coverage: list[Span]
     pending: list[Call]
+    tail: Sequence[Costed] = ()
+    """The last group, before it was paired and written. `extending.py` needs it and the ids of all the calls."""
+    call_ids: frozenset[str] = frozenset()
 
 
 class Style(Struct, frozen=True):
@@ -37,6 +46,12 @@ class Style(Struct, frozen=True):
     cache_marks: bool = False
 
 
+class Assembled(NamedTuple):
+    written: Written
+    tokens: int
+    pending: list[Call]
+
+
 def serve(
     prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, style: Style, recalled: str = ""
 ) -> Context:
@@ -45,44 +60,69 @@ def serve(
     `turns` must hold, unclipped, the turns that the fold keeps verbatim and all those after it. Any `recalled` text is
     placed as late as possible, so that the messages before it stay cached.
     """
-    costed = list(_served(prompt, fold, turns, last_seq, style.count))
-    known = {id(message): tokens for message, tokens in costed} | dict.fromkeys(map(id, prompt.messages), 0)
-    paired = pair([*prompt.messages, *(message for message, _ in costed)])
+    served = list(_served(prompt, fold, turns, last_seq, style.count))
+    start, newest = len(prompt.messages), turns.get(last_seq)
+    written, tokens, pending = assemble(
+        [*(Costed(message, 0) for message in prompt.messages), *served],
+        style,
+        marks_at=(start, start + 1) if fold.memory else (start,),
+        recalled=recalled,
+        ends_in_request=newest is None or newest.kind == "request",
+    )
+    spans, tail = coverage(prompt, fold, last_seq), last_group(served[bool(fold.memory) :])
+    return Context(written.messages, written.system, prompt.tokens + tokens, spans, pending, tail, written.call_ids)
+
+
+def assemble(
+    costed: Sequence[Costed],
+    style: Style,
+    *,
+    marks_at: Sequence[int],
+    recalled: str = "",
+    ends_in_request: bool = False,
+) -> Assembled:
+    """Pair and write the messages. Cache marks go after the first `marks_at` of them, and after the last stable one."""
+    known = {id(message): tokens for message, tokens in costed}
+    paired = pair([message for message, _ in costed])
     messages = list(paired.messages)
     stable = len(messages)
     if recalled:
-        newest = turns.get(last_seq)
-        asks = not paired.pending and messages and messages[-1].role == "user" and not messages[-1].results
         if paired.pending:
             stable = _start_of_open_group(messages)
-        elif asks and (newest is None or newest.kind == "request"):
+        elif ends_in_request and messages and messages[-1].role == "user" and not messages[-1].results:
             stable -= 1
         messages.insert(stable, user_text(recalled))
-
-    marks = _cache_marks(prompt, fold, stable) if style.cache_marks else []
+    marks = sorted(end - 1 for end in {*marks_at, stable} if 0 < end <= stable) if style.cache_marks else []
     written = write_messages(messages, style.format, cache_marks=marks)
-    tokens = prompt.tokens + sum(FRAMING_TOKENS + style.count(text) for text in written.added)
+    tokens = sum(FRAMING_TOKENS + style.count(text) for text in written.added)
     tokens += sum(known[id(m)] if id(m) in known else message_tokens(m, style.count) for m in messages)
-    return Context(written.messages, written.system, tokens, coverage(prompt, fold, last_seq), paired.pending)
+    return Assembled(written, tokens, paired.pending)
 
 
-def _served(
-    prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count
-) -> Iterable[tuple[Message, int]]:
+def last_group(costed: Sequence[Costed]) -> Sequence[Costed]:
+    start = len(costed)
+    while start and costed[start - 1].message.results and costed[start - 1].message.role != "assistant":
+        start -= 1
+    while start and costed[start - 1].message.role == "assistant":
+        start -= 1
+    return costed[min(start, len(costed) - 1) :]
+
+
+def _served(prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count) -> Iterable[Costed]:
     """Yield each message after the system prompt, with its tokens."""
     # A provider refuses signed thinking if anything before it has changed since it was signed.
     stale_through = max(0 if fold.whole else fold.at_seq, prompt.since)
     if fold.memory:
-        yield user_text(fold.memory), fold.memory_tokens
+        yield Costed(user_text(fold.memory), fold.memory_tokens)
     for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):
         if isinstance(item, Kept):
             for seq in range(max(item.first, prompt.turns + 1), item.last + 1):
                 turn = without_signed_thinking(turns[seq], count) if seq <= stale_through else turns[seq]
-                yield turn.message, turn.tokens
+                yield Costed(turn.message, turn.tokens)
         elif isinstance(item, Shortened):
-            yield read_message(item.raw, item.format), item.tokens
+            yield Costed(read_message(item.raw, item.format), item.tokens)
         else:
-            yield user_text(item.text), item.tokens
+            yield Costed(user_text(item.text), item.tokens)
 
 
 def _start_of_open_group(messages: list[Message]) -> int:
@@ -93,14 +133,6 @@ def _start_of_open_group(messages: list[Message]) -> int:
     while start and messages[start - 1].role == "assistant":
         start -= 1
     return start
-
-
-def _cache_marks(prompt: Prompt, fold: Fold, stable: int) -> list[int]:
-    """Return the indexes of the messages to mark: the prompt's last, the memory, and the last of the `stable` ones."""
-    ends = {len(prompt.messages), stable}
-    if fold.memory:
-        ends.add(len(prompt.messages) + 1)
-    return sorted(end - 1 for end in ends if 0 < end <= stable)
 
 
 def coverage(prompt: Prompt, fold: Fold, last_seq: int) -> list[Span]:

@@ -12,18 +12,16 @@ from msgspec.structs import replace
 
 from foldline_core.messages.codec import Codec
 from foldline_core.messages.view import Call, Format, Message, Part, Raw, Result
-from foldline_core.messages.wire.blocks import LocatedPart, at
+from foldline_core.messages.wire.blocks import at
 from foldline_core.messages.wire.writing import native, safe_name
 
 # Chat Completions has the lowest limit on an id. A repeated id is cut to the stem, to leave room for a suffix.
 MAX_ID_CHARS = 40
 STEM_CHARS = 32
 
-_ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "approval_request_id", "id")
 
-
-def with_valid_ids(messages: Sequence[Message], format: Format, codec: Codec) -> list[Message]:
-    """Rename the calls, and their results, whose ids the provider would refuse.
+def with_valid_ids(messages: Sequence[Message], format: Format, codec: Codec) -> tuple[list[Message], frozenset[str]]:
+    """Rename the calls, and their results, whose ids the provider would refuse. Also returns the ids in use.
 
     Anthropic allows each id only once in a request. The other providers refuse a repeat only within one group.
     """
@@ -42,7 +40,7 @@ def with_valid_ids(messages: Sequence[Message], format: Format, codec: Codec) ->
                 new = _acceptable(part.id, codec, posted_here=raw is not None)
                 stem = new[:STEM_CHARS]
                 in_use = new in (in_group if raw is not None and not codec.has_strict_call_ids else taken)
-                while in_use:
+                while in_use and not (raw is not None and codec.may_repeat_call_ids):
                     repeats[stem] += 1
                     new = f"{stem}_{repeats[stem] + 1}"
                     in_use = new in taken
@@ -55,9 +53,9 @@ def with_valid_ids(messages: Sequence[Message], format: Format, codec: Codec) ->
                 part = part if new == part.call_id else replace(part, call_id=new)
             parts.append(part)
         if tuple(parts) != message.parts:
-            message = replace(message, parts=tuple(parts), raw=raw and _renamed(raw, codec.locate_parts(raw), parts))
+            message = replace(message, parts=tuple(parts), raw=raw and _renamed(raw, codec, parts))
         renamed.append(message)
-    return renamed
+    return renamed, frozenset(taken)
 
 
 def _acceptable(call_id: str, codec: Codec, *, posted_here: bool) -> str:
@@ -66,11 +64,9 @@ def _acceptable(call_id: str, codec: Codec, *, posted_here: bool) -> str:
     return (safe_name(call_id) if codec.has_strict_call_ids else call_id) or "call"
 
 
-def _renamed(raw: Raw, located_parts: list[LocatedPart], parts: list[Part]) -> Raw:
+def _renamed(raw: Raw, codec: Codec, parts: list[Part]) -> Raw:
     raw = deepcopy(raw)
-    for located, part in zip(located_parts, parts, strict=True):
+    for located, part in zip(codec.locate_parts(raw), parts, strict=True):
         if isinstance(part, Call | Result) and part != located.part:
-            block = at(raw, located.path)
-            key = next((key for key in _ID_KEYS if key in block), "id")
-            block[key] = part.id if isinstance(part, Call) else part.call_id
+            codec.with_call_id(at(raw, located.path), part.id if isinstance(part, Call) else part.call_id)
     return raw

@@ -23,6 +23,11 @@ def with_leading_text(raw: Raw, text: str) -> Raw:
     return raw | {"content": [{"type": "text", "text": text}, *blocks] if isinstance(blocks, list) else text}
 
 
+def with_call_id(block: Raw, call_id: str) -> None:
+    keys = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "approval_request_id")
+    block[next((key for key in keys if key in block), "id")] = call_id
+
+
 @dataclass(frozen=True, kw_only=True)
 class Codec:
     """Each module in `formats/` ends with one of these, named `CODEC`. The fields with defaults are for quirks."""
@@ -48,6 +53,10 @@ class Codec:
     """Removes what an edit left empty or stale. It gets a copy, which it may change in place."""
     with_leading_text: Callable[[Raw, str], Raw] = with_leading_text
     """Copies a reply that has only tool calls, with a text before them."""
+    with_call_id: Callable[[Raw, str], None] = with_call_id
+    """Changes the id in the JSON of a call or a result, in place."""
+    steps: Callable[[Raw], list[Raw] | None] = lambda raw: None
+    """Gives the messages that a model is sent for this one, if it is not sent as it is."""
 
     message_sign: Callable[[Raw], str | None] = lambda raw: None
     """Names a field of the message that only this format has, if there is one."""
@@ -66,4 +75,6 @@ class Codec:
     """The provider refuses a reply whose reasoning was left out."""
     has_strict_call_ids: bool = False
     """The provider takes only letters, digits, `_` and `-` in a call's id, and each id only once in a request."""
+    may_repeat_call_ids: bool = False
+    """The provider matches results with calls by their names and their order, so one reply may repeat an id."""
     takes_cache_marks: bool = False

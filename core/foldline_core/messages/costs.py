@@ -4,7 +4,7 @@ from typing import assert_never
 
 from foldline_core.language.tokens import FRAMING_TOKENS, Count
 from foldline_core.messages.view import Call, Media, Message, Opaque, Part, Reasoning, Result, Text
-from foldline_core.messages.wire.hidden_tokens import hidden_tokens
+from foldline_core.messages.wire.hidden_tokens import hidden_tokens, thought_tokens
 from foldline_core.messages.wire.json_values import arguments_object, to_json
 
 
@@ -33,4 +33,6 @@ def message_tokens(message: Message, count: Count) -> int:
         # The provider bills encrypted reasoning instead of its readable summary.
         readable = sum(cost for part, cost in zip(message.parts, costs, strict=True) if isinstance(part, Reasoning))
         total += max(0, sealed - readable) + FRAMING_TOKENS * joints
+    if message.raw and message.role == "assistant":
+        total += thought_tokens(message.raw)
     return total

@@ -29,13 +29,16 @@ def placeholder(message: Message) -> Raw:
     It is written afresh and not edited, since any field of the original could hold the text, even an unknown one.
     """
     codec = CODECS[message.format or DEFAULT_FORMAT]
-    parts: list[Part] = [Result(result.call_id, ERASED) for result in message.results]
+    # A call whose result is in the same message needs no trace, since no other message refers to it.
+    own = {result.call_id for result in message.results if message.role == "assistant"}
+    calls = [Call(call.id, call.name, "{}") for call in message.calls if call.id not in own]
+    results = [Result(result.call_id, ERASED) for result in message.results if result.call_id not in own]
+    parts: list[Part] = [*results]
     if message.text:
         parts.append(Text(ERASED))
-    parts += (Call(call.id, call.name, "{}") for call in message.calls)
-    if message.calls or message.results:
+    if calls or results:
         # A writer may put a turn in front that its provider requires, so the placeholder is the last message.
-        raw = codec.write([Message(message.role, tuple(parts))], ()).messages[-1]
+        raw = codec.write([Message(message.role, (*parts, *calls))], ()).messages[-1]
     else:
         raw = codec.new_message(message.role, ERASED)
     if message.role == "user":

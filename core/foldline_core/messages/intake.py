@@ -99,7 +99,7 @@ def opens_group(before: GroupEnding, message: Message, kind: Kind) -> bool:
     """Whether the message starts a new group, so that a context may be cut just before it."""
     if message.format and CODECS[message.format].joins_group(before, message):
         return False
-    if message.results or message.role == "tool":
+    if kind != "reply" and (message.results or message.role == "tool"):
         return before not in ("items", "output")
     if kind == "output":
         return before not in ("text", "items")

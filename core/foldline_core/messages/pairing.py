@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from foldline_core.messages.conversion import as_steps
 from foldline_core.messages.editing import edit_message
 from foldline_core.messages.formats import CODECS
 from foldline_core.messages.view import Call, Message, Result, Text
@@ -36,7 +37,9 @@ def groups(messages: Sequence[Message]) -> list[range]:
         while end < len(messages) and continues(messages[end - 1], messages[end]):
             end += 1
         waiting = Counter(call.id for message in messages[start:end] for call in message.calls)
-        while waiting and end < len(messages) and messages[end].results:
+        for result in messages[end - 1].results:
+            _take(result.call_id, waiting)
+        while waiting and end < len(messages) and messages[end].role != "assistant" and messages[end].results:
             for result in messages[end].results:
                 _take(result.call_id, waiting)
             end += 1
@@ -55,6 +58,7 @@ def pair(messages: Sequence[Message], *, closed: bool = False) -> Paired:
     """
     paired: list[Message] = []
     pending: list[Call] = []
+    messages = [step for message in messages for step in as_steps(message)]
     for span in groups(messages):
         group = _pair_group(messages[span.start : span.stop], closed=closed or span.stop < len(messages))
         paired += group.messages

@@ -42,8 +42,13 @@ def validate_message(raw: object, format: Format, where: str) -> None:
             message.field(KIND_FIELD, str).fail("is for a user message with text; leave it out of any other")
 
 
-def read_system(system: str | list[Any], format: Format) -> list[Raw]:
-    """Convert a POST's `system` field to system messages of `format`. It may be text, text blocks or messages."""
+def read_system(system: str | list[Any] | Raw, format: Format) -> list[Raw]:
+    """Convert a POST's `system` field to system messages of `format`.
+
+    It may be text, text blocks, messages, or an object with `parts`, as Gemini's `systemInstruction` is.
+    """
+    if isinstance(system, dict):
+        system = list(Node(system, "system").field("parts", list).value)
     items = Node(system, "system").must_be(str, list)
     if not system:
         return []
@@ -56,7 +61,8 @@ def read_system(system: str | list[Any], format: Format) -> list[Raw]:
     content: str | list[Raw] = system
     if isinstance(system, list):
         for block in items:
-            block.must_be(dict).choice("type", ("text", "input_text"))
+            if format != "gemini" or "type" in block.must_be(dict).value:
+                block.must_be(dict).choice("type", ("text", "input_text"))
             block.field("text", str)
         content = [block | {"type": CODECS[format].text_block_type} for block in system]
     raw = CODECS[format].new_message("system", content)

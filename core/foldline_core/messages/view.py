@@ -4,8 +4,8 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-Format = Literal["openai", "responses", "anthropic", "langchain"]
-"""The registry of formats. Each name here has a module of that name in `formats/`."""
+Format = Literal["openai", "responses", "anthropic", "langchain", "gemini", "ai-sdk"]
+"""The registry of formats. Each name here has a module of that name in `formats/`, with `_` for `-`."""
 DEFAULT_FORMAT: Format = "openai"
 Role = Literal["system", "user", "assistant", "tool"]
 Raw = dict[str, Any]
@@ -67,7 +67,8 @@ class Message(Struct, frozen=True):
     """A message as typed parts.
 
     `raw` is the same message as JSON in `format`. Both are None if Foldline made the message itself. The role is
-    `system` for developer messages too, and `tool` for any message that holds results and no text.
+    `system` for developer messages too, and `tool` for any message that holds results and no text. A reply holds
+    results only in a format that keeps them beside their calls.
     """
 
     role: Role

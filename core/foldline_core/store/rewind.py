@@ -127,7 +127,7 @@ def fork(connection: Connection, source: Session, target: Address, through: int)
     for table, later in rows_from(source.pk, through + 1):
         # The rewind below reads the later topics and audits, to see what has to be done again, before it deletes them.
         copy_rows(connection, table, source.pk, copy.pk, None if table in (topics, audits) else ~later)
-    for table in (prompts, erasures):
+    for table in (prompts, erasures, folds):
         copy_rows(connection, table, source.pk, copy.pk)
     not_copied = ("pk", "tenant", "id", "indexed_through", "last_error", "error_source", "created_at", "active_at")
     columns = {name: value for name, value in source._asdict().items() if name not in not_copied}

@@ -98,7 +98,8 @@ def _may_be_due(connection: Connection, session: Session, brief: Brief) -> bool:
 
 
 def prompt_tokens(connection: Connection, session: Session) -> int:
-    return prompts.current(connection, session).tokens
+    """Return how much of the room the system prompt takes."""
+    return 0 if session.policy.prompt_on_top else prompts.current(connection, session).tokens
 
 
 def _free_room(connection: Connection, session: Session, brief: Brief) -> int:

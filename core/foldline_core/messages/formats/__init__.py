@@ -9,4 +9,6 @@ from typing import get_args
 from foldline_core.messages.codec import Codec
 from foldline_core.messages.view import Format
 
-CODECS: dict[Format, Codec] = {name: import_module(f"{__name__}.{name}").CODEC for name in get_args(Format)}
+CODECS: dict[Format, Codec] = {
+    name: import_module(f"{__name__}.{name.replace('-', '_')}").CODEC for name in get_args(Format)
+}

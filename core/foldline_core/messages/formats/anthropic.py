@@ -19,7 +19,9 @@ from foldline_core.messages.wire.checks import Node, check_content, require_cont
 from foldline_core.messages.wire.json_values import arguments_object, text_at, to_json, without
 from foldline_core.messages.wire.media import PDF, inline, on_web, portable_image
 from foldline_core.messages.wire.writing import (
+    NO_USER_TURN,
     OWN_FIELDS,
+    SYSTEM_LABEL,
     Written,
     content_blocks,
     is_user_turn,
@@ -30,8 +32,6 @@ from foldline_core.messages.wire.writing import (
     with_speaker,
 )
 
-SYSTEM_LABEL = "[System message]"
-NO_USER_TURN = "[No user message]"
 NO_REPLY = "[No reply]"
 EMPTY_ERROR = "[Error]"
 MAX_MARKS = 4

@@ -251,5 +251,5 @@ CODEC = Codec(
     tool_definition=tool_definition,
     tidy_edited=tidy_edited,
     message_sign=message_sign,
-    owns_block=lambda block: text_at(block, "type") in ("image_url", "file"),
+    owns_block=lambda block: text_at(block, "type") in ("image_url", "file") and "mediaType" not in block,
 )

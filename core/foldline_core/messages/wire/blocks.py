@@ -15,8 +15,10 @@ Path = tuple[str | int, ...]
 TEXT_TYPES = ("text", "input_text", "output_text")
 ATTACHED_TYPES = ("document", "search_result", "text-plain")
 THINKING_TYPES = ("thinking", "redacted_thinking")
-SEALED_KEYS = ("signature", "encrypted_content", "encrypted_stdout")
+SEALED_KEYS = ("signature", "encrypted_content", "encrypted_stdout", "reasoningEncryptedContent", "redactedData")
 """Fields that hold text which the provider decrypts and bills."""
+THOUGHT_KEYS = ("thoughtSignature", "thought_signature")
+"""The same for Gemini, whose signatures stand beside a call or a text, and not in a reasoning block."""
 
 
 class LocatedPart(NamedTuple):
@@ -115,7 +117,7 @@ def read_opaque(block: object) -> list[Part]:
         return {
             key: readable(item)
             for key, item in value.items()
-            if item is not None and key not in SEALED_KEYS and key != "cache_control"
+            if item is not None and key not in (*SEALED_KEYS, *THOUGHT_KEYS, "cache_control")
         }
 
     return [Opaque(to_json(readable(block))), *found]
@@ -133,6 +135,8 @@ def with_text(block: Any, text: str) -> Any:
     """Return the block with new text. Its citations are removed, because they point into the old text."""
     if not isinstance(block, dict):
         return text
+    if "type" not in block:
+        return block | {"text": text}
     if block["type"] == "refusal":
         return block | {"refusal": text}
     if block["type"] not in TEXT_TYPES:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from foldline_core.messages.view import Raw
-from foldline_core.messages.wire.blocks import SEALED_KEYS, TEXT_TYPES
+from foldline_core.messages.wire.blocks import SEALED_KEYS, TEXT_TYPES, THOUGHT_KEYS
 from foldline_core.messages.wire.json_values import levels, text_at
 
 # Base64 holds 3 bytes in 4 characters, and a token is a little under 4 bytes.
@@ -18,6 +18,15 @@ class HiddenTokens(NamedTuple):
     """An estimate for encrypted reasoning and search results, from their length."""
     joints: int
     """The number of boundaries between text blocks that were read as one text. Each costs framing tokens."""
+
+
+def thought_tokens(raw: Raw) -> int:
+    """Estimate the tokens of the thoughts that a reply's Gemini signatures stand for."""
+    blocks = (value for level in levels(raw) for value in level if isinstance(value, dict))
+    return (
+        sum(len(text_at(block, key)) for block in blocks for key in THOUGHT_KEYS if key in block)
+        // SEALED_CHARS_PER_TOKEN
+    )
 
 
 def hidden_tokens(raw: Raw) -> HiddenTokens:

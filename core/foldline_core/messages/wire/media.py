@@ -39,6 +39,10 @@ def media(kind: Kind, url: str = "", filename: str = "") -> Media:
     return Media(kind, MEDIA_TOKENS[kind], url, filename)
 
 
+def media_of_type(mime_type: str, url: str = "", filename: str = "") -> Media:
+    return media(_KINDS.get(mime_type.partition("/")[0], "file"), url, filename)
+
+
 def read_media(block: Raw) -> Media | None:
     """The media in a content block of any format, or None if it is another kind of block."""
     block_type = text_at(block, "type")

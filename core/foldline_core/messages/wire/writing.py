@@ -14,6 +14,8 @@ ERASED_FIELD = "foldline_erased"
 """True on the placeholder of a message that was erased."""
 OWN_FIELDS = ("created_at", "pin", KIND_FIELD, ERASED_FIELD)
 TOOL_NAME_CHARS = 64
+SYSTEM_LABEL = "[System message]"
+NO_USER_TURN = "[No user message]"
 
 _NOT_IN_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
@@ -23,9 +25,12 @@ class Written(Struct):
 
     messages: list[Raw] = []
     system: str | list[Raw] | None = None
-    """Anthropic's top-level system prompt; None in the other formats."""
+    """The top-level system prompt of Anthropic and Gemini. It is None in the other formats."""
     added: list[str] = []
     """The texts that the writer added. Each costs its own tokens plus `FRAMING_TOKENS`."""
+    call_ids: frozenset[str] = frozenset()
+    renamed: bool = False
+    """Whether any call got a new id."""
 
     def add(self, text: str) -> str:
         self.added.append(text)

@@ -115,7 +115,8 @@ class _Reader:
         """Return the reply's words and its calls. Code with no output after it is no call, except in a tool loop."""
         message = turn.message
         if message.calls:
-            return message.text, exchanges_of([(call.id, native_action(call)) for call in message.calls], group)
+            actions_by_id = [(call.id, native_action(call)) for call in message.calls]
+            return message.text, exchanges_of(actions_by_id, [turn, *group])
         output = next((later for later in group[:1] if later.kind == "output" and not later.message.results), None)
         if output is None and not (self.memory.ending == "command" and ends_with_command(message.text)):
             return message.text, []

@@ -190,7 +190,7 @@ def _log_plan(log: Log, turn: Turn, plan: Plan) -> Iterator[Fact]:
 
 
 def exchanges_of(calls: Sequence[tuple[str, Action]], following: Sequence[Turn]) -> list[Exchange]:
-    """Pairs native calls, given with their ids, with the first result of that id in the turns that follow."""
+    """Pairs native calls, given with their ids, with the first result of that id in the given turns."""
     results: dict[str, list[tuple[Result, int, Digest | None]]] = {}
     for turn in following:
         for at, part in enumerate(turn.message.parts):
