@@ -1,5 +1,6 @@
 """The FastAPI application: its routes, its middleware and its startup."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -12,6 +13,8 @@ from foldline_api import inspector
 from foldline_api.gate.admission import GUARDED_PREFIXES, Admission
 from foldline_api.gate.callers import prepare_keys
 from foldline_api.gate.layer import Gate
+from foldline_api.proxy.relay import open_relay
+from foldline_api.proxy.route import ROUTE as PROXY_ROUTE
 from foldline_api.routes import (
     audits,
     branches,
@@ -60,10 +63,13 @@ def create_app() -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         configure_logs()
-        async with open_runtime(Settings()) as runtime:
+        async with open_runtime(Settings()) as runtime, open_relay() as relay:
             with runtime.engine.begin() as connection:
                 prepare_keys(connection, runtime.settings)
-            yield {"runtime": runtime, "admission": Admission(runtime)}
+            admission = Admission(runtime)
+            refreshing = asyncio.create_task(admission.callers.keep_fresh())
+            yield {"runtime": runtime, "admission": admission, "relay": relay}
+            refreshing.cancel()
 
     app = FastAPIOffline(
         title="Foldline",
@@ -76,6 +82,7 @@ def create_app() -> FastAPI:
     )
     app.add_middleware(Gate)
     handle_errors(app)
+    app.router.routes.append(PROXY_ROUTE)
     for router in ROUTERS:
         app.include_router(router)
     _declare_keys(app)

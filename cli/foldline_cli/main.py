@@ -19,6 +19,7 @@ from foldline_cli.commands import (
     mcp,
     memory,
     migrate,
+    run,
     search,
     sessions,
     show,
@@ -37,6 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(up.up)
+app.command(context_settings={"allow_interspersed_args": False})(run.run)
 app.command("import")(import_.import_)
 app.command()(export.export)
 app.command()(context.context)

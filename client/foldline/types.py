@@ -19,6 +19,7 @@ class Policy(TypedDict, total=False):
 
     budget: int
     reserve: int
+    prompt_on_top: bool
     tokenizer: str
     margin: float
     cache_control: bool
@@ -197,6 +198,8 @@ class MemoryItem(_Result):
     kind: str
     speaker: str
     date: str
+    warning: str | None = None
+    """On a line that was just reworded, says so if it may be too long for a context to hold."""
 
 
 class Branch(_Result):

@@ -3,6 +3,8 @@
 REQUEST_BYTES = 32 * 2**20
 MESSAGE_BYTES = 8 * 2**20
 MESSAGES_PER_POST = 1_000
+MAX_BUDGET = 2_000_000
+"""The largest budget, in tokens. It bounds the work of one read."""
 NESTING = 100
 JSON_VALUES = 1_000_000
 ID_CHARS = 200

@@ -9,9 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 from foldline_core.language.tokens import DEFAULT_TOKENIZER, Tokenizer
-
-MAX_BUDGET = 2_000_000
-"""The largest budget, in tokens. It bounds the work of one read."""
+from foldline_core.limits import MAX_BUDGET
 
 Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=r"^[^\x00]*$")]
 Sentence = Annotated[str, StringConstraints(min_length=1, max_length=2_000)]

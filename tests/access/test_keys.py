@@ -85,8 +85,7 @@ def test_the_bootstrap_key_opens_the_api(start_foldline):
 def test_a_new_bootstrap_key_revokes_the_old_and_a_revoked_one_stays_so(database_url):
     def live_after_start(secret):
         prepare_keys(connection, Settings(api_host="0.0.0.0", bootstrap_key=secret))
-        found = {each: keys.find(connection, keys.hash_secret(each.encode())) for each in (FIRST, SECOND)}
-        return [each for each, key in found.items() if key and not key.revoked_at]
+        return [each for each in (FIRST, SECOND) if keys.hash_secret(each.encode()) in keys.ring(connection).live]
 
     with transaction(database_url) as connection:
         assert live_after_start(FIRST) == live_after_start(FIRST) == [FIRST]

@@ -12,7 +12,8 @@ LINES = [json.dumps(message, ensure_ascii=False) for message in MESSAGES]
 
 
 def read(data):
-    return parse(JsonFile(io.BytesIO(data), "chat"))
+    (transcript,) = parse(JsonFile(io.BytesIO(data), "chat"))
+    return transcript
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -57,9 +58,9 @@ def test_batches_are_bounded_and_lose_nothing():
         (b'{"messages": "hello"}', "holds no messages"),
         (f"{LINES[1]}\n\n{{oops\n".encode(), "line 3, column 2"),
         (b'\n[\n{"role": "user"}\n{"role": "user"}]', "line 4, column 1"),
-        (b'{"messages": []}\n{"messages": []}', "more than one conversation"),
-        (b'[{"messages": []}, {"messages": []}]', "more than one conversation"),
-        (b'{"messages": [{}], "format": "gemini"}', "no format 'gemini'"),
+        (b'{"type": "span", "name": "GET"}', "JSON objects with the keys 'type', 'name'"),
+        (b'[{"mapping": []}]', "looks like a ChatGPT export, but cannot be read"),
+        (b'{"messages": [{"role": "user"}], "format": "cohere"}', "no format 'cohere'"),
         (b'{}\n{"score": NaN}', "line 2 on: JSON has no NaN"),
         ('["é"]'.encode("latin-1"), "Save it as UTF-8"),
         (b"[" * 100_000, "cannot be read"),

@@ -150,3 +150,12 @@ def test_a_branch_expires(start_foldline):
     take_back(session, 2)
     eventually(lambda: not tables_with(stack, "Xylophone"))
     assert (branches(session), messages(session)) == ([], [user("Hello.")])
+
+
+def test_a_pin_that_was_set_since_is_not_overwritten_by_a_restored_one(session):
+    session.post(chat(3))
+    session.request("POST", "/pins", json={"key": "dose", "text": "10 mg"})
+    session.request("DELETE", "/turns", params={"from": 3, "branch": True})
+    session.request("POST", "/pins", json={"key": "dose", "text": "20 mg"})
+    session.request("POST", f"/branches/{session.get('/branches')['branches'][0]['id']}/restore")
+    assert [pin["text"] for pin in session.get("/pins")["pins"] if pin["key"] == "dose"] == ["20 mg"]

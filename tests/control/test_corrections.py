@@ -124,3 +124,31 @@ def test_a_model_is_not_shown_a_struck_note_and_cannot_write_it_again(live):
     assert "prefer a seat" in session.request("GET", "/export").text
     assert "prefer" not in json.dumps(session.get("/memory"))
     assert line_with(session, "away from the window")
+
+
+def _strike(session, words):
+    for item in session.get("/memory")["items"]:
+        if words in item["text"]:
+            assert session.request("DELETE", f"/memory/{item['id']}").is_success
+            return
+    raise AssertionError(f"no line has {words!r}")
+
+
+def test_a_struck_line_stays_struck_when_an_earlier_turn_is_edited(session):
+    rest = [assistant("Hello."), user("My budget is $900."), assistant("Noted."), *chat(8)]
+    session.post([user("Hi"), *rest])
+    session.compact()
+    _strike(session, "$900")
+    session.request("DELETE", "/turns", params={"from": 1, "branch": True})
+    session.post([user("Hi!"), *rest])
+    assert session.compact()["through_seq"] > 3
+    assert "$900" not in str(session.get("/memory"))
+
+
+def test_a_struck_detail_of_a_result_leaves_the_entities(session):
+    found = result("c", '{"customer_id": "LT-48213", "email": "old@example.com"}')
+    session.post([user("Find my account."), calls("c", name="get_customer"), found, *chat(8)])
+    session.compact()
+    assert "old@example.com" in str(session.get("/entities"))
+    _strike(session, "old@example.com")
+    assert "old@example.com" not in str(session.get("/entities"))

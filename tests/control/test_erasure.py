@@ -196,3 +196,23 @@ def test_erasing_a_user_takes_their_sub_agents_and_branches_and_nobody_else(fold
         assert done(foldline.http.delete(f"/v1/users/team%2F{word}")) == {"sessions": removed}
     assert tables_with(foldline, word) == set()
     assert other.get()["id"] == other.id
+
+
+def test_a_branch_and_an_older_pin_on_the_same_subject_are_left_alone(session):
+    earlier = [user("Plan my Tbilisi trip."), assistant("Tbilisi is lovely in May.")]
+    session.request("POST", "/pins", json={"text": "No stairs in Tbilisi: I use a wheelchair."})
+    session.post(earlier)
+    session.request("DELETE", "/turns", params={"from": 1, "branch": True})
+    session.post([user("Back to Tbilisi. My passport number is QZ7734120, and it expires next spring.")])
+    assert session.request("DELETE", "/turns/1").json()["removed_pins"] == []
+    session.request("POST", f"/branches/{session.get('/branches')['branches'][0]['id']}/restore")
+    assert [turn["message"] for turn in session.get("/turns")["turns"]] == earlier
+
+
+def test_an_erased_message_stays_erased_at_another_turn_number_but_a_mere_yes_does_not(session):
+    told, yes = user("My passport number is QZ7734120."), user("Yes.")
+    session.post([told, assistant("Shall I book?"), yes])
+    for seq in (1, 3):
+        session.request("DELETE", f"/turns/{seq}")
+    session.post([told, yes])
+    assert [turn["message"]["content"] for turn in session.get("/turns")["turns"][3:]] == ["[erased]", "Yes."]

@@ -17,13 +17,16 @@ from foldline_core.store.keys import DEFAULT_TENANT
 METRICS_PATH = "/metrics"
 GUARDED_PREFIXES = ("/v1", METRICS_PATH)
 """Paths with these prefixes need a key. The others (probes, API docs, the inspector's files) hold no user data."""
+PROXY_PREFIX = "/proxy/"
+"""The proxy needs a key too, in a header of its own, since `Authorization` is the upstream's."""
 
 
 class Admission:
     def __init__(self, runtime: Runtime) -> None:
-        self._callers = Callers(runtime)
+        self.callers = Callers(runtime)
+        self._proxy_patience = runtime.settings.proxy_wait_seconds
         self._rates = Rates(runtime.settings.rate_limit)
-        self._uploads = Uploads()
+        self.uploads = Uploads()
 
     async def admit(self, scope: Scope, headers: Headers, receive: Receive, cleanup: ExitStack) -> Receive:
         """Authenticate the request, apply its limits and read its body. Raises a FoldlineError to refuse it.
@@ -32,27 +35,33 @@ class Admission:
         counts against the upload limits until `cleanup` closes.
         """
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        if not path.startswith(GUARDED_PREFIXES):
+        if is_proxied := path.startswith(PROXY_PREFIX):
+            caller = await self.callers.identify(headers, "X-Foldline-Key", self._proxy_patience)
+        elif path.startswith(GUARDED_PREFIXES):
+            caller = await self.callers.identify(headers)
+        else:
             return receive
-        caller = scope["state"]["caller"] = await self._callers.identify(headers)
+        scope["state"]["caller"] = caller
         if caller.key:
             self._rates.spend(caller.key, time.monotonic())
         _require_permission(caller, scope["method"], path)
+        if is_proxied:
+            return receive  # The proxy reads only the bodies that hold a history, and streams all others.
         if b"%" in scope["raw_path"]:
             _require_valid_id(scope["raw_path"])
         # Uvicorn has already refused a Content-Length that is not a number, or that comes with a Transfer-Encoding.
         content_length = None if b"transfer-encoding" in headers else int(headers.get(b"content-length", 0))
         if content_length == 0:
             return receive
-        body = await self._uploads.read(receive, content_length, caller.tenant, cleanup)
+        body = await self.uploads.read(receive, content_length, caller.tenant, cleanup)
         if body:
             require_no_form(headers)
-        return _replaying(body, receive)
+        return replaying(body, receive)
 
 
 def _require_permission(caller: Caller, method: str, path: str) -> None:
     if caller.read_only and method not in ("GET", "HEAD"):
-        raise RefusedError(403, "key_read_only", f"Authorization: this key only reads. {method} needs one that writes.")
+        raise RefusedError(403, "key_read_only", f"This key only reads. {method} needs one that writes.")
     if caller.tenant != DEFAULT_TENANT and path.startswith(METRICS_PATH):
         detail = f"Authorization: the metrics cover all tenants, so they need a key of the tenant {DEFAULT_TENANT!r}."
         raise RefusedError(403, "key_not_operator", detail)
@@ -72,7 +81,7 @@ def _require_valid_id(raw_path: bytes) -> None:
         raise InvalidError("invalid_request", "id: a session's id must be UTF-8 text with no slash.")
 
 
-def _replaying(body: bytes, receive: Receive) -> Receive:
+def replaying(body: bytes, receive: Receive) -> Receive:
     """Return an ASGI `receive` that first gives the body that was already read."""
     unread: list[Message] = [{"type": "http.request", "body": body}]
 

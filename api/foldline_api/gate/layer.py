@@ -40,7 +40,10 @@ class Gate:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id)]
+                given = message.get("headers", ())
+                # An answer that the proxy relays keeps its provider's id.
+                if all(name != b"x-request-id" for name, _ in given):
+                    message["headers"] = [*given, (b"x-request-id", request_id)]
             await send(message)
 
         try:

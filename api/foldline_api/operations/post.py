@@ -27,6 +27,9 @@ from foldline_core.store.append import Key, Receipt
 from foldline_core.store.database import without_transaction
 from foldline_core.store.sessions import Address, OvertakenError, Session
 
+ON_LOOP_BYTES = 16_384
+"""A bigger body is handled in a thread, so that it does not block other requests. The size was set by hand."""
+
 _Counters = Callable[[Tokenizer], Count]
 
 # Concurrent posts to one session wait in line here. Waiting in Postgres would hold a connection each, and racing would

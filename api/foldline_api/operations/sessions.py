@@ -10,9 +10,10 @@ from foldline_api.runtime.resources import Runtime
 from foldline_core.errors import InvalidError, NotFoundError
 from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
-from foldline_core.runtime.job_kinds import JobKind
+from foldline_core.runtime.job_kinds import JobKind, Wake
+from foldline_core.runtime.settings import Settings
 from foldline_core.store import jobs, rewind, sessions, status
-from foldline_core.store.sessions import Address
+from foldline_core.store.sessions import Address, Session
 from foldline_core.store.status import SessionStatus
 
 # Most waits end within a job or two, so polling starts fast, and slows down for the few that take long.
@@ -37,19 +38,24 @@ def change_policy(runtime: Runtime, address: Address, changes: Policy) -> Sessio
     """Apply the fields that are set in `changes`, creating the session if there is none."""
     with runtime.transaction() as (connection, wakes):
         session = sessions.lock(connection, address, create=True)
-        policy = session.policy.updated_with(changes)
-        find_profile(policy.profile, runtime.settings.profiles_dir)  # This raises for an unknown profile.
-        if policy.reserve >= policy.budget:
-            detail = f"reserve: {policy.reserve} leaves nothing of a budget of {policy.budget}."
-            raise InvalidError("invalid_request", detail)
-        policy = _with_parents_user(connection, address, policy)
-        rejected = session.rejected if policy.review else 0
-        sessions.change(connection, session.pk, rejected=rejected, **sessions.policy_columns(policy))
-        if policy != session.policy:
-            sessions.end_folds(connection, session.pk)
-            if session.last_seq:
-                wakes += jobs.owe(connection, session.pk, JobKind.INDEX)
+        wakes += apply_policy(connection, runtime.settings, session, changes)
         return status.get(connection, address)
+
+
+def apply_policy(connection: Connection, settings: Settings, session: Session, changes: Policy) -> list[Wake]:
+    """Apply the fields that are set in `changes` to a locked session."""
+    policy = session.policy.updated_with(changes)
+    find_profile(policy.profile, settings.profiles_dir)  # This raises for an unknown profile.
+    if policy.reserve >= policy.budget:
+        detail = f"reserve: {policy.reserve} leaves nothing of a budget of {policy.budget}."
+        raise InvalidError("invalid_request", detail)
+    policy = _with_parents_user(connection, Address(session.tenant, session.id), policy)
+    rejected = session.rejected if policy.review else 0
+    sessions.change(connection, session.pk, rejected=rejected, **sessions.policy_columns(policy))
+    if policy == session.policy:
+        return []
+    sessions.end_folds(connection, session.pk)
+    return jobs.owe(connection, session.pk, JobKind.INDEX) if session.last_seq else []
 
 
 def _with_parents_user(connection: Connection, address: Address, policy: Policy) -> Policy:

@@ -10,9 +10,8 @@ from starlette.concurrency import run_in_threadpool
 from foldline_api.operations.read import ContextRequest, Served, read_context
 from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
 from foldline_core.context.plan import Fate
-from foldline_core.limits import SEQ
+from foldline_core.limits import MAX_BUDGET, SEQ
 from foldline_core.messages.view import Format
-from foldline_core.policy import MAX_BUDGET
 
 MAX_QUERY_CHARS = 8_000
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from foldline_api.operations.corrections import correct, memory_lines
 from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
 from foldline_api.web.strictness import DESTROYS
+from foldline_core.errors import InvalidError
 from foldline_core.limits import CORRECTION_CHARS, ID_CHARS
 from foldline_core.memory.items import Listed
 
@@ -29,6 +30,7 @@ class MemoryItemOut(BaseModel):
     )
     speaker: str = Field(description="Who said the words, or the label of a detail.")
     date: str = Field(description="The day on which they were said, if the turn has a `created_at`.")
+    warning: str | None = Field(None, description="After a rewording, set if it may be too long for a context.")
 
 
 class MemoryOut(BaseModel):
@@ -42,13 +44,12 @@ class CorrectionIn(BaseModel):
 
     text: str = Field(
         max_length=CORRECTION_CHARS,
-        pattern=r"[^\s\x00]",
         description="The line's new wording.",
         examples=["My budget is $950."],
     )
 
 
-def _item_out(line: Listed) -> MemoryItemOut:
+def _item_out(line: Listed, warning: str | None = None) -> MemoryItemOut:
     note, origin = line.item.note, line.item.origin
     return MemoryItemOut(
         id=line.id,
@@ -58,6 +59,7 @@ def _item_out(line: Listed) -> MemoryItemOut:
         kind=note.kind if origin == "note" else origin,
         speaker=note.speaker,
         date=note.date,
+        warning=warning,
     )
 
 
@@ -76,7 +78,10 @@ def reword_memory_item(
 
     The turn stays as it was posted, so search still finds it, and a history that fits the budget still holds it.
     """
-    return _item_out(correct(runtime, address, item, correction.text))
+    if not correction.text.strip("\0").strip():
+        raise InvalidError("invalid_request", "text: it is empty. To remove the line, strike it.")
+    line, warning = correct(runtime, address, item, correction.text)
+    return _item_out(line, warning)
 
 
 @router.delete("/memory/{item}", status_code=204, summary="Strike a line of the memory", dependencies=DESTROYS)

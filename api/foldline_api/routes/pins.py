@@ -66,7 +66,7 @@ def _pin_out(pin: CallerPin | Pin) -> PinOut:
     return out
 
 
-@router.post("/pins", status_code=201, summary="Add a pin")
+@router.post("/pins", status_code=201, summary="Add a pin", dependencies=DESTROYS)
 def add_pin(
     runtime: RuntimeDep,
     address: AddressDep,

@@ -73,6 +73,11 @@ class LoadedFold:
         """The most tokens that the context may have."""
         return self.room + self.session.policy.room_for_prompt(self.prompt.tokens)
 
+    @property
+    def is_whole_history(self) -> bool:
+        """Whether the context is the history as it was posted, with nothing added, shortened or erased."""
+        return self.stored.fold.whole and not self.session.last_erased
+
     @cached_property
     def encoded(self) -> Encoded:
         return self.extension or encode(self.with_recalled(""))

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator
 from functools import cache
-from typing import get_args
+from typing import Literal, get_args
 
-from prometheus_client import CollectorRegistry, Histogram, Metric, disable_created_metrics, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, disable_created_metrics, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
@@ -15,6 +15,12 @@ from foldline_core.runtime.settings import TierName
 from foldline_core.store.metrics import JOB_STATES, Workload
 from foldline_core.usage.savings import TierSpend
 
+Outcome = Literal[
+    "folded", "fits", "side", "database", "timeout", "unreadable", "no_room", "too_large", "conflict", "fault"
+]
+"""What the proxy did with a request. All but the first three are reasons for which it had to forward it unchanged."""
+
+_PROXIED = Counter("foldline_proxy_requests", "Requests for a model's reply.", ("outcome",), registry=None)
 _METHODS = frozenset(("GET", "HEAD", "POST", "PUT", "DELETE"))
 _REQUESTS = Histogram(
     "foldline_request_duration_seconds",
@@ -32,13 +38,20 @@ def observe_request(method: str, route: str, status: int, seconds: float) -> Non
     _series(method if method in _METHODS else "other", route, status).observe(seconds)
 
 
+def count_proxied(outcome: Outcome) -> None:
+    _PROXIED.labels(outcome).inc()
+
+
 def exposition(workload: Workload) -> bytes:
     """Return the request metrics and the workload's metrics in Prometheus's text format."""
+    for outcome in get_args(Outcome):
+        _PROXIED.labels(outcome)
     registry = CollectorRegistry()
     if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
         MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     else:
         registry.register(_REQUESTS)
+        registry.register(_PROXIED)
     registry.register(_WorkloadCollector(workload))
     return generate_latest(registry)
 

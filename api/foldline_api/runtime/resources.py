@@ -11,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine
 
 from foldline_api.runtime.context_cache import ContextCache
+from foldline_api.runtime.history_cache import HistoryCache
 from foldline_api.runtime.index_cache import IndexCache
 from foldline_api.runtime.read_log import ReadLog
 from foldline_api.runtime.waker import Waker
@@ -43,6 +44,7 @@ class Runtime:
     reads: ReadLog
     contexts: ContextCache
     indexes: IndexCache
+    histories: HistoryCache
 
     def snapshot(self) -> Connection:
         """Return a connection whose queries all see the database at the same moment."""
@@ -91,6 +93,7 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
                 reads=reads,
                 contexts=ContextCache(),
                 indexes=IndexCache(settings.search_cache_mb * 2**20),
+                histories=HistoryCache(engine),
             )
     finally:
         engine.dispose()

@@ -7,8 +7,8 @@ import msgspec
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from foldline_api.operations.post import Post
-from foldline_api.web.bodies import ON_LOOP_BYTES, parse
+from foldline_api.operations.post import ON_LOOP_BYTES, Post
+from foldline_api.web.bodies import parse
 from foldline_api.web.problems import describe
 from foldline_core.errors import InvalidError, TooLargeError
 from foldline_core.limits import MESSAGES_PER_POST, SEQ

@@ -10,12 +10,10 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from starlette.concurrency import run_in_threadpool
 
+from foldline_api.operations.post import ON_LOOP_BYTES
 from foldline_core.errors import InvalidError, TooLargeError
 from foldline_core.language.unicode import without_lone_surrogates
 from foldline_core.limits import JSON_VALUES, NESTING
-
-ON_LOOP_BYTES = 16_384
-"""A bigger body is handled in a thread, so that it does not block other requests. The size was set by hand."""
 
 _BRACES_TO_BRACKETS = bytes.maketrans(b"{}", b"[]")
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b'"[]{},')

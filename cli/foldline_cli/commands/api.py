@@ -5,12 +5,9 @@ from typing import Annotated
 
 import typer
 
-from foldline_cli.stack.network import API_PORT, LOOPBACK, require_port
+from foldline_cli.stack.network import API_PORT, KEEP_ALIVE_SECONDS, LOOPBACK, require_port
 from foldline_cli.stack.settings import load_settings
 
-# Clients and load balancers usually drop an idle connection after 60 s. Waiting longer than they do avoids closing one
-# just as they reuse it.
-KEEP_ALIVE_SECONDS = 75
 DRAIN_SECONDS = 5
 
 

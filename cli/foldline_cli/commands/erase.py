@@ -28,7 +28,10 @@ def _erase_turn(id: str, seq: int, yes: bool) -> str:
     with connect() as client:
         session = client.session(id)
         for turn in session.turns(seq, seq):
-            confirm(f"Erase turn {seq}:\n{message_text(turn.message, turn.format)[:SHOWN_CHARS]}", yes=yes)
+            confirm(
+                f"Erase turn {seq}, with any pin that repeats it:\n{message_text(turn.message, turn.format)[:SHOWN_CHARS]}",
+                yes=yes,
+            )
         erased = session.erase(seq)
     lines = [f"Turn {seq} is erased."]
     if erased.removed_pins:

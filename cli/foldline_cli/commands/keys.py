@@ -36,7 +36,7 @@ def create(
     if len(name) > ID_CHARS or not name.isprintable() or name == keys.BOOTSTRAP_NAME:
         raise CommandError(f"--name must be one line of at most {ID_CHARS} characters, and not {keys.BOOTSTRAP_NAME}.")
     with _database(data_dir) as connection:
-        first = not keys.ever_made(connection)
+        first = not keys.ring(connection).changes
         key, secret = keys.create(connection, tenant, read_only=read_only, name=name)
     typer.echo(secret)
     typer.echo(f"This is key {key.id}: {_access(key)}, tenant {tenant}. Keep it; it is not shown again.", err=True)

@@ -33,6 +33,8 @@ def correct(
     with connect() as client:
         line = client.session(session).correct(item, text)
     typer.echo(harmless(f"Line {line.id} now reads: {line.text}"))
+    if line.warning:
+        typer.echo(f"foldline: {line.warning}", err=True)
 
 
 def strike(session: SessionId, item: Item, yes: Yes = False) -> None:

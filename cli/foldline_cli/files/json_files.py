@@ -2,6 +2,7 @@
 
 import io
 import json
+import mimetypes
 import re
 import shutil
 import sys
@@ -44,12 +45,22 @@ class JsonFile:
                 else:
                     yield number, value
         except UnicodeError as error:
-            raise CommandError(f"{self.name} is not UTF-8. Save it as UTF-8.") from error
+            raise CommandError(self._other_kind() or f"{self.name} is not UTF-8. Save it as UTF-8.") from error
         except json.JSONDecodeError as error:
             place = f"line {number + error.lineno - 1}, column {error.colno}"
-            raise CommandError(f"{self.name} is not JSON at {place}: {error.msg.removesuffix(' at')}.") from error
+            problem = f"{self.name} is not JSON at {place}: {error.msg.removesuffix(' at')}."
+            raise CommandError(self._other_kind() or problem) from error
         except (RecursionError, ValueError) as error:
             raise CommandError(f"{self.name} cannot be read from line {number} on: {error}.") from error
+
+    def _other_kind(self) -> str | None:
+        """Say what a file that is not JSON looks like, going by its name."""
+        kind, packing = mimetypes.guess_type(self.name)
+        if packing or "zip" in (kind or ""):
+            return f"{self.name} looks like an archive. Unpack it, and give the JSON file, such as conversations.json."
+        if kind and "json" not in kind and kind != "text/plain":
+            return f"{self.name} looks like {kind}, and not like JSON. Give the conversation as a JSON file."
+        return None
 
 
 def _values(text: str, line: int) -> Iterator[tuple[int, Any]]:

@@ -8,6 +8,9 @@ from foldline_cli.errors import CommandError
 LOOPBACK = "127.0.0.1"
 API_PORT = 8750
 FLOWER_PORT = 5555
+# Clients and load balancers usually drop an idle connection after 60 s. Waiting longer than they do avoids closing one
+# just as they reuse it.
+KEEP_ALIVE_SECONDS = 75
 # These lie below the kernel's ephemeral ports, so no outgoing connection can take one before its server binds it.
 SPARE_PORTS = range(20_000, 32_000)
 

@@ -53,7 +53,7 @@ def extend(earlier: Context, new: Sequence[Costed], coverage: list[Span], style:
 def _refers_back(costed: Costed, style: Style) -> bool:
     """Return whether writing this message depends on messages before its group, or changes them.
 
-    A provider's own block may answer a call from any earlier reply, and a caller's cache mark may displace an older one.
+    A provider's own block may answer a call from any earlier reply, and a caller's cache mark may displace another.
     """
     if not CODECS[style.format].takes_cache_marks:
         return False

@@ -21,6 +21,9 @@ RESTATING_OVERLAP = 0.5
 It was set by hand. A lower share hides more lines that only resemble the corrected one.
 """
 
+RESULT_TURNS = 20
+"""A call's result is taken to be within this many turns of it. It was set by hand."""
+
 E = TypeVar("E", Note, Fact, Pin)
 
 
@@ -46,6 +49,12 @@ class Correction(Struct, frozen=True):
             return (is_from_line and entry.value not in self.text) or labelled(entry) == old.text
         text = labelled(entry) if isinstance(entry, Fact) else entry.text
         return text == old.text or self.is_restated_by(text)
+
+    def hides_result(self, fact: Fact) -> bool:
+        """Return whether the corrected line told this fact of a call's result. Such a line has the call's turn."""
+        old = self.item.note
+        is_told = fact.value in old.text and fact.label in f"{old.speaker} {old.text}"
+        return is_told and fact.value not in self.text and 0 <= fact.seq - old.seq <= RESULT_TURNS
 
     def is_restated_by(self, text: str) -> bool:
         taken_out = key_terms(self.item.note.text) - key_terms(self.text)
@@ -80,7 +89,9 @@ def corrected(memory: Memory, corrections: Sequence[Correction]) -> Memory:
 
 def corrected_facts(facts: Iterable[Fact], corrections: Sequence[Correction]) -> list[Fact]:
     """Return the facts that no correction hides."""
-    return list(_visible(facts, _by_turn(corrections)))
+    of_results = [each for each in corrections if each.item.note.kind in ("call", "detail")]
+    visible = _visible(facts, _by_turn(corrections))
+    return [fact for fact in visible if not any(each.hides_result(fact) for each in of_results)]
 
 
 def corrected_title(title: str, first: int, last: int, corrections: Sequence[Correction]) -> str:

@@ -16,6 +16,9 @@ from foldline_core.memory.corrections import Correction
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import OUTCOME_MARK, QUOTATIONS, Fact, Goal, Memory, Note, Pin
 
+REWORDING_SHARE = 0.5
+"""Two texts are wordings of one if at least this share of their terms is in both. It was set by hand."""
+
 
 @dataclass(frozen=True)
 class Trace:
@@ -28,6 +31,17 @@ class Trace:
     terms: frozenset[str]
     telling: frozenset[str]
     """Those of its terms that are not everyday words, and that no other turn has."""
+
+    secrets: frozenset[str] = frozenset()
+
+    def has_secret(self, text: str) -> bool:
+        return any(secret in text for secret in self.secrets)
+
+    def is_repeated_by(self, text: str) -> bool:
+        """Return whether the text is another wording of the turn, or has a secret of it. A common topic is not enough."""
+        own = set(terms(text))
+        is_reworded = len(own & self.terms) >= REWORDING_SHARE * len(own | self.terms) and self.is_told_by(text)
+        return is_reworded or self.has_secret(text)
 
     def is_told_by(self, *texts: str) -> bool:
         return not self.telling.isdisjoint(terms(" ".join(texts)))

@@ -18,10 +18,9 @@ from foldline_core.messages.shortening import clipped_form
 from foldline_core.messages.turns import Kind
 from foldline_core.messages.validation import validate_message
 from foldline_core.messages.view import Format, GroupEnding, Message, Raw, Text
+from foldline_core.messages.wire.cache_marks import BLOCK_KEYS, MARK_KEYS
 from foldline_core.messages.wire.writing import KIND_FIELD
 
-# Under these keys, `cache_control` is a mark for the provider. Elsewhere, as in a tool's input, it is users' data.
-_BLOCK_KEYS = ("content", "data")
 _KINDS_BY_ROLE: dict[str, Kind] = {"system": "system", "assistant": "reply", "tool": "output"}
 
 
@@ -123,7 +122,7 @@ def _comparable(value: Any, top: bool = False, marks: bool = True) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        key: _comparable(item, marks=marks and key in _BLOCK_KEYS)
+        key: _comparable(item, marks=marks and key in BLOCK_KEYS)
         for key, item in value.items()
-        if item is not None and not (marks and key == "cache_control") and not (top and key == "created_at")
+        if item is not None and not (marks and key in MARK_KEYS) and not (top and key == "created_at")
     }

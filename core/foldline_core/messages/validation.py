@@ -3,6 +3,7 @@
 Unknown fields and blocks are allowed, but those that Foldline reads must be well formed.
 """
 
+from collections.abc import Iterable
 from datetime import datetime
 from types import NoneType
 from typing import Any
@@ -70,6 +71,12 @@ def read_system(system: str | list[Any] | Raw, format: Format) -> list[Raw]:
     return [raw]
 
 
+def evident_format(raws: Iterable[Raw]) -> Format | None:
+    """Return the format that these messages show a sign of, if any. Several formats have some of OpenAI's signs."""
+    shown = [found.format for found in map(_format_by_sign, raws) if found]
+    return next((format for format in shown if format != "openai"), None) or next(iter(shown), None)
+
+
 def _other_format(raw: Raw, posted_as: Format) -> Mismatch | None:
     """Finds the format that a message is plainly in, if that is not the one that it was posted as."""
     found = _format_by_sign(raw) or CODECS[posted_as].mismatch(raw)
@@ -84,6 +91,6 @@ def _format_by_sign(raw: Raw) -> Mismatch | None:
     content = raw.get("content")
     for block in content if "role" in raw and isinstance(content, list) else ():
         for format, codec in CODECS.items():
-            if codec.owns_block(block):
+            if isinstance(block, dict) and codec.owns_block(block):
                 return Mismatch(format, f'a block of type "{block["type"]}"')
     return None

@@ -13,12 +13,20 @@ from pydantic import BeforeValidator, Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from foldline_core.errors import InvalidError
+from foldline_core.limits import MAX_BUDGET
 
 TierName = Literal["fast", "strong"]
 
 LEAST_KEY_CHARS = 24
 """The shortest bootstrap key that is accepted. A person chooses that key, and a short one could be guessed."""
 OPENAI_URL = "https://api.openai.com/v1"
+BUILT_IN_UPSTREAMS = {
+    "openai": "https://api.openai.com",
+    "anthropic": "https://api.anthropic.com",
+    "gemini": "https://generativelanguage.googleapis.com",
+}
+OWN_CALL_HEADER = "X-Foldline-Own-Call"
+"""Marks Foldline's own calls to a model. The proxy stores nothing of them, or each summary would need a summary."""
 
 Effort = Annotated[str, BeforeValidator(lambda word: str(word).strip().lower()), Field(pattern="^[a-z]{1,20}$")]
 
@@ -80,8 +88,8 @@ class Settings(BaseSettings):
         7,
         gt=0,
         le=36_500,
-        description="For how many days the turns that `step` takes back can be restored. Fractions are allowed. "
-        "Give it to the API.",
+        description="For how many days the turns that `step` or the proxy takes back can be restored. "
+        "Fractions are allowed. Give it to the API.",
     )
     api_host: str | None = Field(
         None,
@@ -103,6 +111,22 @@ class Settings(BaseSettings):
         "info",
         description="How much is logged: `debug`, `info`, `warning` or `error`. "
         "At `debug`, logged errors may quote the text of a conversation.",
+    )
+
+    upstreams: dict[str, str] = Field(
+        {},
+        description="A JSON object of names and URLs for the proxy to forward to, such as "
+        '`{"ollama": "http://127.0.0.1:11434"}`. It adds to `openai`, `anthropic` and `gemini`, or replaces them.',
+    )
+    proxy_budget: int = Field(
+        60_000,
+        ge=1,
+        le=MAX_BUDGET,
+        description="The most tokens of history that the proxy forwards, on top of the system prompt and the tools. "
+        "The header `X-Foldline-Budget` overrides it.",
+    )
+    proxy_wait_seconds: float = Field(
+        3, gt=0, description="How long the proxy waits for a context before it forwards the request unchanged."
     )
 
     openai_base_url: str | None = Field(
@@ -184,6 +208,24 @@ class Settings(BaseSettings):
                 f"it needs {LEAST_KEY_CHARS} or more ASCII characters and no spaces; `openssl rand -hex 24` makes one"
             )
         return SecretStr(secret)
+
+    @field_validator("upstreams")
+    @classmethod
+    def _check_upstreams(cls, upstreams: dict[str, str]) -> dict[str, str]:
+        for name, url in upstreams.items():
+            if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", name, re.ASCII):
+                raise ValueError("a name may have only letters, digits, `_`, `.` and `-`")
+            parts = urlsplit(url)
+            is_plain = not (parts.query or parts.fragment or parts.username) and re.fullmatch("[!-~]+", url)
+            if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not is_plain:
+                raise ValueError(f"write the URL of {name} as https://HOST/PATH, with no login and no query")
+            if re.match(rf"/proxy/({'|'.join(map(re.escape, BUILT_IN_UPSTREAMS | upstreams))})(/|$)", parts.path):
+                raise ValueError(f"the URL of {name} leads back to a Foldline proxy. Give the provider's own URL")
+        return {name: url.rstrip("/") for name, url in upstreams.items()}
+
+    @property
+    def upstream_urls(self) -> dict[str, str]:
+        return BUILT_IN_UPSTREAMS | self.upstreams
 
     def tier(self, name: TierName) -> Tier | None:
         """The model for this tier, or None if there is none. Without a strong model, the fast one does both tiers."""

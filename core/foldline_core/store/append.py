@@ -133,7 +133,9 @@ def align(
     last = rest_start + len(rest) - 1
     stored = originals(connection, session.pk, rest_start, last) if rest_start <= session.last_seq else []
     for i, (old, posted) in enumerate(zip(stored, rest, strict=False), len(batch) - len(rest)):
-        if not same_message(old.message, posted.message.raw or {}):
+        if not same_message(old.message, posted.message.raw or {}) and not same_message(
+            old.message, batch[i].message.raw or {}
+        ):
             detail = (
                 f"messages[{i}] differs from the stored turn {old.seq}. "
                 f"To replace it and all later turns, DELETE /turns?from={old.seq}&branch=true."

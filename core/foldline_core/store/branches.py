@@ -37,6 +37,7 @@ class Branch(NamedTuple):
     holder: int
     rests_on: int
     """The primary key of the session, or of another branch's holder, that has the turns before `first_seq`."""
+    last_pin: int
 
 
 _HOLDERS = tables.sessions
@@ -54,6 +55,7 @@ _SELECT = (
         branches.c.expires_at,
         branches.c.holder,
         _HOLDERS.c.branch_of,
+        branches.c.last_pin,
     )
     .join_from(branches, _HOLDERS, _HOLDERS.c.pk == branches.c.holder)
     .order_by(branches.c.holder.desc())
@@ -124,10 +126,10 @@ def _take_back(connection: Connection, session: Session, first: int, keep: timed
     )
     (start,) = turns.outline(connection, pk, first, first)
     tokens = session.total_tokens - start.total_tokens + start.tokens
-    connection.execute(
-        insert(branches).values(session=pk, holder=holder, first_seq=first, tokens=tokens, expires_at=func.now() + keep)
-    )
-    return rewind.rewind(connection, session, first)
+    wakes = rewind.rewind(connection, session, first)
+    row = {"first_seq": first, "tokens": tokens, "last_pin": _highest(connection, tables.pins.c.number, pk)}
+    connection.execute(insert(branches).values(session=pk, holder=holder, expires_at=func.now() + keep, **row))
+    return wakes
 
 
 def _graft(connection: Connection, session: Session, branch: Branch) -> Session:
@@ -141,7 +143,10 @@ def _graft(connection: Connection, session: Session, branch: Branch) -> Session:
         copy_rows(connection, table, holder.pk, pk)
     pin_number = tables.pins.c.number
     pin_shift = _shift(connection, pin_number, pk, holder.pk)
-    copy_rows(connection, tables.pins, holder.pk, pk, number=pin_number + pin_shift)
+    # A pin that was set since the branch was taken back is newer than the branch's pin with the same key.
+    newer = select(tables.pins.c.key).where(tables.pins.c.session == pk, pin_number > branch.last_pin)
+    is_current = tables.pins.c.key.is_(None) | tables.pins.c.key.not_in(list(filter(None, connection.scalars(newer))))
+    copy_rows(connection, tables.pins, holder.pk, pk, is_current, number=pin_number + pin_shift)
     _graft_versions(connection, session, holder)
     head = rewind.head_through(connection, session, holder.last_seq)
     has_own_memory = head["version"] != session.version

@@ -1,12 +1,12 @@
 """The caller's corrections of the memory. `memory/corrections.py` applies them."""
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, literal, select
 from sqlalchemy.dialects.postgresql import insert
 
 from foldline_core.errors import InvalidError
 from foldline_core.limits import CORRECTIONS_PER_SESSION, SEQ
 from foldline_core.memory.corrections import Correction
-from foldline_core.store.tables import corrections
+from foldline_core.store.tables import branches, corrections, turns
 
 _CURRENT = (
     select(corrections.c.correction)
@@ -18,6 +18,20 @@ _CURRENT = (
 def current(connection: Connection, pk: int, through: int = SEQ) -> list[Correction]:
     """Return the corrections of the lines about turns up to `through`, in turn order."""
     return list(connection.scalars(_CURRENT, {"pk": pk, "through": through}))
+
+
+def carry_over(connection: Connection, pk: int, span: range) -> bool:
+    """Copy the branches' corrections of those turns in `span` that were posted again as they were. Says if it did."""
+    own, old = turns.alias("own"), turns.alias("old")
+    found = select(literal(pk), *corrections.c["seq", "item", "correction"]).where(
+        branches.c.session == pk,
+        corrections.c.session == branches.c.holder,
+        corrections.c.seq.between(span.start, span.stop - 1),
+        (old.c.session == branches.c.holder) & (old.c.seq == corrections.c.seq),
+        (own.c.session == pk) & (own.c.seq == corrections.c.seq) & (own.c.body == old.c.body),
+    )
+    copied = insert(corrections).from_select(list(corrections.c), found.order_by(branches.c.holder.desc()))
+    return connection.execute(copied.on_conflict_do_nothing().returning(corrections.c.seq)).first() is not None
 
 
 def put(connection: Connection, pk: int, id: str, correction: Correction) -> None:

@@ -1,6 +1,7 @@
 """Erasing one turn: its message, and all that was made from it, in the session and in its branches."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
@@ -58,12 +59,17 @@ def erase(connection: Connection, session: Session, seq: int) -> Erased:
         last_erased=max(session.last_erased, seq),
         erased_at=session.last_seq,
     )
+    # A message that says nothing of its own, such as "yes", may well be sent again in another place.
+    if trace.telling or seq <= session.prompt_turns:
+        erasures.record(connection, pk, erasures.ANYWHERE, original.message)
     if seq <= session.prompt_turns:
-        erasures.record(connection, pk, erasures.IN_PROMPT, original.message)
-        _clean_prompts(connection, session, session)
+        # The prompts that were replaced may hold the words in another form, and only previews need them.
+        replaced = (tables.prompts.c.session == pk, tables.prompts.c.number < session.prompt)
+        connection.execute(delete(tables.prompts).where(*replaced))
+        _clean_prompt(connection, session, owner=session)
     for branch in branches.stored(connection, pk, lock=True):
         session = _clean_branch(connection, session, branch, original, trace)
-    return Erased(removed_pins, _repeats(connection, pk, message), jobs.owe(connection, pk, JobKind.INDEX))
+    return Erased(removed_pins, _repeats(connection, pk, seq, message), jobs.owe(connection, pk, JobKind.INDEX))
 
 
 def _message(original: Original) -> Message:
@@ -87,7 +93,8 @@ def _trace(connection: Connection, pk: int, original: Original, telling: frozens
     following = turns.next_opening(connection, pk, seq) or sessions.reread(connection, pk).last_seq + 1
     group = range(turns.group_start(connection, pk, seq), following)
     is_output = original.kind == "output" or bool(message.results)
-    return Trace(seq, group, is_output, frozenset(terms(_text(message))), telling)
+    text = _text(message)
+    return Trace(seq, group, is_output, frozenset(terms(text)), telling, frozenset(secrets_in(text)))
 
 
 def _replace_turn(connection: Connection, session: Session, pk: int, original: Original) -> Message:
@@ -112,25 +119,27 @@ def _clean_branch(
     connection: Connection, session: Session, branch: branches.Branch, erased: Original, trace: Trace
 ) -> Session:
     """Clean what the branch made from the erased turn, and erase those of its own turns that repeat it."""
-    if branch.first_seq > erased.seq:
-        _clean_derived_rows(connection, branch.holder, trace)
-    known, last_erased = fingerprint(erased.message), session.last_erased
+    known, telling, repeats = fingerprint(erased.message), set(trace.telling), []
     for turn in turns.all_originals(connection, branch.holder, branch.first_seq):
-        is_copy = turn.seq == erased.seq and fingerprint(turn.message) == known
-        if is_copy or trace.is_told_by(_text(_message(turn))):
-            own_trace = _trace(connection, branch.holder, turn, trace.telling)
-            _replace_turn(connection, session, branch.holder, turn)
-            _clean_derived_rows(connection, branch.holder, own_trace)
-            last_erased = max(last_erased, turn.seq)
-    _clean_prompts(connection, session, sessions.reread(connection, branch.holder), keep_earlier=True)
+        text = _text(_message(turn))
+        if (turn.seq == erased.seq and fingerprint(turn.message) == known) or trace.is_repeated_by(text):
+            repeats.append(turn)
+        else:
+            telling.difference_update(terms(text))
+    if branch.first_seq > erased.seq:
+        _clean_derived_rows(connection, branch.holder, replace(trace, telling=frozenset(telling)))
+    for turn in repeats:
+        own_trace = _trace(connection, branch.holder, turn, frozenset(telling))
+        _replace_turn(connection, session, branch.holder, turn)
+        _clean_derived_rows(connection, branch.holder, own_trace)
+    _clean_prompt(connection, session, owner=sessions.reread(connection, branch.holder))
+    last_erased = max([session.last_erased, *(turn.seq for turn in repeats)])
     return sessions.change(connection, session.pk, last_erased=last_erased)
 
 
-def _clean_prompts(connection: Connection, session: Session, owner: Session, *, keep_earlier: bool = False) -> None:
-    """Erase the recorded messages from the current prompt of `owner`. Earlier prompts may hold them in any form."""
+def _clean_prompt(connection: Connection, session: Session, *, owner: Session) -> None:
+    """Erase the session's recorded messages from the current prompt of `owner`, which is itself or a holder."""
     table = tables.prompts
-    if not keep_earlier:
-        connection.execute(delete(table).where(table.c.session == owner.pk, table.c.number < owner.prompt))
 
     def cleaned(row: RowMapping) -> dict[str, Any]:
         prompt = Replacement(row.messages, row.format, row.reposted)
@@ -160,7 +169,8 @@ def _clean_derived_rows(connection: Connection, pk: int, trace: Trace) -> list[s
         return {"title": trace.clean_title(row.title, row.first, row.seen_through)}
 
     def pin(row: RowMapping) -> dict[str, Any]:
-        is_from_turn = row.seq == trace.seq or trace.is_told_by(row.text, row.key or "")
+        is_told = row.at_seq >= trace.seq and trace.is_told_by(row.text, row.key or "")
+        is_from_turn = row.seq == trace.seq or is_told or trace.is_repeated_by(row.text)
         return {"text": "", "key": None, "removed": True} if is_from_turn else {}
 
     later_versions = select(versions.c.number).where(versions.c.session == pk, versions.c.at_seq >= seq)
@@ -207,13 +217,21 @@ def _rows(connection: Connection, table: Table, pk: int, within: ColumnElement[b
     yield from connection.execute(query).mappings()
 
 
-def _repeats(connection: Connection, pk: int, message: Message) -> list[int]:
+def _repeats(connection: Connection, pk: int, seq: int, message: Message) -> list[int]:
     text, table = _text(message), tables.turns
-    identifiers = (value.text for value in find_values(text) if value.kind == "id")
+    # An identifier with no digit is most often the name of a field or a tool.
+    identifiers = (
+        value.text for value in find_values(text) if value.kind == "id" and any(map(str.isdigit, value.text))
+    )
     values = list(dict.fromkeys([*sorted(secrets_in(text)), *identifiers]))[:MOST_VALUES]
     if not values:
         return []
     # The bodies are JSON, so each value is looked for as JSON spells it.
     found = or_(*(func.strpos(table.c.body, msgspec.json.encode(value).decode()[1:-1]) > 0 for value in values))
-    query = select(table.c.seq).where(table.c.session == pk, found).order_by(table.c.seq).limit(MOST_REPEATS)
+    query = (
+        select(table.c.seq)
+        .where(table.c.session == pk, table.c.seq != seq, found)
+        .order_by(table.c.seq)
+        .limit(MOST_REPEATS)
+    )
     return list(connection.scalars(query))

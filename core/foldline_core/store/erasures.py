@@ -14,8 +14,8 @@ from foldline_core.store.prompts import Replacement
 from foldline_core.store.sessions import Session
 from foldline_core.store.tables import erasures
 
-IN_PROMPT = 0
-"""The turn number under which a message of the system prompt is recorded, since a replaced prompt has no turns."""
+ANYWHERE = 0
+"""The turn number under which a message is recorded if it is to be recognized at any place, or in a system prompt."""
 
 
 def record(connection: Connection, pk: int, seq: int, message: Raw) -> None:
@@ -27,13 +27,14 @@ def applied(
     connection: Connection, session: Session, first: int, batch: Sequence[Posted], format: Format
 ) -> Sequence[Posted]:
     """Return the messages for the turns from `first` on, with a placeholder for each one that was erased there."""
-    if first > session.last_erased:
+    if not session.last_erased:
         return batch
+    known = _recorded(connection, session.pk, first, first + len(batch) - 1)
     kept = list(batch)
-    for seq, known in _between(connection, session.pk, first, first + len(batch) - 1):
-        message = batch[seq - first].message
-        if fingerprint(message.raw or {}) == known:
-            kept[seq - first] = intake.accept_one(placeholder(message), format, "message")
+    for index, posted in enumerate(batch):
+        own = fingerprint(posted.message.raw or {})
+        if (first + index, own) in known or (ANYWHERE, own) in known:
+            kept[index] = intake.accept_one(placeholder(posted.message), format, "message")
     return kept
 
 
@@ -41,15 +42,15 @@ def applied_to_prompt(connection: Connection, session: Session, prompt: Replacem
     """Return the system prompt with a placeholder for each of its messages that was erased."""
     if not session.last_erased:
         return prompt
-    known = {known for _, known in _between(connection, session.pk, IN_PROMPT, IN_PROMPT)}
+    known = {known for _, known in _recorded(connection, session.pk, ANYWHERE, ANYWHERE)}
     messages = [
         placeholder(read_message(raw, prompt.format)) if fingerprint(raw) in known else raw for raw in prompt.messages
     ]
     return prompt._replace(messages=messages)
 
 
-def _between(connection: Connection, pk: int, first: int, last: int) -> list[tuple[int, str]]:
+def _recorded(connection: Connection, pk: int, first: int, last: int) -> set[tuple[int, str]]:
     query = select(*erasures.c["seq", "fingerprint"]).where(
-        erasures.c.session == pk, erasures.c.seq.between(first, last)
+        erasures.c.session == pk, erasures.c.seq.between(first, last) | (erasures.c.seq == ANYWHERE)
     )
-    return [(row.seq, row.fingerprint) for row in connection.execute(query)]
+    return {(row.seq, row.fingerprint) for row in connection.execute(query)}

@@ -2,10 +2,11 @@
 
 import hashlib
 import secrets
+import time
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, select, update
+from sqlalchemy import Connection, exists, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from foldline_core.errors import NotFoundError
@@ -29,10 +30,17 @@ class Key(NamedTuple):
     revoked_at: datetime | None
 
 
+class Ring(NamedTuple):
+    live: dict[bytes, Key]
+    """The keys that are not revoked, by their hash."""
+    changes: int
+    """How many keys were ever created, plus how many were revoked."""
+    read_at: float
+
+
 _COLUMNS = [api_keys.c[name] for name in Key._fields]
 _LIVE = api_keys.c.revoked_at.is_(None)
-_BY_HASH = select(*_COLUMNS).where(api_keys.c.hash == bindparam("hash"))
-_ANY = select(exists().select_from(api_keys))
+_CHANGES = select(func.count() + func.count(api_keys.c.revoked_at))
 
 
 def hash_secret(secret: bytes) -> bytes:
@@ -60,15 +68,13 @@ def bootstrap(connection: Connection, secret: str) -> None:
         connection.execute(update(api_keys).where(earlier, _LIVE).values(revoked_at=func.now()))
 
 
-def find(connection: Connection, hashed: bytes) -> Key | None:
-    """Return the key whose secret has this hash, even if it is revoked, or None."""
-    row = connection.execute(_BY_HASH, {"hash": hashed}).first()
-    return Key._make(row) if row else None
-
-
-def ever_made(connection: Connection) -> bool:
-    """Return whether any key exists, revoked or not."""
-    return bool(connection.scalar(_ANY))
+def ring(connection: Connection, known: Ring | None = None) -> Ring:
+    """Return all live keys. They are read again only if they have changed since `known`."""
+    read_at, changes = time.monotonic(), connection.execute(_CHANGES).scalar_one()
+    if known and known.changes == changes:
+        return known._replace(read_at=read_at)
+    rows = connection.execute(select(api_keys.c.hash, *_COLUMNS).where(_LIVE))
+    return Ring({hashed: Key._make(key) for hashed, *key in rows}, changes, read_at)
 
 
 def any_live(connection: Connection) -> bool:

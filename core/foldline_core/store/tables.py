@@ -179,7 +179,7 @@ erasures = Table(
     "erasures",
     metadata,
     session_key(),
-    Column("seq", Integer, primary_key=True, comment="0 for a message of the system prompt"),
+    Column("seq", Integer, primary_key=True, comment="0 for a message that is recognized at any place"),
     Column("fingerprint", Text, primary_key=True),
 )
 
@@ -197,7 +197,20 @@ branches = Table(
     ),
     Column("first_seq", Integer, nullable=False),
     Column("tokens", BigInteger, nullable=False),
+    Column("last_pin", Integer, nullable=False, comment="The highest number of a pin that stayed in the session"),
     Column("expires_at", DateTime(timezone=True), nullable=False, index=True),
+)
+
+# How the proxy finds a session again: see `store/proxy_links.py`.
+proxy_links = Table(
+    "proxy_links",
+    metadata,
+    session_key(),
+    Column("client", LargeBinary, unique=True, comment="A hash of the client's own id for the conversation"),
+    Column("opening", LargeBinary, index=True, comment="A hash of the first message after the system prompt"),
+    Column("tip", LargeBinary, index=True, comment="For an unnamed session, a hash of the last request's history"),
+    Column("has_tools", Boolean, nullable=False, comment="Whether any of its requests offered tools"),
+    Column("steps", Integer, nullable=False, comment="Its first few requests, counted"),
 )
 
 # Snapshots of the memory, which only an erasure changes. `memory` is the structure, and `text` is its full rendering.

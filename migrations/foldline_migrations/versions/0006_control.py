@@ -56,7 +56,7 @@ def upgrade() -> None:
     op.create_table(
         "erasures",
         sa.Column("session", sa.BigInteger(), nullable=False),
-        sa.Column("seq", sa.Integer(), nullable=False, comment="0 for a message of the system prompt"),
+        sa.Column("seq", sa.Integer(), nullable=False, comment="0 for a message that is recognized at any place"),
         sa.Column("fingerprint", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name="erasures_sessions_fk", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("session", "seq", "fingerprint", name="erasures_pk"),
@@ -67,6 +67,9 @@ def upgrade() -> None:
         sa.Column("holder", sa.BigInteger(), nullable=False),
         sa.Column("first_seq", sa.Integer(), nullable=False),
         sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "last_pin", sa.Integer(), nullable=False, comment="The highest number of a pin that stayed in the session"
+        ),
         sa.Column("expires_at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(["session"], ["sessions.pk"], name="branches_sessions_fk", ondelete="CASCADE"),
         sa.ForeignKeyConstraint(["holder"], ["sessions.pk"], name="branches_holder_fk", ondelete="CASCADE"),

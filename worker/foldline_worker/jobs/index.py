@@ -8,7 +8,7 @@ from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Call, Result, Text
 from foldline_core.runtime.job_kinds import JobKind
 from foldline_core.search.chunks import prepare_chunks
-from foldline_core.store import search, sessions, topics, turns
+from foldline_core.store import corrections, search, sessions, topics, turns
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
 from foldline_worker.runtime.runner import DONE, MORE, Next, Work
@@ -49,6 +49,8 @@ def step(work: Work) -> Next:
         turns.add_digests(connection, session.pk, digests)
         search.insert_chunks(connection, session.pk, chunks)
         topics.add(connection, session.pk, starts)
+        if session.epoch and corrections.carry_over(connection, session.pk, span):
+            sessions.end_folds(connection, session.pk)
         now = sessions.change(
             connection, session.pk, indexed_through=last, topics_through=max(judged.stop - 1, now.topics_through)
         )

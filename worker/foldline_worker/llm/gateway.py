@@ -11,7 +11,7 @@ import msgspec
 import openai
 
 from foldline_core.language.tokens import counter
-from foldline_core.runtime.settings import OPENAI_URL, Tier
+from foldline_core.runtime.settings import OPENAI_URL, OWN_CALL_HEADER, Tier
 from foldline_core.usage.spend import Spend
 from foldline_worker.llm.completions import Completion, was_cut
 from foldline_worker.llm.failures import ModelError, RejectedError, TooLongError, UnavailableError
@@ -199,4 +199,9 @@ def _post(tier: Tier, request: dict[str, Any], timeout: float) -> Completion:
 @cache
 def _client(base_url: str | None, api_key: str | None) -> openai.OpenAI:
     # The SDK insists on a key even for a server that wants none; `_post` then leaves the header out.
-    return openai.OpenAI(base_url=base_url or OPENAI_URL, api_key=api_key or "none", max_retries=0)
+    return openai.OpenAI(
+        base_url=base_url or OPENAI_URL,
+        api_key=api_key or "none",
+        max_retries=0,
+        default_headers={OWN_CALL_HEADER: "1"},
+    )

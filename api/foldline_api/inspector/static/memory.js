@@ -22,7 +22,11 @@ export async function memoryTab({ routes, refresh }) {
     const read = () => fill(body, longText(text), about);
     function edit() {
       const input = h("textarea", { "aria-label": "New wording", required: true, rows: 2 }, text);
-      const save = () => routes.put(path, { text: input.value }).then(() => refresh());
+      async function save() {
+        const { warning } = await routes.put(path, { text: input.value });
+        if (warning) window.alert(warning);
+        refresh();
+      }
       fill(body, textForm("Save", save, h(".field", null, input), button("Cancel", read)), about);
       input.focus();
     }

@@ -69,7 +69,7 @@ def _tool_parts(part: Raw) -> list[Raw]:
     call_id, by_provider = part["toolCallId"], {"providerExecuted": True} if part.get("providerExecuted") else {}
     name = text_at(part, "toolName") or text_at(part, "type").removeprefix("tool-")
     common = {"toolCallId": call_id, "toolName": name, **_options(part.get("callProviderMetadata"))}
-    given = next((part[key] for key in ("input", "args", "rawInput") if part.get(key) is not None), {})
+    given: Any = next((part[key] for key in ("input", "args", "rawInput") if part.get(key) is not None), {})
     found = [{"type": "tool-call", **common, "input": given, **by_provider}]
     if approval_id := text_at(part, "approval", "id"):
         approval = without(part["approval"], ["id"])
