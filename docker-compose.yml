@@ -1,7 +1,16 @@
 # The secrets come from .env; docs/operations.md has the line that writes it.
 name: foldline
 
+# Each part gets all of .env, so every secret is blanked here and then given back to the parts that need it.
 x-servers: &servers
+  POSTGRES_PASSWORD: ""
+  REDIS_PASSWORD: ""
+  FLOWER_PASSWORD: ""
+  FOLDLINE_BOOTSTRAP_KEY: ""
+  OPENAI_API_KEY: ""
+  FOLDLINE_FAST_API_KEY: ""
+  FOLDLINE_STRONG_API_KEY: ""
+  FOLDLINE_EMBEDDINGS_API_KEY: ""
   FOLDLINE_DATABASE_URL: postgresql://foldline:${POSTGRES_PASSWORD:?write .env as docs/operations.md shows}@postgres/foldline
   FOLDLINE_REDIS_URL: redis://:${REDIS_PASSWORD:?write .env as docs/operations.md shows}@redis/0
 
@@ -10,6 +19,8 @@ x-foldline: &foldline
   # Any other FOLDLINE_ or OPENAI_ setting in .env reaches every part.
   env_file: [{path: .env, required: false}]
   environment: *servers
+  # A model server on the host is at host.docker.internal.
+  extra_hosts: ["host.docker.internal:host-gateway"]
   init: true
   restart: unless-stopped
   cap_drop: [ALL]
@@ -73,6 +84,7 @@ services:
       <<: *servers
       FOLDLINE_FLOWER_URL: ${FOLDLINE_FLOWER_URL:-http://${FLOWER_ADDRESS:-127.0.0.1:5555}}
       FOLDLINE_BOOTSTRAP_KEY: ${FOLDLINE_BOOTSTRAP_KEY:?write .env as docs/operations.md shows}
+      FOLDLINE_EMBEDDINGS_API_KEY: ${FOLDLINE_EMBEDDINGS_API_KEY:-}
     ports: ["${API_ADDRESS:-127.0.0.1:8750}:8750"]
     healthcheck:
       <<: *probe
@@ -81,11 +93,19 @@ services:
   worker-index:
     <<: *foldline
     command: [worker, --queues, index, --heartbeat-file, /tmp/heartbeat]
+    environment:
+      <<: *servers
+      FOLDLINE_EMBEDDINGS_API_KEY: ${FOLDLINE_EMBEDDINGS_API_KEY:-}
     healthcheck: *heartbeat
 
   worker-models:
     <<: *foldline
     command: [worker, --queues, "fast,strong", --heartbeat-file, /tmp/heartbeat]
+    environment:
+      <<: *servers
+      OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+      FOLDLINE_FAST_API_KEY: ${FOLDLINE_FAST_API_KEY:-}
+      FOLDLINE_STRONG_API_KEY: ${FOLDLINE_STRONG_API_KEY:-}
     # Time for the model calls in flight to finish.
     stop_grace_period: 70s
     healthcheck: *heartbeat
@@ -100,6 +120,7 @@ services:
     command: [flower, --host, 0.0.0.0]
     environment:
       <<: *servers
+      FOLDLINE_DATABASE_URL: ""
       FOLDLINE_FLOWER_LOGIN: admin:${FLOWER_PASSWORD:?write .env as docs/operations.md shows}
     ports: ["${FLOWER_ADDRESS:-127.0.0.1:5555}:5555"]
     healthcheck:

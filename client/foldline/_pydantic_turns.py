@@ -141,6 +141,7 @@ def _pieces_for_context(pieces: Sequence[Piece], served: Sequence[Raw]) -> Itera
                 yield piece
 
     done = 0
+    calls = {part.tool_call_id: part for piece in pieces for part in piece.parts if isinstance(part, ai.ToolCallPart)}
     tool_names: dict[str, str] = {}
     for i, turn in enumerate(served):
         tool_names |= {call["id"]: call["function"]["name"] for call in turn.get("tool_calls", ())}
@@ -152,8 +153,14 @@ def _pieces_for_context(pieces: Sequence[Piece], served: Sequence[Raw]) -> Itera
             # Foldline moves a tool result's files into a turn of their own, but the original result still has them.
             continue
         else:
-            yield Piece(None, _new_parts(turn, tool_names), turn)
+            yield Piece(None, [_as_original(part, calls) for part in _new_parts(turn, tool_names)], turn)
     yield from bookkeeping(pieces[done:])
+
+
+def _as_original(part: Any, calls: dict[str, ai.ToolCallPart]) -> Any:
+    """Give a shortened call the other fields of its original, such as the signature that Gemini wants back."""
+    original = calls.get(part.tool_call_id) if isinstance(part, ai.ToolCallPart) else None
+    return replace(original, args=part.args) if original else part
 
 
 def _match_turns(pieces: Sequence[Piece], served: Sequence[Raw]) -> dict[int, int]:

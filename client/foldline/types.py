@@ -23,6 +23,8 @@ class Policy(TypedDict, total=False):
     tokenizer: str
     margin: float
     cache_control: bool
+    cache_breakpoints: bool
+    keep_opening: bool
     recall_share: float
     profile: str
     instructions: str

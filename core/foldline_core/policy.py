@@ -68,12 +68,22 @@ class Policy(BaseModel):
         ge=0,
         le=1,
         description="A safety margin for a model that counts more tokens than `tokenizer` does: 0.2 allows for 20% "
-        "more. Use at least 0.2 for Claude.",
+        "more. Use 0.5 for Claude 4.7 and later, and 0.2 for earlier Claude models.",
     )
     cache_control: bool = Field(
         False,
         description="Add `cache_control` marks to contexts in the `anthropic` format: after the system prompt, "
         "the memory and the last turn.",
+    )
+    cache_breakpoints: bool = Field(
+        False,
+        description="Add `prompt_cache_breakpoint` marks in the same places to contexts in the `openai` and "
+        "`responses` formats. From GPT-5.6 on, a new fold needs them to find the system prompt in the cache.",
+    )
+    keep_opening: bool = Field(
+        False,
+        description="Keep the turns before the first reply word for word, within a quarter of the budget. Coding "
+        "agents put a project's instructions there. The proxy sets this for a conversation with tools.",
     )
     recall_share: float = Field(
         0.6,

@@ -10,7 +10,7 @@ from foldline_core.language.secrets import ERASED
 from foldline_core.language.tokens import FRAMING_TOKENS, counter
 from foldline_core.messages.conversion import read_message, write_messages
 from foldline_core.messages.costs import message_tokens
-from foldline_core.messages.editing import edit_message
+from foldline_core.messages.editing import REASONING_LEFT_OUT, edit_message
 from foldline_core.messages.erasure import placeholder
 from foldline_core.messages.intake import kind_of
 from foldline_core.messages.pairing import groups, pair
@@ -129,6 +129,8 @@ def test_edits_show_in_the_raw_message_and_leave_it_acceptable(format, data, tex
             choice = data.draw(st.sampled_from(("keep", "change", "drop")))
             if choice == "drop" or (choice == "change" and isinstance(part, Reasoning)):
                 changes[index] = None
+                if format == "openai" and isinstance(part, Reasoning) and len(message.parts) > 1:
+                    expected.append(Reasoning(REASONING_LEFT_OUT))
             elif choice == "change" and new:
                 changes[index] = new
                 expected.append(
@@ -139,7 +141,7 @@ def test_edits_show_in_the_raw_message_and_leave_it_acceptable(format, data, tex
             else:
                 expected.append(part)
         result = edit_message(message, changes)
-        assert list(result.parts) == expected
+        assert list(result.parts) == (expected if len(changes) < len(message.parts) or any(changes.values()) else [])
         validate_message(result.raw, format, "edited")
         assert read_message(result.raw, format) == result
         edited.append(result)

@@ -29,7 +29,7 @@ def memory_lines(runtime: Runtime, address: Address) -> Lines:
 
 
 def correct(runtime: Runtime, address: Address, id: str, text: str) -> tuple[Listed, str | None]:
-    """Reword the line, or strike it if `text` is empty, and have the next read make a new fold. Also gives a warning."""
+    """Reword the line, or strike it if `text` is empty, and end the folds. Returns it, with any warning."""
     with runtime.engine.begin() as connection:
         session = sessions.lock(connection, address)
         line = next((line for line in _lines(connection, session) if line.id == id), None)

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, Engine
 
 from foldline_api.runtime.context_cache import LoadedFold, is_current
 from foldline_core.context.folding import NoRoomError, make_fold
+from foldline_core.context.media_limits import MOST_BYTES
 from foldline_core.context.serve import Style
 from foldline_core.context.window import ROOMS_LOADED
 from foldline_core.messages.shortening import BIG_TURN_TOKENS
@@ -85,6 +86,8 @@ def _with_turns(connection: Connection, empty: LoadedFold) -> LoadedFold | None:
     fold, prompt, session = empty.stored.fold, empty.prompt, empty.session
     tokens_since_fold = empty.posted_tokens - _tokens_through(connection, session, max(fold.at_seq, prompt.turns))
     if tokens_since_fold > max(empty.room * ROOMS_LOADED, BIG_TURN_TOKENS):
+        return None
+    if turns.heavy_through(connection, session.pk, fold.at_seq + 1, empty.last_seq, 2 * MOST_BYTES):
         return None
     served = (*fold.verbatim_seqs(), *range(fold.at_seq + 1, empty.last_seq + 1))
     loaded = turns.load(connection, session, [seq for seq in served if seq > prompt.turns], digested=False)

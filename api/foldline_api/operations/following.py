@@ -130,7 +130,9 @@ def _prepare(
                 raise OvertakenError
             wakes += _take_back(runtime, connection, match, sent)
         session = sessions.get(connection, address)
-        wakes += apply_policy(connection, runtime.settings, session, _policy(connection, conversation, session, link))
+        wakes += apply_policy(
+            connection, runtime.settings, session, _policy(connection, conversation, session, link, sent)
+        )
         return sessions.get(connection, address), link
 
 
@@ -161,11 +163,13 @@ def _take_back(runtime: Runtime, connection: Connection, match: Match, sent: Sen
     return branches.take_back(connection, session, _first_difference(connection, match, sent), lifetime)
 
 
-def _policy(connection: Connection, conversation: Conversation, session: Session, link: Link) -> Policy:
+def _policy(
+    connection: Connection, conversation: Conversation, session: Session, link: Link, sent: SentHistory
+) -> Policy:
     """Return the fields to set. The proxy's defaults apply once, and only where the caller has chosen nothing."""
     fields: dict[str, object] = {}
-    if not link.steps:
-        defaults = {"profile": conversation.profile}
+    if not link.steps or sent.has_tools > link.has_tools:
+        defaults = {"profile": conversation.profile, "keep_opening": sent.has_tools}
         fields = {name: value for name, value in defaults.items() if name not in session.policy.model_fields_set}
         fields |= {"prompt_on_top": True, "parent": _parent(connection, conversation)}
     fields |= {"budget": conversation.budget, "user": conversation.user}

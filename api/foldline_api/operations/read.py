@@ -16,7 +16,7 @@ from foldline_core.language.tokens import counter
 from foldline_core.messages.formats import CODECS
 from foldline_core.messages.view import DEFAULT_FORMAT, Format
 from foldline_core.policy import Policy
-from foldline_core.store import folds, status, turns, versions
+from foldline_core.store import folds, sessions, status, turns, versions
 from foldline_core.store.sessions import Address, OvertakenError, Session
 from foldline_core.store.status import SessionStatus
 from foldline_core.usage.savings import Read
@@ -71,7 +71,8 @@ async def read_context(runtime: Runtime, address: Address, request: ContextReque
 async def _serve(runtime: Runtime, current: SessionStatus, request: ContextRequest) -> Served:
     session, policy = current.session, current.session.policy
     format = request.format or session.format or DEFAULT_FORMAT
-    cache_marks = request.cache_marks and policy.cache_control and CODECS[format].takes_cache_marks
+    switch = CODECS[format].cache_policy
+    cache_marks = bool(request.cache_marks and switch and getattr(policy, switch))
     style = Style(format, counter(policy.tokenizer), cache_marks)
     room, budget = policy.room(request.budget), request.budget or policy.budget
     preview = await _preview_for(runtime, session, request)
@@ -85,6 +86,9 @@ async def _serve(runtime: Runtime, current: SessionStatus, request: ContextReque
     fold_room = room
     if request.query:
         fold_room = await run_in_threadpool(room_for_fold, runtime.engine, session, room, request.at)
+    if fold_room < room and preview is None and session.queried_at != session.last_seq:
+        await runtime.query(sessions.note_query, session)
+        session = session._replace(queried_at=session.last_seq)
     try:
         loaded = await _fold_for(runtime, session, fold_room, style, preview)
     except NoRoomError:
@@ -130,7 +134,7 @@ async def _fold_for(runtime: Runtime, session: Session, room: int, style: Style,
 async def _from_cache(runtime: Runtime, session: Session, room: int, style: Style) -> LoadedFold | None:
     """Return the cached fold, extended by any newer turns. Return None if there is none or they do not fit."""
     cached = runtime.contexts.get(session, room, style)
-    if cached is None or cached.last_seq == session.last_seq:
+    if cached is None or (cached.last_seq, cached.prompt.queried_at) == (session.last_seq, session.queried_at):
         return cached
     new_tokens = session.total_tokens - cached.session.total_tokens
     if cached.context.tokens + new_tokens > cached.limit or new_tokens > ON_LOOP_TOKENS:

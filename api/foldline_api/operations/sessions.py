@@ -80,6 +80,9 @@ def fork(runtime: Runtime, address: Address, new_id: str, through: int | None) -
     """Copy the session up to the turn `through`, or all of it, and return the status of the copy."""
     target = Address(address.tenant, new_id)
     with runtime.transaction() as (connection, wakes):
+        # A fork onto a session that is in use fails anyway. If it waited for that lock, crossed forks would deadlock.
+        with suppress(NotFoundError):
+            rewind.require_unused(sessions.get(connection, target))
         source = sessions.lock(connection, address)
         if through is not None and through > source.last_seq:
             raise InvalidError("beyond_last_turn", f"through: the session has only {source.last_seq} turns.")

@@ -10,7 +10,6 @@ from pydantic import BaseModel
 from foldline_api.runtime.metrics import exposition
 from foldline_api.web.problems import PROBLEMS
 from foldline_api.web.routing import RuntimeDep
-from foldline_core.store.database import ping
 from foldline_core.store.metrics import workload
 
 router = APIRouter(tags=["health"], responses=PROBLEMS)
@@ -28,8 +27,11 @@ async def healthz() -> Health:
 
 @router.get("/readyz", summary="Check readiness")
 async def readyz(runtime: RuntimeDep) -> Health:
-    """Answer 200 if Postgres is reachable, and 503 if not. Requests depend on nothing else. No key is needed."""
-    await runtime.query(ping)
+    """Answer 200 if Postgres is reachable and has room on its disk, and 503 if not. No key is needed.
+
+    Requests depend on nothing else.
+    """
+    await runtime.query(runtime.disk.check)
     return Health()
 
 

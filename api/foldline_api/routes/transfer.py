@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Body, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
 
 from foldline_api.operations.transfer import import_records, write_export
 from foldline_api.web.routing import TEXT_PATTERN, AddressDep, RuntimeDep, session_router
@@ -27,20 +28,23 @@ class ImportOut(BaseModel):
 
 
 @router.get("/export", response_class=JsonLines, summary="Export a session")
-def export_session(runtime: RuntimeDep, address: AddressDep) -> JsonLines:
+async def export_session(runtime: RuntimeDep, address: AddressDep) -> JsonLines:
     """Return a consistent snapshot of the session as JSON Lines, one record on each line.
 
     The turns are as they were posted, so the file includes any secrets in them.
     """
-    export = write_export(runtime, address)
+    async with runtime.bulk_work:
+        export = await run_in_threadpool(write_export, runtime, address)
     return JsonLines(export.chunks, headers={"Content-Length": str(export.size)})
 
 
 @router.post("/import", summary="Import a session")
-def import_session(
+async def import_session(
     runtime: RuntimeDep,
     address: AddressDep,
-    records: Annotated[list[dict[str, Any]], Body(min_length=1, max_length=MESSAGES_PER_POST)],
+    records: Annotated[
+        list[dict[str, Any]], Body(min_length=1, max_length=MESSAGES_PER_POST, description="The lines of an export.")
+    ],
     file: Annotated[
         str,
         Query(
@@ -56,4 +60,6 @@ def import_session(
 
     A batch is stored whole or not at all, and is safe to repeat. An existing session is never overwritten.
     """
-    return ImportOut(**import_records(runtime, address, file, records, start)._asdict())
+    async with runtime.bulk_work:
+        progress = await run_in_threadpool(import_records, runtime, address, file, records, start)
+    return ImportOut(**progress._asdict())

@@ -1,7 +1,7 @@
 """A fold loaded together with the turns that it serves, and this process's cache of such folds."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from foldline_core.context.extending import extend
 from foldline_core.context.plan import Prompt
-from foldline_core.context.serve import Context, Costed, Style, coverage, serve
+from foldline_core.context.serve import Context, Style, behind_memory, coverage, serve
 from foldline_core.context.sources import sources
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Reasoning
@@ -96,12 +96,15 @@ class LoadedFold:
     def extended(self, session: Session, new: Sequence[Turn]) -> "LoadedFold":
         """Return a copy that also serves the `new` turns, which must reach the session's newest."""
         turns = {**self.turns, **{turn.seq: turn for turn in new}}
-        added = [Costed(turn.message, turn.tokens) for turn in new]
+        added = [behind_memory(turn.message, turn.tokens, self.stored.fold) for turn in new]
         spans = coverage(self.prompt, self.stored.fold, session.last_seq)
-        grown = extend(self.context, added, spans, self.style)
+        # After a query, signed thinking has to be left out, which only `serve` does.
+        is_stale = session.queried_at > 0 and _has_signed_thinking(turns.values())
+        grown = None if is_stale else extend(self.context, added, spans, self.style)
         return replace(
             self,
             session=session,
+            prompt=msgspec.structs.replace(self.prompt, queried_at=session.queried_at),
             turns=turns,
             last_seq=session.last_seq,
             posted_tokens=session.total_tokens,
@@ -121,7 +124,7 @@ class LoadedFold:
 
     def can_be_served(self) -> bool:
         """Return whether the context can be served as it is. If not, the reader needs a new fold."""
-        return self.context.tokens <= self.limit and not self._should_fold_early()
+        return self.context.tokens <= self.limit and self.context.media.fits() and not self._should_fold_early()
 
     def _should_fold_early(self) -> bool:
         """Return whether to make a new fold at this user request, although the context still fits.
@@ -133,8 +136,11 @@ class LoadedFold:
             return False
         if self.room < EARLY_FOLD_MIN_ROOM or self.context.tokens < self.limit * EARLY_FOLD_SHARE:
             return False
-        parts = (part for turn in self.turns.values() if turn.seq > fold.at_seq for part in turn.message.parts)
-        return any(isinstance(part, Reasoning) and part.signed for part in parts)
+        return _has_signed_thinking(turn for turn in self.turns.values() if turn.seq > fold.at_seq)
+
+
+def _has_signed_thinking(turns: Iterable[Turn]) -> bool:
+    return any(isinstance(part, Reasoning) and part.signed for turn in turns for part in turn.message.parts)
 
 
 def is_current(stored: StoredFold, session: Session) -> bool:

@@ -20,6 +20,7 @@ from foldline_core.profiles import load_profiles
 from foldline_core.runtime.job_kinds import Wake
 from foldline_core.runtime.settings import Settings
 from foldline_core.store.database import open_async_engine, open_engine, snapshot
+from foldline_core.store.disk import DiskWatch
 from foldline_migrations import require_current
 
 P = ParamSpec("P")
@@ -29,6 +30,7 @@ T = TypeVar("T")
 # process.
 THREAD_CONNECTIONS = 10
 LOOP_CONNECTIONS = 10
+BULK_CONNECTIONS = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,9 @@ class Runtime:
     contexts: ContextCache
     indexes: IndexCache
     histories: HistoryCache
+    disk: DiskWatch
+    bulk_work: asyncio.Semaphore
+    """A place for an export or an import, each of which holds a connection for long."""
 
     def snapshot(self) -> Connection:
         """Return a connection whose queries all see the database at the same moment."""
@@ -94,6 +99,8 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
                 contexts=ContextCache(),
                 indexes=IndexCache(settings.search_cache_mb * 2**20),
                 histories=HistoryCache(engine),
+                disk=DiskWatch(engine, loop_engine.sync_engine),
+                bulk_work=asyncio.Semaphore(BULK_CONNECTIONS),
             )
     finally:
         engine.dispose()

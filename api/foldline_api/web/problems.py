@@ -8,6 +8,7 @@ import structlog
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from psycopg.errors import DeadlockDetected, DiskFull, QueryCanceled, SerializationFailure
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.exc import InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
@@ -21,6 +22,11 @@ RETRY_SECONDS = 2
 MAX_ERRORS_DESCRIBED = 3
 MAX_FIELD_NAME_CHARS = 80
 DATABASE_UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeoutError)
+_DATABASE_PROBLEMS: dict[Any, tuple[str, str]] = {
+    DiskFull: ("database_full", "The disk of Postgres is full. Free some space, or delete sessions."),
+    (DeadlockDetected, SerializationFailure): ("database_conflict", "Another request got in this one's way."),
+    (QueryCanceled, PoolTimeoutError): ("database_unavailable", "Postgres is too busy to answer in time."),
+}
 
 log = structlog.get_logger("foldline.api")
 
@@ -76,8 +82,10 @@ def problem_for(error: Exception) -> JSONResponse:
         case ClientDisconnect():
             return problem(400, "body_incomplete", "body: the connection closed before its end. Send it again.")
         case _ if isinstance(error, DATABASE_UNAVAILABLE):
-            log.warning("database unavailable", error=type(getattr(error, "orig", error)).__name__)
-            return _try_again("database_unavailable", "Postgres does not answer.")
+            cause = getattr(error, "orig", error)
+            log.warning("database unavailable", error=type(cause).__name__)
+            found = (problem for kinds, problem in _DATABASE_PROBLEMS.items() if isinstance(cause, kinds))
+            return _try_again(*next(found, ("database_unavailable", "Postgres does not answer.")))
     log.error("request failed", exc_info=error)
     detail = "This is a fault in Foldline. The API's log has the details, under this response's X-Request-ID."
     return problem(500, "internal_error", detail)

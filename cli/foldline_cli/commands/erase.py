@@ -28,10 +28,8 @@ def _erase_turn(id: str, seq: int, yes: bool) -> str:
     with connect() as client:
         session = client.session(id)
         for turn in session.turns(seq, seq):
-            confirm(
-                f"Erase turn {seq}, with any pin that repeats it:\n{message_text(turn.message, turn.format)[:SHOWN_CHARS]}",
-                yes=yes,
-            )
+            shown = message_text(turn.message, turn.format)[:SHOWN_CHARS]
+            confirm(f"Erase turn {seq}, with any pin that repeats it:\n{shown}", yes=yes)
         erased = session.erase(seq)
     lines = [f"Turn {seq} is erased."]
     if erased.removed_pins:

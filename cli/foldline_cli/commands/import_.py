@@ -107,8 +107,10 @@ def _post(client: "Foldline", conversation: Transcript, user: str | None, advanc
         except FoldlineError as error:
             raise _in_terms_of_the_file(error, stored=start - 1) from error
         advance(len(messages))
-    if policy := {name: value for name, value in (("user", user), ("parent", conversation.parent)) if value}:
-        session.configure(**policy)
+    if user:
+        session.configure(user=user)
+    if conversation.parent:
+        session.configure(parent=conversation.parent)
 
 
 def _in_terms_of_the_file(error: "FoldlineError", stored: int) -> CommandError:

@@ -1,5 +1,6 @@
 """Health checks of the servers. Each returns a description, or raises a `CommandError` that says what is wrong."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
@@ -10,6 +11,8 @@ import redis
 from foldline_cli.errors import CommandError, one_line
 
 TIMEOUT_SECONDS = 5
+LEAST_PGVECTOR = (0, 7)
+"""The first release with the type `halfvec`."""
 
 
 @contextmanager
@@ -33,6 +36,11 @@ def database(url: str) -> str:
         major = connection.info.server_version // 10_000
     if vector is None:
         raise CommandError(f"Postgres {major} has no pgvector. Install that extension on the database server.")
+    if tuple(map(int, re.findall(r"\d+", vector[0])[:2])) < LEAST_PGVECTOR:
+        least = ".".join(map(str, LEAST_PGVECTOR))
+        raise CommandError(
+            f"pgvector {vector[0]} is too old. Install {least} or later, and run ALTER EXTENSION vector UPDATE."
+        )
     return f"Postgres {major}, pgvector {vector[0]}"
 
 

@@ -46,6 +46,7 @@ def extend(earlier: Context, new: Sequence[Costed], coverage: list[Span], style:
         pending=after.pending,
         tail=last_group(tail),
         call_ids=earlier.call_ids | after.written.call_ids,
+        media=earlier.media.plus(costed.message for costed in new),
     )
     return Extension(context, kept)
 
@@ -55,7 +56,7 @@ def _refers_back(costed: Costed, style: Style) -> bool:
 
     A provider's own block may answer a call from any earlier reply, and a caller's cache mark may displace another.
     """
-    if not CODECS[style.format].takes_cache_marks:
+    if CODECS[style.format].cache_policy != "cache_control":
         return False
     message = costed.message
     has_own_blocks = any(isinstance(part, Opaque) for part in message.parts)

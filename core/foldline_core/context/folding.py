@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from foldline_core.context.drafts import DraftGroup, grouped, items_of, total
+from foldline_core.context.drafts import USEFUL_OUTPUT_TOKENS, DraftGroup, grouped, items_of, total
+from foldline_core.context.media_limits import within_limits
 from foldline_core.context.memory_message import Contents, memory_message
 from foldline_core.context.plan import Fold, Kept, Material
 from foldline_core.context.serve import Style, coverage, serve
@@ -47,6 +48,9 @@ REQUEST_SHARE = 0.6
 """The most that the latest request may take, when it is not the newest group."""
 SYSTEM_SHARE = 0.15
 """The most that system messages from the middle of the conversation may take."""
+LASTING_SHARE = 0.6
+"""The most that turns which hold a provider's state may take. Without them, the agent loses its task or its tools."""
+OPENING_SHARE = 0.25
 ATTEMPTS = 4
 
 
@@ -60,6 +64,7 @@ class NoRoomError(Exception):
 
 def make_fold(material: Material, room: int, style: Style) -> Fold:
     """Return a fold whose context takes at most `room` tokens, or raise `NoRoomError`."""
+    material = within_limits(material)
     turns = {turn.seq: turn for turn in (*material.earlier, *material.recent)}
 
     def cost(fold: Fold) -> int:
@@ -143,6 +148,7 @@ class _Folder:
         self.request = asking[-1] if asking and asking[-1] is not self.newest else None
         self.exchange = [self.request, self.newest] if self.request else [self.newest]
         self.others = _servable([group for group in groups if group is not self.request], material)
+        self.lasting: list[DraftGroup] = []
         self.served_memory = ServedMemory(material, asking, count)
 
     def least(self) -> Fold:
@@ -154,10 +160,14 @@ class _Folder:
     def within(self, free: int) -> Fold:
         """Return a fold for a free room of `free` tokens."""
         summarized_through, start = self.material.memory.through_seq, self.material.recent[0].seq
+        free -= self._set_aside(self.material.lasting, int(free * LASTING_SHARE))
+        free -= self._set_aside(self.material.opening, int(free * OPENING_SHARE))
         unsummarized = [group for group in self.others if group.last > summarized_through and group.first >= start]
         # First fit the newest exchange, reserving a minimum for the past. Before any version exists, the memory is just
         # the first request. Reserve room for it too, because its turn may be omitted below.
-        log = self.served_memory.beside([*self.exchange, *(unsummarized if self.material.version else ())])
+        log = self.served_memory.beside(
+            [*self.lasting, *self.exchange, *(unsummarized if self.material.version else ())]
+        )
         by_turn, vital = log.tokens_by_turn(), log.vital_tokens(VITAL_TOKENS)
         wanted, heading = sum(by_turn.values()), self._heading_tokens([*self.exchange, *unsummarized])
         least, most = PAST_FLOOR_TOKENS
@@ -190,10 +200,25 @@ class _Folder:
         beside = total(systems) + total(tail) + max(0, self._heading_tokens(served) - heading)
         allowance = min(max(remembered if len(tail) <= len(unsummarized) else 0, past - beside), room.left - beside)
         limit = max(allowance, min(room.fullest, past + int(free * APPEND_SHARE)) - beside)
-        rendered = self.served_memory.render(served, allowance, limit)
+        rendered = self.served_memory.render([*self.lasting, *served], allowance, limit)
         if room.at(LEAST_FILL_SHARE) > beside + rendered.tokens:
             served += self._filling(served, room.at(FILL_SHARE) - beside - rendered.tokens)
         return self._finish(served, rendered)
+
+    def _set_aside(self, seqs: frozenset[int], allowance: int) -> int:
+        """Serve these turns as they are, with their groups, newest first as far as they fit. Returns their tokens."""
+        taken = 0
+        for group in [
+            group for group in reversed(self.others) if not seqs.isdisjoint(range(group.first, group.last + 1))
+        ]:
+            for draft in group.drafts:
+                if draft.turn.seq not in seqs and (draft.turn.clipped or group.last < self.material.kept_from):
+                    draft.cut_to(USEFUL_OUTPUT_TOKENS)
+            if taken + group.tokens <= allowance and all(d.edited or not d.turn.clipped for d in group.drafts):
+                taken += group.tokens
+                self.others.remove(group)
+                self.lasting.append(group)
+        return taken
 
     def _fit_exchange(self, free: int, allowance: int) -> None:
         """Shorten the newest exchange to `allowance`.
@@ -259,17 +284,26 @@ class _Folder:
     def _tail_start(self, served: Sequence[DraftGroup]) -> int:
         """The first turn of the unbroken run that ends the context."""
         start = self.newest.first
-        for group in sorted(served, key=lambda group: -group.first):
+        for group in sorted([*self.lasting, *served], key=lambda group: -group.first):
             start = group.first if group.last == start - 1 else start
         return start
 
     def _heading_tokens(self, served: Sequence[DraftGroup]) -> int:
         """Return the size of the memory message without its log, counting every pin in case its turn is not served."""
         material = self.material
+        served = [*self.lasting, *served]
         fold = Fold(material.last_seq, tuple(items_of(served)), through_seq=material.memory.through_seq)
         request = self.request.first if self.request and self.request.last < fold.through_seq else 0
-        message = memory_message(Contents(material.anchors, material.pins.kept, "-", self._omitted(fold), request))
+        contents = Contents(
+            material.anchors, material.pins.kept, "-", self._omitted(fold), request, self._before(served)
+        )
+        message = memory_message(contents)
         return FRAMING_TOKENS + self.count(message)
+
+    def _before(self, served: Sequence[DraftGroup]) -> list[tuple[int, int]]:
+        """Return the turns that are served between the memory and the latest request, although it covers them."""
+        end = min((self.request or self.newest).first, self._tail_start(served), self.material.memory.through_seq)
+        return sorted((group.first, group.last) for group in self.lasting if group.last < end)
 
     def _omitted(self, fold: Fold) -> list[tuple[int, int]]:
         prompt = replace(self.material.prompt, stands_for_turns=True)
@@ -277,6 +311,7 @@ class _Folder:
 
     def _finish(self, served: Sequence[DraftGroup], remembered: Rendered) -> Fold:
         material, summarized_through = self.material, self.material.memory.through_seq
+        served = [*self.lasting, *served]
         fold = Fold(material.last_seq, tuple(items_of(served)), marks=remembered.marks)
         fold = replace(fold, corrected=tuple(sorted(material.corrected_turns)))
         if remembered.text:
@@ -289,7 +324,8 @@ class _Folder:
             and self.request.last < min(summarized_through, self._tail_start(served) - 1)
         )
         request = self.request.first if self.request and is_overtaken else 0
-        memory = memory_message(Contents(material.anchors, pins, remembered.text, omitted, request))
+        before = self._before(served) if remembered.text else []
+        memory = memory_message(Contents(material.anchors, pins, remembered.text, omitted, request, before))
         return replace(
             fold,
             memory=memory,

@@ -24,6 +24,8 @@ class Contents:
     omitted: Sequence[tuple[int, int]] = ()
     repeated_request: int = 0
     """The turn of the latest request, if it is served after the notes of later turns."""
+    repeated_turns: Sequence[tuple[int, int]] = ()
+    """Older turns that are served between the memory and that request, because they still apply."""
 
 
 def memory_message(contents: Contents) -> str:
@@ -53,6 +55,9 @@ def _omissions(contents: Contents) -> str:
 
 
 def _repeated_request(contents: Contents) -> str:
+    if contents.repeated_turns:
+        latest = f", then turn {contents.repeated_request}, the user's latest" if contents.repeated_request else ""
+        return f"Next come earlier turns, repeated out of their order: {_ranges(contents.repeated_turns)}{latest}."
     if not contents.repeated_request:
         return ""
     return f"The next message is turn {contents.repeated_request}, the user's latest, repeated out of its order."

@@ -24,6 +24,8 @@ class Prompt(Struct, frozen=True):
     """Whether the prompt is those turns. It is false once a `system` field has replaced them."""
     since: int = 0
     """The session's newest turn when this prompt replaced another or a turn was erased, whichever was later, or 0."""
+    queried_at: int = 0
+    """The session's newest turn when a read last recalled for a query, or 0."""
 
 
 class CallerPin(Struct, frozen=True):
@@ -58,6 +60,12 @@ class Material(Struct, frozen=True):
     """The first turn of the rounds that the policy wants verbatim."""
     marks: frozenset[int] = frozenset()
     """The checksums of the memory's lines in the reader's previous fold, which the new fold extends if it can."""
+    lasting: frozenset[int] = frozenset()
+    """The turns that hold a provider's state. They are among the loaded turns, with their groups."""
+    opening: frozenset[int] = frozenset()
+    """The turns before the first reply, if the policy keeps them. They are loaded too."""
+    has_more_media: bool = False
+    """Whether some turns were loaded clipped because of their bytes."""
 
     @property
     def corrected_turns(self) -> frozenset[int]:

@@ -1,18 +1,22 @@
 """Puts a fold and the turns after it together as one provider's messages."""
 
+import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from foldline_core.context.media_limits import MediaLoad
 from foldline_core.context.plan import Bridge, Fate, Fold, Kept, Prompt, Shortened
 from foldline_core.language.tokens import FRAMING_TOKENS, Count
 from foldline_core.messages.conversion import read_message, write_messages
 from foldline_core.messages.costs import message_tokens
+from foldline_core.messages.formats import CODECS
 from foldline_core.messages.pairing import pair
 from foldline_core.messages.shortening import without_signed_thinking
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Call, Format, Message, Raw, user_text
+from foldline_core.messages.wire.media import LOW_DETAIL_TOKENS
 from foldline_core.messages.wire.writing import Written
 
 
@@ -36,6 +40,7 @@ class Context(Struct, frozen=True):
     tail: Sequence[Costed] = ()
     """The last group, before it was paired and written. `extending.py` needs it and the ids of all the calls."""
     call_ids: frozenset[str] = frozenset()
+    media: MediaLoad = MediaLoad()
 
 
 class Style(Struct, frozen=True):
@@ -69,8 +74,11 @@ def serve(
         recalled=recalled,
         ends_in_request=newest is None or newest.kind == "request",
     )
+    media = MediaLoad().plus(message for message, tokens in served if tokens >= LOW_DETAIL_TOKENS)
     spans, tail = coverage(prompt, fold, last_seq), last_group(served[bool(fold.memory) :])
-    return Context(written.messages, written.system, prompt.tokens + tokens, spans, pending, tail, written.call_ids)
+    return Context(
+        written.messages, written.system, prompt.tokens + tokens, spans, pending, tail, written.call_ids, media
+    )
 
 
 def assemble(
@@ -112,17 +120,30 @@ def _served(prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int
     """Yield each message after the system prompt, with its tokens."""
     # A provider refuses signed thinking if anything before it has changed since it was signed.
     stale_through = max(0 if fold.whole else fold.at_seq, prompt.since)
+    if prompt.queried_at:
+        # The reply after that turn was signed behind recalled text, which no later context has.
+        reply = itertools.takewhile(
+            lambda seq: seq in turns and turns[seq].kind == "reply", itertools.count(prompt.queried_at + 1)
+        )
+        stale_through = max(stale_through, prompt.queried_at, *reply)
     if fold.memory:
         yield Costed(user_text(fold.memory), fold.memory_tokens)
     for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):
         if isinstance(item, Kept):
             for seq in range(max(item.first, prompt.turns + 1), item.last + 1):
                 turn = without_signed_thinking(turns[seq], count) if seq <= stale_through else turns[seq]
-                yield Costed(turn.message, turn.tokens)
+                yield behind_memory(turn.message, turn.tokens, fold)
         elif isinstance(item, Shortened):
-            yield Costed(read_message(item.raw, item.format), item.tokens)
+            yield behind_memory(read_message(item.raw, item.format), item.tokens, fold)
         else:
             yield Costed(user_text(item.text), item.tokens)
+
+
+def behind_memory(message: Message, tokens: int, fold: Fold) -> Costed:
+    """Return a turn's message as it can be served behind the fold's memory."""
+    if fold.memory and message.format and (other := CODECS[message.format].behind_memory(message.raw or {})):
+        return Costed(read_message(other, message.format), tokens)
+    return Costed(message, tokens)
 
 
 def _start_of_open_group(messages: list[Message]) -> int:

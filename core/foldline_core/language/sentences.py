@@ -1,6 +1,8 @@
 """Splits text into sentences, and shortens text without breaking a word."""
 
 import re
+from collections.abc import Iterable
+from itertools import pairwise
 
 import sentencex
 
@@ -35,9 +37,19 @@ def _segments(line: str) -> list[str]:
         start, end = found[-1][:-WINDOW_CHARS], found.pop()[-WINDOW_CHARS:]
         window = end + line[at : at + WINDOW_CHARS]
         # "en" serves every language: it has the sentence marks of all scripts, and only adds English abbreviations.
-        first, *rest = sentencex.segment("en", window) or [window]
+        first, *rest = _cut_at(window, sentencex.segment("en", window))
         found += [start + first, *rest]
     return found
+
+
+def _cut_at(text: str, found: Iterable[str]) -> list[str]:
+    """Cut the text where each of these sentences starts. The pure Python sentencex drops the spaces between them."""
+    starts, end = [], 0
+    for sentence in found:
+        if (start := text.find(sentence, end)) >= 0:
+            starts.append(start)
+            end = start + len(sentence)
+    return [text[start:stop] for start, stop in pairwise([0, *starts[1:], len(text)])]
 
 
 def start_of(text: str, chars: int) -> str:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-import Stemmer
+import snowballstemmer
 
 from foldline_core.language.lexicon import LANGUAGES, UNSPACED, WORDS, any_pattern, any_word
 
@@ -104,8 +104,8 @@ def _stem(word: str) -> str:
     if not word.isalpha():
         return word
     algorithm = next((name for letters, name in _STEMMERS_BY_LETTERS if letters.search(word)), _DEFAULT_STEMMER)
-    # A stemmer holds state, so threads cannot share one. With a cache size of 0 it is cheap to create.
-    return str(Stemmer.Stemmer(algorithm, 0).stemWord(word))
+    # A stemmer holds state, so threads cannot share one. PyStemmer does the work where it is installed.
+    return str(snowballstemmer.stemmer(algorithm).stemWord(word))
 
 
 _LIGHT_TERMS = frozenset(terms(" ".join(word for word in _LIGHT_WORDS if not _IS_UNSPACED(word))))

@@ -90,6 +90,9 @@ def _load(tokenizer: Tokenizer) -> Count:
 
 def _estimate(text: str) -> int:
     """Estimate a count without a vocabulary, for models whose tokenizer is not public. It errs on the high side."""
+    if len(text) > SLICE_CHARS:
+        # A regular expression holds the GIL until it ends, which would block the API's event loop.
+        return sum(_estimate(text[start : start + SLICE_CHARS]) for start in range(0, len(text), SLICE_CHARS))
     rest, ascii_tokens = _ASCII_TOKEN.subn("", text)
     total = ascii_tokens + _RARE_TOKENS * _RARE.subn("", text)[1]
     for script, tokens in _SCRIPTS if rest else ():

@@ -38,7 +38,7 @@ class Trace:
         return any(secret in text for secret in self.secrets)
 
     def is_repeated_by(self, text: str) -> bool:
-        """Return whether the text is another wording of the turn, or has a secret of it. A common topic is not enough."""
+        """Return whether the text is another wording of the turn, or has a secret of it."""
         own = set(terms(text))
         is_reworded = len(own & self.terms) >= REWORDING_SHARE * len(own | self.terms) and self.is_told_by(text)
         return is_reworded or self.has_secret(text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from foldline_core.messages.view import Call, Format, GroupEnding, Message, Raw
 from foldline_core.messages.wire.blocks import LocatedPart
@@ -57,6 +57,10 @@ class Codec:
     """Changes the id in the JSON of a call or a result, in place."""
     steps: Callable[[Raw], list[Raw] | None] = lambda raw: None
     """Gives the messages that a model is sent for this one, if it is not sent as it is."""
+    holds_state: Callable[[Raw], bool] = lambda raw: False
+    """Whether the provider needs this very message in later requests, as it does one that loads tools."""
+    behind_memory: Callable[[Raw], Raw | None] = lambda raw: None
+    """Gives another form of a message that would make the provider ignore all before it, including the memory."""
 
     message_sign: Callable[[Raw], str | None] = lambda raw: None
     """Names a field of the message that only this format has, if there is one."""
@@ -77,4 +81,5 @@ class Codec:
     """The provider takes only letters, digits, `_` and `-` in a call's id, and each id only once in a request."""
     may_repeat_call_ids: bool = False
     """The provider matches results with calls by their names and their order, so one reply may repeat an id."""
-    takes_cache_marks: bool = False
+    cache_policy: Literal["cache_control", "cache_breakpoints"] | None = None
+    """The field of the policy that turns on this format's cache marks, if it has any."""

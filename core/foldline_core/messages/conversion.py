@@ -35,7 +35,7 @@ def as_steps(message: Message) -> list[Message]:
 def write_messages(messages: Sequence[Message], format: Format, *, cache_marks: Sequence[int] = ()) -> Written:
     """Write paired messages for a provider. Those posted in `format` change only where it would refuse them.
 
-    `cache_marks` are indexes into `messages`. The Anthropic writer puts a mark after each of the last four.
+    `cache_marks` are indexes into `messages`. A format with cache marks puts one after each of them.
     """
     codec = CODECS[format]
     valid, call_ids = with_valid_ids(messages, format, codec)

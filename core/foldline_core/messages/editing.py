@@ -11,6 +11,9 @@ from foldline_core.messages.formats import CODECS
 from foldline_core.messages.view import DEFAULT_FORMAT, Call, Message, Part, Raw, Result, Text
 from foldline_core.messages.wire.blocks import Path, at, with_text
 
+REASONING_LEFT_OUT = "[left out]"
+"""What stays of a reply's `reasoning_content`. DeepSeek refuses a reply with calls that lacks the field."""
+
 
 def edit_message(message: Message, changes: Mapping[int, str | None]) -> Message:
     """Return a copy of the message with some parts changed.
@@ -44,6 +47,8 @@ def edit_message(message: Message, changes: Mapping[int, str | None]) -> Message
     for path in sorted(dropped, reverse=True):
         if path[-1] == "content":
             _put(raw, path, "")
+        elif path[-1] == "reasoning_content":
+            _put(raw, path, REASONING_LEFT_OUT)
         else:
             del at(raw, path[:-1])[path[-1]]
     calls = [part for index in changes if isinstance(part := message.parts[index], Call)]
@@ -77,6 +82,6 @@ def _put(raw: Raw, path: Path, value: Any) -> Raw:
 
 
 def with_notice(reply: Message, text: str) -> Message:
-    """Add a text to a reply that has only tool calls."""
+    """Add a text to a message that has none."""
     format = reply.format or DEFAULT_FORMAT
     return read_message(CODECS[format].with_leading_text(reply.raw or {}, text), format)

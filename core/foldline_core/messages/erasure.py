@@ -41,6 +41,8 @@ def placeholder(message: Message) -> Raw:
         raw = codec.write([Message(message.role, (*parts, *calls))], ()).messages[-1]
     else:
         raw = codec.new_message(message.role, ERASED)
+    if calls and "reasoning_content" in (message.raw or {}):
+        raw["reasoning_content"] = ERASED  # DeepSeek refuses calls without it.
     if message.role == "user":
         raw[KIND_FIELD] = kind_of(message)
     if created_at := (message.raw or {}).get("created_at"):

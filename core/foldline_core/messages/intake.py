@@ -39,10 +39,11 @@ class Posted(Struct, frozen=True):
 
 
 class Measured(Struct, frozen=True):
-    """A message's tokens, and the JSON of its clipped form if it is big enough to need one."""
+    """A message's tokens, the JSON of its clipped form if it is big enough to need one, and whether it holds state."""
 
     tokens: int
     clip: str | None
+    lasting: bool
 
 
 def accept(raws: Sequence[Any], format: Format) -> list[Posted]:
@@ -76,7 +77,8 @@ def accept_one(raw: Any, format: Format, where: str) -> Posted:
 def measure(message: Message, seq: int, count: Count) -> Measured:
     tokens = message_tokens(message, count)
     short = clipped_form(message, seq, tokens, count)
-    return Measured(tokens, msgspec.json.encode(short.raw).decode() if short else None)
+    lasting = bool(message.format and CODECS[message.format].holds_state(message.raw or {}))
+    return Measured(tokens, msgspec.json.encode(short.raw).decode() if short else None, lasting)
 
 
 def kind_of(message: Message) -> Kind:

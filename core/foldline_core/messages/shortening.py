@@ -16,6 +16,8 @@ from foldline_core.messages.view import Call, Media, Message, Opaque, Part, Reas
 BIG_TURN_TOKENS = 4_000
 CLIPPED_TOKENS = 3_000
 """A turn over `BIG_TURN_TOKENS` is also stored clipped to this size, which bounds what a read has to load."""
+BIG_MEDIA_BYTES = 2**16
+"""So is a turn with more media than this, which the clipped form leaves out."""
 LEAST_TEXT_TOKENS = 24
 """A text clipped to less than this says nothing.
 
@@ -36,13 +38,30 @@ def fair_cap(costs: Sequence[int], allowance: int) -> int:
 
 def clipped_form(message: Message, seq: int, tokens: int, count: Count, size: int = CLIPPED_TOKENS) -> Message | None:
     """Return the start and end of a big turn, or None for a small one. Parts keep their indexes, which digests use."""
+    bare = None
+    if sum(len(media.url) for media in message.media) > BIG_MEDIA_BYTES:
+        message = bare = without_media(message, seq)
+        tokens = message_tokens(bare, count)
     if tokens <= BIG_TURN_TOKENS:
-        return None
+        return bare
     texts = {i: part for i, part in enumerate(message.parts) if isinstance(part, Text | Result | Call)}
     cap = max(LEAST_TEXT_TOKENS, size // max(1, len(texts)))
     cut = {i: _clip(part, seq, cap, count) for i, part in texts.items()}
     changes = {i: text for i, text in cut.items() if text != _text(texts[i])}
-    return edit_message(message, changes) if changes else None
+    return edit_message(message, changes) if changes else bare
+
+
+def without_media(message: Message, seq: int) -> Message:
+    """Return the message with a notice in place of its media."""
+    notice = f"[turn {seq} shortened: {message.media[0].kind} left out]"
+    parts = dict(enumerate(message.parts))
+    results = {i: part for i, part in parts.items() if isinstance(part, Result) and part.media}
+    changes: dict[int, str | None] = {i: f"{part.text}\n{notice}".strip() for i, part in results.items()}
+    if own := [i for i, part in parts.items() if isinstance(part, Media)]:
+        noticed = _annotate({i: part for i, part in parts.items() if isinstance(part, Text)}, notice)
+        bare = edit_message(message, changes | noticed | dict.fromkeys(own))
+        return bare if noticed else with_notice(bare, notice)
+    return edit_message(message, changes)
 
 
 def without_signed_thinking(turn: Turn, count: Count) -> Turn:

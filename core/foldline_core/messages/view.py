@@ -23,7 +23,7 @@ class Text(Struct, frozen=True):
 
 
 class Media(Struct, frozen=True):
-    """An image, a sound or a file. It costs `tokens` whatever its size in bytes, and no summarizer sees it."""
+    """An image, a sound or a file. It costs `tokens`, which does not depend on its bytes, and no summarizer sees it."""
 
     kind: Literal["image", "audio", "file"]
     tokens: int
@@ -85,6 +85,12 @@ class Message(Struct, frozen=True):
     @property
     def calls(self) -> list[Call]:
         return [part for part in self.parts if isinstance(part, Call)]
+
+    @property
+    def media(self) -> list[Media]:
+        """Its own media, and that of its results."""
+        found = (part.media if isinstance(part, Result) else (part,) for part in self.parts)
+        return [item for items in found for item in items if isinstance(item, Media)]
 
     @property
     def results(self) -> list[Result]:

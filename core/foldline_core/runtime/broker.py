@@ -1,8 +1,10 @@
 """The Celery set-up that the API and the workers share. Tasks are sent by name, and carry only session ids."""
 
+import os
 import time
 from collections.abc import Iterable
 from datetime import timedelta
+from urllib.parse import parse_qs, urlsplit
 
 import msgspec
 import structlog
@@ -22,7 +24,10 @@ log = structlog.get_logger("foldline.broker")
 
 
 def open_broker(redis_url: str | None) -> Celery:
-    app = Celery("foldline", broker=redis_url)
+    # Celery prefers its own variables to any setting. They are meant for some other application on this machine.
+    for name in ("BROKER_URL", "BROKER_READ_URL", "BROKER_WRITE_URL", "RESULT_BACKEND", "CONFIG_MODULE", "LOADER"):
+        os.environ.pop(f"CELERY_{name}", None)
+    app = Celery("foldline", broker=redis_url and _verifying(redis_url))
     app.conf.update(
         task_ignore_result=True,
         task_default_queue="index",
@@ -39,6 +44,14 @@ def open_broker(redis_url: str | None) -> Celery:
         },
     )
     return app
+
+
+def _verifying(redis_url: str) -> str:
+    """Make a `rediss://` URL check its server's certificate and name, unless it says otherwise. Kombu would not."""
+    parts = urlsplit(redis_url)
+    if parts.scheme != "rediss" or "ssl_cert_reqs" in parse_qs(parts.query):
+        return redis_url
+    return parts._replace(query="&".join(filter(None, (parts.query, "ssl_cert_reqs=required")))).geturl()
 
 
 def send_all(app: Celery, wakes: Iterable[Wake]) -> None:

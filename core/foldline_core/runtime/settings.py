@@ -184,6 +184,20 @@ class Settings(BaseSettings):
         "Beyond it, the memory is built without a model. If it is unset, there is no cap.",
     )
 
+    embedder: Annotated[Literal["english", "multilingual"], BeforeValidator(str.lower)] = Field(
+        "english",
+        description="The local model by which search compares meanings. `multilingual` is downloaded from Hugging Face "
+        "on first use. Give the same choice to the API and the workers; a change re-indexes in the background.",
+    )
+    embedder_dir: Path | None = Field(
+        None,
+        description="A folder with the multilingual model's `tokenizer.json` and `model.safetensors`, to use offline.",
+    )
+    embeddings_model: str | None = Field(
+        None, description="A model of an OpenAI-compatible embeddings server, to use instead of a local embedder."
+    )
+    embeddings_base_url: str | None = Field(None, description="That server's URL. If it is unset, OpenAI is used.")
+    embeddings_api_key: SecretStr | None = Field(None, description="That server's API key, if it needs one.")
     search_cache_mb: int = Field(
         256, ge=1, description="The megabytes that each API process may use to cache search indexes."
     )

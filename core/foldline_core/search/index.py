@@ -10,14 +10,26 @@ from numpy.typing import NDArray
 
 from foldline_core.messages.view import Role
 from foldline_core.search.chunks import TERM_HASH, Chunk
-from foldline_core.search.embedding import DIMENSIONS
 
 ROLES: tuple[Role, ...] = get_args(Role)
-# Vectors are quantized to one byte a component. That covers ±0.3, which a unit vector in 256 dimensions rarely passes.
-_STEPS_PER_UNIT = 400
+# Vectors are quantized to one byte a component. A row's `step` is the size of one unit, or 0 if it has no vector.
+_MOST_STEPS = 127
 _ROWS_PER_PRODUCT = 256
+QUESTION_CHARS = 100
+"""A user's passage of this length with a question mark is taken to ask, and to tell little. Set by hand."""
+_QUESTION_MARKS = frozenset("?？؟")
 _ROW = np.dtype(
-    [("seq", "i8"), ("number", "i4"), ("role", "i1"), ("time", "f8"), ("speaker", "i4"), ("length", "i4")], align=True
+    [
+        ("seq", "i8"),
+        ("number", "i4"),
+        ("role", "i1"),
+        ("time", "f8"),
+        ("speaker", "i4"),
+        ("length", "i4"),
+        ("step", "f4"),
+        ("asks", "?"),
+    ],
+    align=True,
 )
 
 
@@ -31,6 +43,8 @@ class Entry(NamedTuple):
     terms: bytes
     embedding: bytes | None
     """The embedding, or None if a different embedder made it."""
+    request: str | None = None
+    """The text, if it is a user's and has at most `QUESTION_CHARS` characters."""
 
 
 class Index(Struct, frozen=True):
@@ -51,44 +65,60 @@ class Index(Struct, frozen=True):
         if self.size <= size:
             return self
         seqs, lengths = self.rows["seq"], self.rows["length"]
-        sizes = np.cumsum(lengths * TERM_HASH.itemsize + _ROW.itemsize + DIMENSIONS)
+        sizes = np.cumsum(lengths * TERM_HASH.itemsize + _ROW.itemsize + self.vectors.shape[1])
         start = np.searchsorted(seqs, seqs[np.searchsorted(sizes, self.size - size)], side="right")
         terms = self.terms[lengths[:start].sum() :]
         return Index(self.rows[start:].copy(), self.speakers, terms.copy(), self.vectors[start:].copy())
 
-    def cosines(self, vector: NDArray[np.float32]) -> NDArray[np.float32]:
-        products = np.empty(len(self.rows), dtype=np.float32)
+    def cosines(self, vector: NDArray[np.float32] | None) -> NDArray[np.float32]:
+        """Return each row's cosine with a unit vector, or 0 where either is missing."""
+        products = np.zeros(len(self.rows), dtype=np.float32)
+        if vector is None or len(vector) != self.vectors.shape[1]:
+            return products
         # Working in blocks keeps the float copy in the CPU's cache, and keeps BLAS from starting threads.
         for start in range(0, len(products), _ROWS_PER_PRODUCT):
             block = slice(start, start + _ROWS_PER_PRODUCT)
             np.matmul(self.vectors[block].astype(np.float32), vector, out=products[block])
-        return products / np.float32(_STEPS_PER_UNIT)
+        products *= self.rows["step"]
+        return products
+
+    def before(self, seq: int) -> "Index":
+        end = np.searchsorted(self.rows["seq"], seq)
+        return Index(self.rows[:end], self.speakers, self.terms[: self.rows["length"][:end].sum()], self.vectors[:end])
 
 
 def build_index(entries: Sequence[Entry]) -> Index:
     # Tools do not count as speakers, or a query with "flight" would favour every result of `search_flight`.
     names = ["" if entry.role == "tool" else entry.speaker for entry in entries]
     speakers = _numbered(names)
+    size = max((len(entry.embedding or b"") for entry in entries), default=0)
+    packed = (entry.embedding if entry.embedding and len(entry.embedding) == size else bytes(size) for entry in entries)
+    vectors = np.frombuffer(b"".join(packed), dtype=">f2").astype(np.float32).reshape(len(entries), size // 2)
+    steps = np.abs(vectors).max(axis=1, initial=0) / _MOST_STEPS
     rows = [
-        (seq, number, ROLES.index(role), time, speakers[name], len(terms) // TERM_HASH.itemsize)
-        for name, (seq, number, role, _, time, terms, _) in zip(names, entries, strict=True)
+        (seq, number, ROLES.index(role), time, speakers[name], len(terms) // TERM_HASH.itemsize, step, _asks(request))
+        for name, step, (seq, number, role, _, time, terms, _, request) in zip(names, steps, entries, strict=True)
     ]
-    halves = np.frombuffer(b"".join(entry.embedding or bytes(2 * DIMENSIONS) for entry in entries), dtype=">f2")
-    steps = np.rint(halves.astype(np.float32) * _STEPS_PER_UNIT).clip(-127, 127)
     return Index(
         np.array(rows, dtype=_ROW),
         tuple(speakers),
         np.frombuffer(b"".join(entry.terms for entry in entries), dtype=TERM_HASH),
-        steps.astype(np.int8).reshape(-1, DIMENSIONS),
+        np.rint(vectors / np.maximum(steps, 1e-9)[:, None]).astype(np.int8),
     )
 
 
-def index_chunks(chunks: Sequence[Chunk]) -> Index:
+def _asks(request: str | None) -> bool:
+    return request is not None and not _QUESTION_MARKS.isdisjoint(request)
+
+
+def index_chunks(chunks: Sequence[Chunk], *, with_vectors: bool = True) -> Index:
     entries = []
     for chunk in chunks:
         said = chunk.passage
         time = seconds(said.said_at) if said.said_at else None
-        entries.append(Entry(said.seq, said.number, said.role, said.speaker, time, chunk.terms, chunk.embedding))
+        embedding = chunk.embedding if with_vectors else None
+        request = said.text if said.role == "user" and len(said.text) <= QUESTION_CHARS else None
+        entries.append(Entry(said.seq, said.number, said.role, said.speaker, time, chunk.terms, embedding, request))
     return build_index(entries)
 
 
@@ -102,7 +132,13 @@ def join_indexes(indexes: Sequence[Index]) -> Index:
         [np.array([speakers[name] for name in index.speakers], dtype=int)[index.rows["speaker"]] for index in indexes]
     )
     terms = np.concatenate([index.terms for index in indexes])
-    return Index(rows, tuple(speakers), terms, np.concatenate([index.vectors for index in indexes]))
+    # An index in which no row has a vector has no columns for one.
+    width = max(index.vectors.shape[1] for index in indexes)
+    vectors = (
+        each.vectors if each.vectors.shape[1] == width else np.zeros((len(each.rows), width), np.int8)
+        for each in indexes
+    )
+    return Index(rows, tuple(speakers), terms, np.concatenate(list(vectors)))
 
 
 def seconds(moment: datetime) -> float:

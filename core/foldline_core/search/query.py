@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable
 
-import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from foldline_core.language.cues import cues_in
 from foldline_core.language.lexicon import WORDS, any_pattern
 from foldline_core.language.terms import terms
 from foldline_core.messages.view import Role
-from foldline_core.search.embedding import embed
+from foldline_core.search.embedding import ENGLISH, Embedder, Vectors
 from foldline_core.search.passages import ELLIPSIS, search_terms
 
 MAX_QUERY_CHARS = 2_000
@@ -19,8 +18,10 @@ MAX_QUERY_TERMS = 128
 # These weights were set by hand.
 NAME_WEIGHT = 0.2
 CHARACTER_WEIGHT = 0.4
-# The embedder knows little outside English, so a query in another script relies mostly on its terms.
+# The built-in embedder knows little outside English, so a query in another script relies mostly on its terms.
 FOREIGN_TRUST = 0.3
+CHOSEN_TRUST = 1.5
+"""Any other embedder reads whole sentences, and so deserves more weight than a mean of words does."""
 
 _QUESTION_WORDS = re.compile(any_pattern(WORDS.query.question_words), re.IGNORECASE)
 _WORD = re.compile(r"[A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*")
@@ -31,14 +32,15 @@ _ABOUT_ASSISTANT = re.compile(any_pattern(WORDS.query.about_assistant), re.IGNOR
 class Query(Struct, frozen=True):
     text: str
     weights: dict[str, float]
-    vector: NDArray[np.float32]
+    vector: Vectors | None
     trust: float
-    """How much weight `vector` deserves, up to 1."""
+    """How much weight `vector` deserves. It is 1 for English with the built-in embedder."""
     speakers: frozenset[str]
     role: Role | None
+    asks: bool
 
 
-def read_query(text: str, speakers: Iterable[str]) -> Query:
+def read_query(text: str, speakers: Iterable[str], embedder: Embedder = ENGLISH) -> Query:
     """Parse a query. `speakers` are the names in the conversation. Only the two ends of a very long query are read."""
     if len(text) > MAX_QUERY_CHARS:
         text = text[: MAX_QUERY_CHARS // 2] + ELLIPSIS + text[-MAX_QUERY_CHARS // 2 :]
@@ -56,10 +58,11 @@ def read_query(text: str, speakers: Iterable[str]) -> Query:
     return Query(
         text=text,
         weights=weights,
-        vector=embed([subject])[0],
-        trust=max(FOREIGN_TRUST, english),
+        vector=embedder.embed_query(subject if embedder is ENGLISH else text),
+        trust=max(FOREIGN_TRUST, english) if embedder is ENGLISH else CHOSEN_TRUST,
         speakers=frozenset(named),
         role=_role_asked_about(text),
+        asks="question" in cues_in(text),
     )
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from foldline_core.messages.view import Role
 from foldline_core.search.chunks import hash_terms
 from foldline_core.search.dates import closeness
+from foldline_core.search.embedding import ENGLISH, Embedder
 from foldline_core.search.index import ROLES, Index, seconds
 from foldline_core.search.query import Query, read_query
 
@@ -42,6 +43,7 @@ MIN_CLOSENESS = 0.1
 # What a score is multiplied by when the query names the speaker, or says "my" or "you told me".
 SPEAKER_FACTOR = 2.0
 ROLE_FACTOR = 1.5
+ANSWER_FACTOR = 1.01
 SORTED_PER_MATCH = 4
 
 _OFFSETS, _SHARES = np.array(list(REACH)), np.array(list(REACH.values()))
@@ -73,7 +75,9 @@ class Ranking(NamedTuple):
     """The weight of each query term, which is higher the rarer it is in these conversations."""
 
 
-def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, per_turn: int) -> Ranking:
+def rank(
+    indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, per_turn: int, embedder: Embedder = ENGLISH
+) -> Ranking:
     """Return the best chunks, at most `per_turn` from any turn. Ties go to the later chunk."""
     sizes = [len(index.rows) for index in indexes]
     if not sum(sizes):
@@ -82,7 +86,7 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
     sources = np.repeat(np.arange(len(indexes)), sizes)
     # Leave a gap between conversations, so that a match in one does not raise the scores of the next.
     places = np.arange(len(rows)) + (sources + 1) * _GAP
-    query = read_query(text, {speaker for index in indexes for speaker in index.speakers})
+    query = read_query(text, {speaker for index in indexes for speaker in index.speakers}, embedder)
     allowed = _allowed(rows, filters)
 
     own, nearby, weights = _term_scores(indexes, rows["length"], places, query)
@@ -96,6 +100,8 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
         + PREVIOUS_MEANING_WEIGHT * meaning[places - 1]
         + DATE_WEIGHT * dated
     ) * _speaker_factors(indexes, rows["role"], query)
+    if query.asks and query.role != "user" and not query.speakers:
+        _put_answers_first(scores, rows, places)
 
     found = np.flatnonzero(allowed & ((nearby > 0) | (cosines * query.trust >= MIN_COSINE) | (dated >= MIN_CLOSENESS)))
     matches: list[Match] = []
@@ -108,6 +114,13 @@ def rank(indexes: Sequence[Index], text: str, filters: Filters, limit: int, *, p
             if len(matches) == limit:
                 break
     return Ranking(matches, weights)
+
+
+def _put_answers_first(scores: Scores, rows: NDArray[Any], places: NDArray[Any]) -> None:
+    """Rank the reply to a user's question just above it. The question matches the query best, but the reply answers."""
+    is_answered = rows["asks"][:-1] & (rows["role"][1:] == ROLES.index("assistant")) & (np.diff(places) == 1)
+    asked = np.flatnonzero(is_answered)
+    scores[asked + 1] = np.maximum(scores[asked + 1], scores[asked] * ANSWER_FACTOR)
 
 
 def _best_first(rows: NDArray[np.intp], scores: Scores, likely_needed: int) -> Iterator[np.intp]:
@@ -153,8 +166,11 @@ def _runs(ordered: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]
 
 def _prominence(cosines: NDArray[np.float32]) -> NDArray[Any]:
     """Scale cosines from 0 to 1 by how far they exceed the mean, since raw ones vary with language and subject."""
-    deviations = (cosines - float(cosines.mean())) / (float(cosines.std()) + 1e-6)
-    return (deviations / FULL_MEANING_DEVIATIONS).clip(0, 1)
+    known = cosines[cosines != 0]
+    if not len(known):
+        return cosines
+    deviations = (cosines - float(known.mean())) / (float(known.std()) + 1e-6)
+    return (deviations / FULL_MEANING_DEVIATIONS).clip(0, 1) * (cosines != 0)
 
 
 def _speaker_factors(indexes: Sequence[Index], roles: NDArray[np.int8], query: Query) -> Scores:

@@ -30,7 +30,7 @@ from foldline_core.store import erasures, jobs, pins, prompts
 from foldline_core.store.prompts import Replacement
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import receipts, sessions, turns
-from foldline_core.store.turns import originals
+from foldline_core.store.turns import all_originals
 
 
 class Receipt(NamedTuple):
@@ -131,7 +131,8 @@ def align(
     prompt = prompt and erasures.applied_to_prompt(connection, session, prompt)
     rest = erasures.applied(connection, session, rest_start, rest, format)
     last = rest_start + len(rest) - 1
-    stored = originals(connection, session.pk, rest_start, last) if rest_start <= session.last_seq else []
+    # They are read a page at a time, so that a small batch that differs does not load megabytes of turns.
+    stored = all_originals(connection, session.pk, rest_start, min(last, session.last_seq))
     for i, (old, posted) in enumerate(zip(stored, rest, strict=False), len(batch) - len(rest)):
         if not same_message(old.message, posted.message.raw or {}) and not same_message(
             old.message, batch[i].message.raw or {}
@@ -141,7 +142,7 @@ def align(
                 f"To replace it and all later turns, DELETE /turns?from={old.seq}&branch=true."
             )
             raise ConflictError("turn_conflict", detail, index=i, seq=old.seq, last_seq=session.last_seq)
-    return Alignment(Receipt(first, last), rest[len(stored) :], prompt)
+    return Alignment(Receipt(first, last), rest[session.last_seq + 1 - rest_start :], prompt)
 
 
 def append(
@@ -184,6 +185,7 @@ def append(
                 "created_at": posted.created_at,
                 "body": posted.body,
                 "clip": measured.clip,
+                "lasting": measured.lasting,
             }
         )
         if posted.pin:

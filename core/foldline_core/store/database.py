@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import psycopg
 from psycopg.pq import TransactionStatus
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from foldline_core.errors import InvalidError
@@ -77,11 +77,6 @@ def _engine_options(url: URL, connections: int, **settings: object) -> dict[str,
             "options": " ".join(options),
         },
     }
-
-
-def ping(connection: Connection) -> None:
-    """Run a trivial query, which raises if the database is unreachable."""
-    connection.execute(select(1))
 
 
 def snapshot(engine: Engine) -> Connection:

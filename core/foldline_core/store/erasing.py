@@ -26,6 +26,7 @@ from foldline_core.store.sessions import Session
 from foldline_core.store.turns import Original
 
 PAGE_ROWS = 50
+DISTINCTIVE_CHARS = 12
 # These bound the search for other turns that repeat an erased value.
 MOST_VALUES = 20
 MOST_REPEATS = 100
@@ -60,7 +61,7 @@ def erase(connection: Connection, session: Session, seq: int) -> Erased:
         erased_at=session.last_seq,
     )
     # A message that says nothing of its own, such as "yes", may well be sent again in another place.
-    if trace.telling or seq <= session.prompt_turns:
+    if (trace.telling and len(_text(message)) >= DISTINCTIVE_CHARS) or seq <= session.prompt_turns:
         erasures.record(connection, pk, erasures.ANYWHERE, original.message)
     if seq <= session.prompt_turns:
         # The prompts that were replaced may hold the words in another form, and only previews need them.
@@ -105,7 +106,7 @@ def _replace_turn(connection: Connection, session: Session, pk: int, original: O
     measured = measure(new, seq, counter(tokenizer))
     row = {"body": msgspec.json.encode(new.raw).decode(), "clip": measured.clip, "tokens": measured.tokens}
     connection.execute(
-        update(table).where(table.c.session == pk, table.c.seq == seq).values(tokenizer=tokenizer, **row)
+        update(table).where(table.c.session == pk, table.c.seq == seq).values(tokenizer=tokenizer, lasting=False, **row)
     )
     totals = table.c.total_tokens + (measured.tokens - original.tokens)
     connection.execute(update(table).where(table.c.session == pk, table.c.seq >= seq).values(total_tokens=totals))

@@ -3,12 +3,15 @@
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from foldline_core.context.plan import Fold
 from foldline_core.store import sessions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import folds
+
+OTHER_ROOMS = 8
+"""How many rooms besides the policy's keep their folds. A reader whose room has lost them loses its prompt cache."""
 
 
 class StoredFold(NamedTuple):
@@ -43,6 +46,13 @@ def room_at(connection: Connection, pk: int, at: int, preferred: int) -> int | N
     return room
 
 
+def _forget_rooms(connection: Connection, session: Session) -> None:
+    """Delete the folds of all but the policy's room and the rooms that last had a new fold, to make way for another."""
+    own = (folds.c.session == session.pk, folds.c.room != session.policy.room())
+    stale = select(folds.c.room).where(*own).group_by(folds.c.room).order_by(func.max(folds.c.number).desc())
+    connection.execute(delete(folds).where(*own, folds.c.room.in_(stale.offset(OTHER_ROOMS - 1))))
+
+
 def store(connection: Connection, seen: Session, room: int, fold: Fold, after: StoredFold | None) -> StoredFold:
     """Store `fold` as the successor of `after`, by compare-and-set.
 
@@ -52,6 +62,8 @@ def store(connection: Connection, seen: Session, room: int, fold: Fold, after: S
     newest = latest(connection, session.pk, room, session.last_seq)
     if (newest and newest.number) != (after and after.number):
         raise OvertakenError
+    if after is None:
+        _forget_rooms(connection, session)
     number = session.folds_made + 1
     row = {"session": session.pk, "room": room, "number": number, "revision": seen.revision, "at_seq": fold.at_seq}
     connection.execute(insert(folds), {**row, "plan": msgspec.json.encode(fold).decode()})

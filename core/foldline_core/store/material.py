@@ -1,10 +1,12 @@
 """Loads the turns, the memory and the pins that a new fold is made from."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 from sqlalchemy import Connection
 
+from foldline_core.context.media_limits import MOST_BYTES
 from foldline_core.context.plan import Material, Prompt
 from foldline_core.context.window import ROOMS_LOADED, Window, choose_window, most_turns
 from foldline_core.language.tokens import counter
@@ -18,6 +20,9 @@ FIRST_REQUESTS = 4
 """How many opening requests are searched for the goal before any version exists. The first may be only greetings."""
 LATER_SYSTEM_MESSAGES = 20
 """How many of the newest system messages, other than the prompt, are loaded however old they are."""
+LASTING_TURNS = 50
+"""The same for the turns that hold a provider's state."""
+OPENING_TURNS = 8
 
 
 def load(
@@ -42,7 +47,15 @@ def load(
         first = turns.of_kind(connection, pk, "request", *before, limit=FIRST_REQUESTS, newest=False)
         earlier |= {turn.seq for turn in first}
     span = range(window.first, last_seq + 1)
-    recent = turns.load(connection, session, span, whole_up_to=max(room, BIG_TURN_TOKENS), whole_from=window.whole_from)
+    heavy_through = turns.heavy_through(connection, pk, window.whole_from, last_seq, MOST_BYTES)
+    whole_from = max(window.whole_from, heavy_through + 1)
+    recent = turns.load(connection, session, span, whole_up_to=max(room, BIG_TURN_TOKENS), whole_from=whole_from)
+    lasting = turns.lasting(connection, pk, start, last_seq, limit=LASTING_TURNS)
+    opening = _opening(connection, pk, start, last_seq) if session.policy.keep_opening else []
+    for seq in (*lasting, *opening):
+        following = turns.next_opening(connection, pk, seq) or last_seq + 1
+        group = range(max(start, turns.group_start(connection, pk, seq)), min(following, last_seq + 1))
+        earlier.update(each for each in group if each < window.first or each == seq)
 
     # System messages and the latest request get their own share of the room, however old they are. A clipped form could
     # be too short to fill that share, so they are loaded separately with a higher size limit.
@@ -53,7 +66,8 @@ def load(
             wanted.add(request.seq)
     separate = turns.load(connection, session, wanted, whole_up_to=max(room * ROOMS_LOADED, BIG_TURN_TOKENS))
     whole = {turn.seq: turn for turn in separate}
-    whole |= _enlarged_stand_in(connection, session, [whole.get(turn.seq, turn) for turn in recent], room)
+    if not heavy_through:
+        whole |= _enlarged_stand_in(connection, session, [whole.get(turn.seq, turn) for turn in recent], room)
     return Material(
         prompt=prompt,
         last_seq=last_seq,
@@ -66,7 +80,16 @@ def load(
         anchors=session.policy.anchor_lines,
         kept_from=turns.first_of_rounds(connection, pk, window.first, last_seq, session.policy.keep_rounds),
         marks=frozenset(marks),
+        lasting=frozenset(lasting),
+        opening=frozenset(opening),
+        has_more_media=bool(heavy_through),
     )
+
+
+def _opening(connection: Connection, pk: int, start: int, last_seq: int) -> list[int]:
+    """Return the turns between the system prompt and the first reply."""
+    first = turns.outline(connection, pk, start, min(last_seq, start + OPENING_TURNS - 1))
+    return [turn.seq for turn in takewhile(lambda turn: turn.kind != "reply", first)]
 
 
 def _enlarged_stand_in(connection: Connection, session: Session, recent: Sequence[Turn], room: int) -> dict[int, Turn]:

@@ -29,7 +29,7 @@ def current(connection: Connection, session: Session, at: int | None = None) -> 
     """Return the current system prompt, or the one that was served at turn `at`."""
     covered = min(session.prompt_turns, at or session.last_seq)
     erased_at = min(session.erased_at, at or session.last_seq)
-    row = None
+    queried_at, row = min(session.queried_at, at or session.last_seq), None
     if session.prompt:
         served = prompts.c.number <= session.prompt if at is None else prompts.c.at_seq <= at
         query = select(prompts).where(prompts.c.session == session.pk, served).order_by(prompts.c.number.desc())
@@ -37,10 +37,17 @@ def current(connection: Connection, session: Session, at: int | None = None) -> 
     if row is None:
         leading = turns.load(connection, session, range(1, covered + 1), digested=False)
         tokens = sum(turn.tokens for turn in leading)
-        return Prompt(tuple(turn.message for turn in leading), tokens, covered, since=erased_at)
+        return Prompt(tuple(turn.message for turn in leading), tokens, covered, since=erased_at, queried_at=queried_at)
     messages = tuple(read_message(raw, row.format) for raw in row.messages)
     tokens = sum(message_tokens(message, counter(session.policy.tokenizer)) for message in messages)
-    return Prompt(messages, tokens, covered, stands_for_turns=row.reposted, since=max(row.at_seq, erased_at))
+    return Prompt(
+        messages,
+        tokens,
+        covered,
+        stands_for_turns=row.reposted,
+        since=max(row.at_seq, erased_at),
+        queried_at=queried_at,
+    )
 
 
 def replace(connection: Connection, session: Session, new: Replacement, at_seq: int) -> None:

@@ -87,6 +87,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         topics_through=min(session.topics_through, last, (first_stale_topic or first) - 1),
         audited_through=min(audited_through, head["through_seq"]),
         erased_at=min(session.erased_at, last),
+        queried_at=min(session.queried_at, last),
     )
     return jobs.owe(connection, pk, JobKind.INDEX)
 
@@ -119,11 +120,15 @@ def end_at(connection: Connection, session: Session, last: int) -> dict[str, Any
     }
 
 
+def require_unused(session: Session) -> None:
+    if session.last_seq or session.policy_json != "{}" or session.revision or session.prompt:
+        raise ConflictError("session_exists", f"id: session {session.id!r} exists. Choose a new id, or delete it.")
+
+
 def fork(connection: Connection, source: Session, target: Address, through: int) -> list[Wake]:
     """Copy the turns up to `through`, and the memory made from them, to a new session. Its search index is rebuilt."""
     copy = sessions.lock(connection, target, create=True)
-    if copy.last_seq or copy.policy_json != "{}" or copy.revision or copy.prompt:
-        raise ConflictError("session_exists", f"id: session {target.id!r} exists. Choose a new id, or delete it.")
+    require_unused(copy)
     for table, later in rows_from(source.pk, through + 1):
         # The rewind below reads the later topics and audits, to see what has to be done again, before it deletes them.
         copy_rows(connection, table, source.pk, copy.pk, None if table in (topics, audits) else ~later)

@@ -64,6 +64,7 @@ class Session(NamedTuple):
     erased_at: int
     parent_id: str | None
     branch_of: int | None
+    queried_at: int
 
     @property
     def policy(self) -> Policy:
@@ -154,6 +155,13 @@ def policy_columns(policy: Policy) -> dict[str, Any]:
 def end_folds(connection: Connection, pk: int, **values: Any) -> Session:
     """Invalidate the session's stored folds, so that the next read makes a new one. Also sets the given columns."""
     return Session._make(connection.execute(_END_FOLDS, {"changed": pk, **values}).one())
+
+
+def note_query(connection: Connection, seen: Session) -> None:
+    """Record that a read recalls for a query at the newest turn. Raises OvertakenError after a rewind."""
+    noted = update(sessions).where(sessions.c.pk == seen.pk, sessions.c.epoch == seen.epoch)
+    if not connection.execute(noted.values(queried_at=func.greatest(sessions.c.queried_at, seen.last_seq))).rowcount:
+        raise OvertakenError
 
 
 def set_failure(connection: Connection, pk: int, failure: Failure | None) -> None:

@@ -12,10 +12,12 @@ from sqlalchemy.dialects.postgresql import ARRAY
 from foldline_core.digests.digest import Digest
 from foldline_core.errors import NotFoundError
 from foldline_core.language.tokens import counter
+from foldline_core.limits import SEQ
 from foldline_core.messages.conversion import read_message
 from foldline_core.messages.costs import message_tokens
 from foldline_core.messages.turns import Kind, Outline, Turn
 from foldline_core.messages.view import Format, Raw
+from foldline_core.messages.wire.media import LEAST_IMAGE_TOKENS
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.tables import digests, sessions, turns
 
@@ -64,6 +66,18 @@ _QUERIES = {
     for digested in (False, True)
 }
 _SINCE = _QUERIES[True, False].where(sessions.c.pk == turns.c.session, sessions.c.epoch == bindparam("epoch"))
+_LASTING = (
+    select(turns.c.seq)
+    .where(_IN_SESSION, _IN_SPAN, turns.c.lasting)
+    .order_by(turns.c.seq.desc())
+    .limit(bindparam("most"))
+)
+_BYTES_FROM = (
+    select(turns.c.seq, func.sum(func.octet_length(turns.c.body)).over(order_by=turns.c.seq.desc()).label("size"))
+    .where(_IN_SESSION, _IN_SPAN, turns.c.clip.is_not(None))
+    .subquery()
+)
+_HEAVY_THROUGH = select(func.max(_BYTES_FROM.c.seq)).where(_BYTES_FROM.c.size > bindparam("most"))
 _NO_LIMIT = 2**31 - 1
 # How much `all_originals` reads at a time. These were set by hand to bound memory use; lower ones cost more queries.
 PAGE_TURNS = 1_000
@@ -104,7 +118,8 @@ def load_since(connection: Connection, session: Session, seq: int) -> list[Turn]
 def _turn_from_row(row: Sequence[Any], session: Session) -> Turn:
     seq, format, kind, opens, tokenizer, tokens, created_at, body, clipped, *stored = row
     message = read_message(msgspec.json.decode(body), format)
-    if tokenizer != session.policy.tokenizer and not clipped:
+    # An earlier release counted every image alike, and too low.
+    if not clipped and (tokenizer != session.policy.tokenizer or (tokens >= LEAST_IMAGE_TOKENS and message.media)):
         tokens = message_tokens(message, counter(session.policy.tokenizer))
     # The query has no column for the digests unless they were asked for, and it is NULL if the turn has none.
     by_part = stored[0] if stored else None
@@ -138,6 +153,17 @@ def _of_kind_query(kind: Kind, newest: bool) -> Select[Any]:
         .order_by(turns.c.seq.desc() if newest else turns.c.seq)
         .limit(bindparam("most"))
     )
+
+
+def lasting(connection: Connection, pk: int, first: int, last: int, *, limit: int) -> list[int]:
+    """Return the newest of the turns from `first` to `last` that hold a provider's state."""
+    return list(connection.scalars(_LASTING, {"session": pk, "first": first, "last": last, "most": limit}))
+
+
+def heavy_through(connection: Connection, pk: int, first: int, last: int, most_bytes: int) -> int:
+    """Return the newest turn from which on the big turns up to `last` have more than `most_bytes`, or 0."""
+    span = {"session": pk, "first": first, "last": last, "most": most_bytes}
+    return connection.scalar(_HEAVY_THROUGH, span) or 0
 
 
 def next_opening(connection: Connection, pk: int, after: int) -> int | None:
@@ -200,9 +226,11 @@ def original(connection: Connection, session: Session, seq: int) -> Original:
     raise NotFoundError("turn_not_found", f"There is no turn {seq}: the session has {session.last_seq} turns.")
 
 
-def all_originals(connection: Connection, pk: int, first: int = 1) -> Iterator[Original]:
-    """Yield the turns from `first` on as they were posted, reading a page at a time."""
-    while page := originals(connection, pk, first, first + PAGE_TURNS - 1, max_bytes=PAGE_BYTES):
+def all_originals(connection: Connection, pk: int, first: int = 1, last: int = SEQ) -> Iterator[Original]:
+    """Yield the turns from `first` to `last` as they were posted, reading a page at a time."""
+    while first <= last and (
+        page := originals(connection, pk, first, min(last, first + PAGE_TURNS - 1), max_bytes=PAGE_BYTES)
+    ):
         yield from page
         first = page[-1].seq + 1
 

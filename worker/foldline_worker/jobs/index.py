@@ -27,7 +27,15 @@ def step(work: Work) -> Next:
     session = work.session
     with work.connect() as connection:
         first = session.indexed_through + 1
-        span = next_span(connection, session, first, session.last_seq, most_turns=STEP_TURNS, most_tokens=STEP_TOKENS)
+        span = next_span(
+            connection,
+            session,
+            first,
+            session.last_seq,
+            most_turns=STEP_TURNS,
+            most_tokens=STEP_TOKENS,
+            whole_groups=False,
+        )
         last = span.stop - 1
         judged = _to_judge(session, last)
         # Earlier turns supply the span's calls, request and topic. Their clipped forms are enough for that.

@@ -46,6 +46,7 @@ class _Details(Struct):
 class _Usage(Struct):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     completion_tokens_details: _Details | None = None
 
 
@@ -79,7 +80,10 @@ class Completion(Struct):
 
     @property
     def output_tokens(self) -> int:
-        return max(0, self.usage.completion_tokens or 0) if self.usage else 0
+        """The answer's size. Gemini's thinking shows only in the total."""
+        usage = self.usage or _Usage()
+        beyond_prompt = (usage.total_tokens or 0) - usage.prompt_tokens if usage.prompt_tokens else 0
+        return max(0, usage.completion_tokens or 0, beyond_prompt)
 
     @property
     def ran_out_reasoning(self) -> bool:
@@ -87,7 +91,10 @@ class Completion(Struct):
         choice = self.choices[0]
         details = self.usage.completion_tokens_details if self.usage else None
         hidden = choice.message.reasoning or choice.message.reasoning_content or (details and details.reasoning_tokens)
-        return choice.finish_reason == "length" and bool(hidden or "<think" in self.text)
+        is_in_total = self.usage is not None and self.output_tokens > (self.usage.completion_tokens or 0)
+        return choice.finish_reason == "length" and bool(
+            hidden or is_in_total or not self.text or "<think" in self.text
+        )
 
     @property
     def fault(self) -> str | None:
@@ -95,7 +102,7 @@ class Completion(Struct):
         choice = self.choices[0]
         if choice.message.refusal or choice.finish_reason == "content_filter":
             return "it is a refusal"
-        if choice.finish_reason not in ("stop", "eos", None):
+        if choice.finish_reason not in ("stop", "eos", "eos_token", "stop_sequence", "end_turn", None):
             return "it is cut off"
         return None if self.text.strip() else "it is empty"
 

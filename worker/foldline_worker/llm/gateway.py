@@ -1,7 +1,10 @@
 """Sends one prompt to one OpenAI-compatible server. Only this module retries HTTP calls or imports the SDK."""
 
+import asyncio
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -34,12 +37,24 @@ WINDOW_SHRINK = 0.75
 """A "too long" error does not say how much would fit, so the window is taken to be this share of the request."""
 CONVERSE_RETRIES = 4
 
+_starting = threading.Lock()
+
 
 class _StatusError(Exception):
     """An HTTP error response, before `refusals` has interpreted it."""
 
-    def __init__(self, response: httpx2.Response) -> None:
-        self.status, self.body, self.headers = response.status_code, response.text, response.headers
+    def __init__(self, status: int, body: str, headers: Mapping[str, str]) -> None:
+        self.status, self.body, self.headers = status, body, headers
+
+
+class _Failure(msgspec.Struct):
+    code: int
+
+
+class _ErrorInSuccess(msgspec.Struct):
+    """OpenRouter reports a provider's error under status 200, with the real status inside."""
+
+    error: _Failure
 
 
 def complete(tier: Tier, prompt: Prompt, timeout: float, spent: list[Spend]) -> str:
@@ -171,35 +186,54 @@ def _post(tier: Tier, request: dict[str, Any], timeout: float) -> Completion:
         raise UnavailableError(
             f"has no key and no server. Set OPENAI_API_KEY, or {url_setting}", wait_seconds=SETUP_COOLDOWN_SECONDS
         )
-    deadline, body = time.monotonic() + timeout, bytearray()
     try:
-        with _client(tier.base_url, tier.api_key).chat.completions.with_streaming_response.create(
-            **request,
-            timeout=openai.Timeout(timeout, connect=min(timeout, CONNECT_SECONDS)),
-            extra_headers=None if tier.api_key else {"Authorization": openai.omit},
-        ) as response:
-            # The SDK's timeout is per read, and a busy server may send blank lines for as long as it likes.
-            for piece in response.iter_bytes():
-                body += piece
-                if time.monotonic() > deadline:
-                    raise TimeoutError
-                if len(body) > LARGEST_BODY_BYTES:
-                    raise RejectedError("it is far too long")
+        body = asyncio.run_coroutine_threadsafe(_exchange(tier, request, timeout), _event_loop()).result()
+        with suppress(msgspec.ValidationError):
+            raise _StatusError(msgspec.json.decode(body, type=_ErrorInSuccess).error.code, body.decode(), {})
         return msgspec.json.decode(body, type=Completion)
     except openai.APIStatusError as error:
-        raise _StatusError(error.response) from None
-    except (openai.APIConnectionError, httpx2.RequestError, httpx2.InvalidURL, UnicodeEncodeError) as error:
-        if isinstance(error, httpx2.ReadTimeout) or isinstance(error.__cause__, httpx2.ReadTimeout):
-            raise TimeoutError from None
+        raise _StatusError(error.status_code, error.response.text, error.response.headers) from None
+    except (openai.APIConnectionError, httpx2.RequestError, httpx2.InvalidURL, UnicodeEncodeError):
         raise UnavailableError(f"cannot be reached. Check its server, and {url_setting}", is_transient=True) from None
     except (ValueError, RecursionError):
         raise UnavailableError(f"answered with no chat completion. Check {url_setting}") from None
 
 
+async def _exchange(tier: Tier, request: dict[str, Any], seconds: float) -> bytearray:
+    """Return the answer's body. The SDK's own timeout is for each read, which a server that drips bytes never hits."""
+    body = bytearray()
+    async with (
+        asyncio.timeout(seconds),
+        _client(tier.base_url, tier.api_key).chat.completions.with_streaming_response.create(
+            **request,
+            timeout=openai.Timeout(None, connect=CONNECT_SECONDS),
+            extra_headers=None if tier.api_key else {"Authorization": openai.omit},
+        ) as response,
+    ):
+        async for piece in response.iter_bytes():
+            body += piece
+            if len(body) > LARGEST_BODY_BYTES:
+                raise RejectedError("it is far too long")
+    return body
+
+
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """Return the loop on which all threads make their requests, since only there can one be cut off."""
+    with _starting:
+        return _started_loop()
+
+
 @cache
-def _client(base_url: str | None, api_key: str | None) -> openai.OpenAI:
+def _started_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="model-calls", daemon=True).start()
+    return loop
+
+
+@cache
+def _client(base_url: str | None, api_key: str | None) -> openai.AsyncOpenAI:
     # The SDK insists on a key even for a server that wants none; `_post` then leaves the header out.
-    return openai.OpenAI(
+    return openai.AsyncOpenAI(
         base_url=base_url or OPENAI_URL,
         api_key=api_key or "none",
         max_retries=0,

@@ -23,8 +23,11 @@ MATCHED_CHARS = 2_000
 _NO_QUOTA = re.compile(r"insufficient[_ ](quota|balance|credits)|exceeded your current quota|credit balance")
 _OVERFLOW = re.compile(
     r"context[_ ](length|size|window)|max_model_len|reduce the length|exceeds the maximum number of tokens"
-    r"|(prompt|input) is too (long|large)|request too large"
+    r"|(prompt|input) is too (long|large)|request too large|exceeds? context limit|`inputs` tokens \+ `max_new_tokens`"
 )
+_RETRY_IN = re.compile(r'retry in ([\d.]+)s|"retrydelay": ?"([\d.]+)s')
+_BAD_KEY = re.compile(r"api key not valid|api_key_invalid|api key expired")
+_MODERATED = re.compile(r"content[_ ]filter|content management policy|moderation|was flagged")
 # The extra phrases count only if the server is not busy: a busy one uses them for rate limits and timeouts too.
 _TOO_LONG = re.compile(rf"{_OVERFLOW.pattern}|too (long|large)|too many tokens")
 _FORMAT = re.compile(r"response_format|schema|json_object|json mode|grammar|structured output")
@@ -36,9 +39,15 @@ def explain(status: int, body: str, headers: Mapping[str, str], tier: Tier) -> M
     """Return the error that an HTTP response stands for, with a message that names the remedy."""
     message = body[:MATCHED_CHARS].lower()
     prefix = f"FOLDLINE_{tier.name.upper()}"
+    # Gemini words its limit for a minute as if the account's quota were spent.
+    if status == 429 and (found := _RETRY_IN.search(message)) and "perday" not in message:
+        wait = _retry_after({"retry-after": found[1] or found[2]})
+        return UnavailableError("is rate limited (HTTP 429)", wait_seconds=wait, is_transient=True)
+    if status in (400, 403) and _MODERATED.search(message):
+        return ModelError(f"refused this prompt under its content policy (HTTP {status})")
     if status == 402 or _NO_QUOTA.search(message):
         return UnavailableError("has no quota left. Add credit to its account", wait_seconds=SETUP_COOLDOWN_SECONDS)
-    if status in (401, 403):
+    if status in (401, 403) or _BAD_KEY.search(message):
         return UnavailableError(
             f"refused the key (HTTP {status}). Check {prefix}_API_KEY or OPENAI_API_KEY",
             wait_seconds=SETUP_COOLDOWN_SECONDS,
@@ -68,7 +77,7 @@ def adapt(dialect: Dialect, status: int, body: str) -> Dialect | None:
     No change is ever undone, so a loop of retries must end.
     """
     message = body[:MATCHED_CHARS].lower()
-    if status not in (400, 422, 500, 501) or _EFFORT.search(message):
+    if status not in (400, 422, 500, 501) or any(each.search(message) for each in (_EFFORT, _BAD_KEY, _MODERATED)):
         return None
     if (
         dialect.limit_field == "max_tokens"

@@ -10,9 +10,19 @@ LOCAL_STEP_TOKENS = 30_000
 
 
 def next_span(
-    connection: Connection, session: Session, first: int, last: int, *, most_turns: int, most_tokens: int
+    connection: Connection,
+    session: Session,
+    first: int,
+    last: int,
+    *,
+    most_turns: int,
+    most_tokens: int,
+    whole_groups: bool = True,
 ) -> range:
-    """Return as many whole groups from `first` towards `last` as the limits allow, and at least one."""
+    """Return as many whole groups from `first` towards `last` as the limits allow, and at least one.
+
+    Without `whole_groups`, a group that is over the limits by itself is split between its turns.
+    """
     end, tokens = first - 1, 0
     for turn in turns.outline(connection, session.pk, first, min(last, first + most_turns)):
         tokens += turn.tokens
@@ -22,6 +32,8 @@ def next_span(
             break
     else:
         return range(first, last + 1)
-    if end < first:
+    if end < first and not whole_groups:
+        end = max(first, turn.seq - 1)
+    elif end < first:
         end = min(last, (turns.next_opening(connection, session.pk, first) or last + 1) - 1)
     return range(first, end + 1)

@@ -16,7 +16,7 @@ from foldline_core.messages.wire.blocks import (
     read_result,
 )
 from foldline_core.messages.wire.checks import Node, check_content, require_content
-from foldline_core.messages.wire.json_values import arguments_object, text_at, to_json, without
+from foldline_core.messages.wire.json_values import arguments_object, levels, text_at, to_json, without
 from foldline_core.messages.wire.media import PDF, inline, on_web, portable_image
 from foldline_core.messages.wire.writing import (
     NO_USER_TURN,
@@ -323,6 +323,21 @@ def joins_group(before: GroupEnding, message: Message) -> bool:
     return bool(message.calls) or not any(isinstance(part, Reasoning) for part in message.parts)
 
 
+def holds_state(raw: Raw) -> bool:
+    """A compaction may be the only record of earlier turns, and a reference is what keeps a tool loaded."""
+    blocks = (value for level in levels(raw.get("content")) for value in level)
+    return any(text_at(block, "type") in ("compaction", "tool_reference") for block in blocks)
+
+
+def behind_memory(raw: Raw) -> Raw | None:
+    """Turn a compaction block into text. Thinking beside it goes, since it was signed under the block."""
+    blocks = raw.get("content")
+    if not isinstance(blocks, list) or all(block["type"] != "compaction" for block in blocks):
+        return None
+    kept = (block for block in blocks if block["type"] not in THINKING_TYPES)
+    return raw | {"content": [_text(text_at(b, "content")) if b["type"] == "compaction" else b for b in kept]}
+
+
 def tool_definition(name: str, description: str, schema: Raw) -> Raw:
     return {"name": name, "description": description, "input_schema": schema}
 
@@ -341,5 +356,7 @@ CODEC = Codec(
     continues=continues,
     joins_group=joins_group,
     has_strict_call_ids=True,
-    takes_cache_marks=True,
+    cache_policy="cache_control",
+    holds_state=holds_state,
+    behind_memory=behind_memory,
 )

@@ -8,6 +8,7 @@ from typing import Any
 from foldline_core.messages.codec import Codec
 from foldline_core.messages.view import Call, Media, Message, Raw, Reasoning, Result, Text
 from foldline_core.messages.wire.blocks import LocatedPart, content_parts, or_empty_text, read_reasoning, read_result
+from foldline_core.messages.wire.cache_marks import with_breakpoints
 from foldline_core.messages.wire.checks import Node, check_content, require_content
 from foldline_core.messages.wire.json_values import arguments_text, text_at, without
 from foldline_core.messages.wire.media import PDF, detail, inline, media, portable_image, read_media
@@ -114,7 +115,10 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
             written.messages.append(new_message("user", [label, *attachments]))
             attachments.clear()
 
-    for message in join_calls(messages, "openai"):
+    ends = []
+    for index, message in enumerate(join_calls(messages, "openai")):
+        if index - 1 in cache_marks:
+            ends.append(len(written.messages))
         raw = native(message, "openai")
         for result in message.results:
             written.messages.append(_result(result, raw, legacy_name, written))
@@ -125,6 +129,9 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
         legacy_name = text_at(raw, "function_call", "name") if raw and not raw.get("tool_calls") else ""
         written.messages += [_repaired(raw, written)] if raw else _built(message, written)
     attach()
+    if cache_marks:
+        ends += [len(written.messages)] * (len(messages) - 1 in cache_marks)
+        written.messages = with_breakpoints(written.messages, ends, "text")
     return written
 
 
@@ -250,6 +257,7 @@ CODEC = Codec(
     with_output=with_output,
     tool_definition=tool_definition,
     tidy_edited=tidy_edited,
+    cache_policy="cache_breakpoints",
     message_sign=message_sign,
     owns_block=lambda block: text_at(block, "type") in ("image_url", "file") and "mediaType" not in block,
 )

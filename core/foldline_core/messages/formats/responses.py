@@ -8,6 +8,7 @@ from foldline_core.messages.codec import Codec, Mismatch
 from foldline_core.messages.formats.openai import new_message
 from foldline_core.messages.view import Call, GroupEnding, Media, Message, Raw, Result, Text
 from foldline_core.messages.wire.blocks import LocatedPart, content_parts, or_empty_text, read_block, read_result
+from foldline_core.messages.wire.cache_marks import with_breakpoints
 from foldline_core.messages.wire.checks import Node, check_content, require_content
 from foldline_core.messages.wire.json_values import arguments_object, arguments_text, text_at, to_json, without
 from foldline_core.messages.wire.media import PDF, detail, inline, on_web, portable_image, read_media
@@ -67,6 +68,8 @@ TOOLS = {
 }
 ANSWERS = {tool.answer for tool in TOOLS.values()}
 
+STATE_TYPES = ("compaction", "agent_message", "additional_tools", "tool_search_output")
+"""The items that are encrypted, or that load tools. No summary can stand in for them."""
 TEXTLESS_ANSWERS = ("computer_call_output", "tool_search_output")
 NOTE = "foldline_note"
 """A private field for the text of an answer whose type has no text. The writer serves it as a user message."""
@@ -81,6 +84,8 @@ def item_type(raw: Raw) -> str:
 
 
 def speaker(raw: Raw) -> tuple[str, str]:
+    if item_type(raw) == "agent_message":
+        return "user", ""  # It is another agent's request, such as a sub-agent's task.
     has_role = item_type(raw) in ("message", "additional_tools")
     return (text_at(raw, "role") if has_role else "assistant"), ""
 
@@ -103,7 +108,10 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
     reasoning: list[Raw] = []
     notes: list[Raw] = []
     lost_reasoning = False
-    for message in messages:
+    ends = []
+    for index, message in enumerate(messages):
+        if index - 1 in cache_marks:
+            ends.append(len(written.messages))
         raw = native(message, "responses")
         for result in message.results:
             item = _answer(result, raw, answer_types.pop(result.call_id, "function_call_output"), written)
@@ -132,6 +140,9 @@ def write(messages: Sequence[Message], cache_marks: Sequence[int]) -> Written:
             reasoning = []
             answer_types |= {call.id: TOOLS[raw["type"]].answer for call in message.calls}
     written.messages += notes
+    if cache_marks:
+        ends += [len(written.messages)] * (len(messages) - 1 in cache_marks)
+        written.messages = with_breakpoints(written.messages, ends, "input_text")
     return written
 
 
@@ -380,6 +391,8 @@ CODEC = Codec(
     with_arguments=with_arguments,
     with_output=with_output,
     tool_definition=tool_definition,
+    cache_policy="cache_breakpoints",
+    holds_state=lambda raw: item_type(raw) in STATE_TYPES,
     message_sign=message_sign,
     owns_block=lambda block: text_at(block, "type") in ("input_text", "output_text", "input_image", "input_file"),
     mismatch=mismatch,

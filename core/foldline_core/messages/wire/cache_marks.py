@@ -1,5 +1,6 @@
 """The marks with which a request asks its provider to cache the prefix up to a message."""
 
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from foldline_core.messages.view import Raw
@@ -35,16 +36,32 @@ def take_marks(raw: Raw) -> tuple[Raw, Mark | None]:
     return unmarked(raw), found[-1] if found else None
 
 
+def with_breakpoints(messages: Sequence[Raw], ends: Collection[int], text_type: str) -> list[Raw]:
+    """Put an OpenAI breakpoint after the first `ends` messages. All content becomes blocks, so that it can move."""
+    marked = []
+    for end, raw in enumerate(messages, 1):
+        key, blocks = _markable_blocks(raw, text_type)
+        raw = raw | {key: blocks} if blocks else raw
+        marked.append((end in ends and with_mark(raw, Mark(BREAKPOINT, {"mode": "explicit"}), text_type)) or raw)
+    return marked
+
+
+def _markable_blocks(raw: Raw, text_type: str) -> tuple[str, list[Raw]]:
+    """Return the field that holds a message's content, and that content as new blocks if it can take a mark."""
+    key = "output" if raw.get("type") in ("function_call_output", "custom_tool_call_output") else "content"
+    content, role = raw.get(key), raw.get("role")
+    # In the Responses format, only the caller's own input can be marked.
+    is_output_item = text_type == "input_text" and key == "content" and role in (None, "assistant")
+    if not content or is_output_item or role == "function":
+        return key, []
+    return key, list(content) if isinstance(content, list) else [{"type": text_type, "text": content}]
+
+
 def with_mark(raw: Raw, mark: Mark, text_type: str) -> Raw | None:
     """Return a copy of the message with the mark on its last block, or None if it has no block that takes one."""
     if mark.on_message:
         return raw | {mark.key: mark.value}
-    key = "output" if "output" in raw else "content"
-    content = raw.get(key)
-    blocks = list(content) if isinstance(content, list) else [{"type": text_type, "text": content}] * bool(content)
-    # In the Responses format, only the caller's own input can be marked.
-    if text_type == "input_text" and raw.get("role", "user") == "assistant":
-        return None
+    key, blocks = _markable_blocks(raw, text_type)
     for index in reversed(range(len(blocks))):
         if text_at(blocks[index], "type") not in (*THINKING_TYPES, "reasoning_text", "refusal"):
             blocks[index] = blocks[index] | {mark.key: mark.value}

@@ -1,15 +1,29 @@
 """Images, sounds and files: what they cost, and how each format spells them."""
 
 import re
+import struct
+from base64 import b64decode
+from contextlib import suppress
+from io import BytesIO
+from math import ceil
 from typing import Literal
+
+import imagesize
 
 from foldline_core.messages.view import Media, Raw
 from foldline_core.messages.wire.json_values import text_at
 
 Kind = Literal["image", "audio", "file"]
 
-# Flat token costs, which match about one full-size image, a minute or two of speech, and a page or two of PDF.
-MEDIA_TOKENS: dict[Kind, int] = {"image": 1_600, "audio": 1_000, "file": 3_000}
+# The costs of media of unknown size: Claude's largest image, a minute or two of speech, and a page or two of PDF.
+MEDIA_TOKENS: dict[Kind, int] = {"image": 4_784, "audio": 1_000, "file": 3_000}
+# An image whose size can be read costs the most that any provider charges. Claude counts pixels up to its limit, and
+# OpenAI counts square patches. Some models charge the least below for any image.
+LEAST_IMAGE_TOKENS = 1_600
+PIXELS_PER_TOKEN = 750
+PATCH_PIXELS, PATCH_TOKENS, MOST_PATCHES = 32, 1.2, 30_000
+HEADER_CHARS = (2**10, 2**19)
+"""How much base64 is decoded to find an image's size: first a little, and then enough to pass a JPEG's metadata."""
 LOW_DETAIL_TOKENS = 85
 PLACEHOLDER_CHARS = 200
 
@@ -36,7 +50,20 @@ _DATA_URL = re.compile(r"data:([\w.+/-]{1,100});base64,")
 
 
 def media(kind: Kind, url: str = "", filename: str = "") -> Media:
-    return Media(kind, MEDIA_TOKENS[kind], url, filename)
+    return Media(kind, (kind == "image" and _image_tokens(url)) or MEDIA_TOKENS[kind], url, filename)
+
+
+def _image_tokens(url: str) -> int:
+    """Return what an inline image costs, or 0 if its size cannot be read."""
+    start = match.end() if (match := _DATA_URL.match(url)) else 0
+    for length in HEADER_CHARS if start else ():
+        with suppress(ValueError, struct.error):
+            width, height = imagesize.get(BytesIO(b64decode(url[start : start + length])))
+            if width > 0 and height > 0:
+                by_pixels = min(MEDIA_TOKENS["image"], ceil(width * height / PIXELS_PER_TOKEN))
+                patches = min(MOST_PATCHES, ceil(width / PATCH_PIXELS) * ceil(height / PATCH_PIXELS))
+                return max(LEAST_IMAGE_TOKENS, by_pixels, round(patches * PATCH_TOKENS))
+    return 0
 
 
 def media_of_type(mime_type: str, url: str = "", filename: str = "") -> Media:
@@ -79,7 +106,10 @@ def portable_image(item: Media) -> bool:
 
 
 def detail(item: Media) -> str:
-    return "low" if item.tokens == LOW_DETAIL_TOKENS else "auto"
+    """Return OpenAI's `detail`. `auto` has no limit on newer models, so it is only for an image of known size."""
+    if item.tokens == LOW_DETAIL_TOKENS:
+        return "low"
+    return "high" if item.tokens == MEDIA_TOKENS["image"] else "auto"
 
 
 def placeholder(item: Media) -> str:
