@@ -93,9 +93,6 @@ services:
   worker-index:
     <<: *foldline
     command: [worker, --queues, index, --heartbeat-file, /tmp/heartbeat]
-    environment:
-      <<: *servers
-      FOLDLINE_EMBEDDINGS_API_KEY: ${FOLDLINE_EMBEDDINGS_API_KEY:-}
     healthcheck: *heartbeat
 
   worker-models:
@@ -106,6 +103,7 @@ services:
       OPENAI_API_KEY: ${OPENAI_API_KEY:-}
       FOLDLINE_FAST_API_KEY: ${FOLDLINE_FAST_API_KEY:-}
       FOLDLINE_STRONG_API_KEY: ${FOLDLINE_STRONG_API_KEY:-}
+      FOLDLINE_EMBEDDINGS_API_KEY: ${FOLDLINE_EMBEDDINGS_API_KEY:-}
     # Time for the model calls in flight to finish.
     stop_grace_period: 70s
     healthcheck: *heartbeat

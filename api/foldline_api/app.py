@@ -22,6 +22,8 @@ from foldline_api.routes import (
     corrections,
     erasure,
     health,
+    knowledge,
+    lookup,
     memory,
     pins,
     search,
@@ -30,6 +32,7 @@ from foldline_api.routes import (
     summaries,
     transfer,
     turns,
+    users,
 )
 from foldline_api.runtime.resources import open_runtime
 from foldline_api.web.problems import handle_errors
@@ -48,10 +51,14 @@ ROUTERS = (
     memory.router,
     branches.router,
     erasure.router,
+    # A user's id may have slashes, so their routes must come before the one that erases them.
+    users.router,
     erasure.tenant_router,
     audits.router,
     search.router,
     search.tenant_router,
+    lookup.router,
+    knowledge.router,
     stats.router,
     transfer.router,
     health.router,

@@ -13,5 +13,7 @@ PINS_PER_SESSION = 500
 CORRECTION_CHARS = 10_000
 CORRECTIONS_PER_SESSION = 2_000
 BRANCHES_PER_SESSION = 20
+DOCUMENT_CHARS = 1_000_000
+DOCUMENT_ID_CHARS = 500
 # The highest turn number. One more than this still fits a Postgres integer.
 SEQ = 2**31 - 2

@@ -113,6 +113,18 @@ class Policy(BaseModel):
         description="Your id for the person whose session this is. "
         "With it, you can search and list entities across all of that person's sessions.",
     )
+    remember: bool = Field(
+        False,
+        description="Start each context with what lasts from the `user`'s other remembering sessions, and add to it.",
+    )
+    knowledge: Annotated[list[Label], Field(max_length=10)] = Field(
+        [], description="The names of the knowledge bases to recall from."
+    )
+    recall: Literal["query", "auto"] = Field(
+        "query",
+        description="With `query`, only a read with a `query` recalls. With `auto`, each new request of the user "
+        "recalls by itself, from this session, the user's other sessions, their graph and the knowledge bases.",
+    )
 
     parent: Label | None = Field(
         None,

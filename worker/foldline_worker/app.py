@@ -105,7 +105,7 @@ for _kind in QUEUES:
 def run_sweep() -> None:
     from foldline_worker.scheduling.sweep import sweep
 
-    sweep(_runner().engine, settings, app)
+    sweep(_runner().engine, settings, app, _runner().embedder.name)
 
 
 @signals.setup_logging.connect

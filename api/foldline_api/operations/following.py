@@ -130,9 +130,8 @@ def _prepare(
                 raise OvertakenError
             wakes += _take_back(runtime, connection, match, sent)
         session = sessions.get(connection, address)
-        wakes += apply_policy(
-            connection, runtime.settings, session, _policy(connection, conversation, session, link, sent)
-        )
+        policy = _policy(runtime, connection, conversation, session, link, sent)
+        wakes += apply_policy(connection, runtime.settings, session, policy)
         return sessions.get(connection, address), link
 
 
@@ -164,16 +163,22 @@ def _take_back(runtime: Runtime, connection: Connection, match: Match, sent: Sen
 
 
 def _policy(
-    connection: Connection, conversation: Conversation, session: Session, link: Link, sent: SentHistory
+    runtime: Runtime,
+    connection: Connection,
+    conversation: Conversation,
+    session: Session,
+    link: Link,
+    sent: SentHistory,
 ) -> Policy:
     """Return the fields to set. The proxy's defaults apply once, and only where the caller has chosen nothing."""
     fields: dict[str, object] = {}
     if not link.steps or sent.has_tools > link.has_tools:
-        defaults = {"profile": conversation.profile, "keep_opening": sent.has_tools}
+        defaults = {"profile": conversation.profile, "keep_opening": sent.has_tools or None, "recall": "auto"}
+        defaults |= runtime.settings.proxy_policy.model_dump(exclude_unset=True)
         fields = {name: value for name, value in defaults.items() if name not in session.policy.model_fields_set}
         fields |= {"prompt_on_top": True, "parent": _parent(connection, conversation)}
     fields |= {"budget": conversation.budget, "user": conversation.user}
-    return Policy.model_validate({name: value for name, value in fields.items() if value})
+    return Policy.model_validate({name: value for name, value in fields.items() if value not in (None, "")})
 
 
 def _parent(connection: Connection, conversation: Conversation) -> str:

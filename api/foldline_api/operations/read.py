@@ -5,18 +5,20 @@ from typing import Literal
 
 from starlette.concurrency import run_in_threadpool
 
+from foldline_api.operations import auto_recall
 from foldline_api.operations.folding import Preview, load_or_make_fold
 from foldline_api.operations.recall import recall_into, room_for_fold
 from foldline_api.runtime.context_cache import LoadedFold
 from foldline_api.runtime.resources import Runtime
 from foldline_core.context.folding import NoRoomError
+from foldline_core.context.inserts import loans_of
 from foldline_core.context.serve import Context, Style
 from foldline_core.errors import ConflictError, InvalidError
 from foldline_core.language.tokens import counter
 from foldline_core.messages.formats import CODECS
 from foldline_core.messages.view import DEFAULT_FORMAT, Format
 from foldline_core.policy import Policy
-from foldline_core.store import folds, sessions, status, turns, versions
+from foldline_core.store import folds, inserts, sessions, status, turns, versions
 from foldline_core.store.sessions import Address, OvertakenError, Session
 from foldline_core.store.status import SessionStatus
 from foldline_core.usage.savings import Read
@@ -86,7 +88,11 @@ async def _serve(runtime: Runtime, current: SessionStatus, request: ContextReque
     fold_room = room
     if request.query:
         fold_room = await run_in_threadpool(room_for_fold, runtime.engine, session, room, request.at)
-    if fold_room < room and preview is None and session.queried_at != session.last_seq:
+    if (
+        (fold_room < room or (request.query and policy.knowledge))
+        and preview is None
+        and session.queried_at != session.last_seq
+    ):
         await runtime.query(sessions.note_query, session)
         session = session._replace(queried_at=session.last_seq)
     try:
@@ -96,6 +102,8 @@ async def _serve(runtime: Runtime, current: SessionStatus, request: ContextReque
             raise
         # What a context must hold does not fit in the smaller room, so recall gets only what is left over.
         loaded = await _fold_for(runtime, session, room, style, preview)
+    if preview is None:
+        loaded = await _with_recall(runtime, loaded)
     context = await recall_into(runtime, loaded, request.query, room) if request.query else loaded.context
 
     if preview is None:
@@ -119,11 +127,23 @@ async def _preview_for(runtime: Runtime, session: Session, request: ContextReque
 
 
 async def _fold_for(runtime: Runtime, session: Session, room: int, style: Style, preview: Preview | None) -> LoadedFold:
-    if preview is None and (cached := await _from_cache(runtime, session, room, style)):
-        return cached
+    cached = runtime.contexts.get(session, room, style) if preview is None else None
+    if cached and _is_outgrown(cached, session):
+        return await _load(runtime, session, room, style, preview, ended=cached.stored.number)
+    return (cached and await _extended(runtime, session, cached)) or await _load(runtime, session, room, style, preview)
 
+
+def _is_outgrown(cached: LoadedFold, session: Session) -> bool:
+    """Return whether the new turns cannot fit, which saves loading the fold's turns only to find that out."""
+    new_tokens = session.total_tokens - cached.session.total_tokens
+    return not session.queried_at and cached.context.tokens + new_tokens > cached.limit
+
+
+async def _load(
+    runtime: Runtime, session: Session, room: int, style: Style, preview: Preview | None, *, ended: int = 0
+) -> LoadedFold:
     def load() -> LoadedFold:
-        loaded = load_or_make_fold(runtime.engine, session, room, style, preview)
+        loaded = load_or_make_fold(runtime.engine, session, room, style, preview, ended=ended)
         if preview is None:
             runtime.contexts.put(loaded)
         return loaded
@@ -131,20 +151,48 @@ async def _fold_for(runtime: Runtime, session: Session, room: int, style: Style,
     return await run_in_threadpool(load)
 
 
-async def _from_cache(runtime: Runtime, session: Session, room: int, style: Style) -> LoadedFold | None:
-    """Return the cached fold, extended by any newer turns. Return None if there is none or they do not fit."""
-    cached = runtime.contexts.get(session, room, style)
-    if cached is None or (cached.last_seq, cached.prompt.queried_at) == (session.last_seq, session.queried_at):
+async def _extended(runtime: Runtime, session: Session, cached: LoadedFold) -> LoadedFold | None:
+    """Return the cached fold with any newer turns, or None if it has to be loaded again or replaced."""
+    # Nothing in this session's row shows that another session or a document has taken back a line.
+    if loans := loans_of(cached.inserts):
+        last_request = max(each.request for each in cached.inserts)
+        if await runtime.query(inserts.count_loans, cached.key, last_request) != len(loans):
+            return None
+    if (cached.last_seq, cached.prompt.queried_at) == (session.last_seq, session.queried_at):
         return cached
-    new_tokens = session.total_tokens - cached.session.total_tokens
-    if cached.context.tokens + new_tokens > cached.limit or new_tokens > ON_LOOP_TOKENS:
+    if session.total_tokens - cached.session.total_tokens > ON_LOOP_TOKENS:
         return None
-    extended = cached.extended(session, await runtime.query(turns.load_since, session, cached.last_seq))
+    new, recalled = await runtime.query(turns.load_since, session, cached.last_seq), inserts.Loaded([], True)
+    if session.policy.recall == "auto" and (any(turn.kind == "request" for turn in new) or not cached.has_recalled):
+        recalled = await runtime.query(inserts.load, cached.key, cached.last_seq + 1, session.last_seq)
+    if not recalled.is_whole:
+        return None
+    extended = cached.extended(session, new, [each.counted(cached.style.count) for each in recalled.inserts])
     is_quick = extended.extension or cached.context.tokens <= ON_LOOP_TOKENS
     if not (extended.can_be_served() if is_quick else await run_in_threadpool(extended.can_be_served)):
         return None
     runtime.contexts.put(extended)
     return extended
+
+
+async def _with_recall(runtime: Runtime, loaded: LoadedFold) -> LoadedFold:
+    """Recall for the latest request, if that is due. If what it needs does not fit, the fold ends early."""
+    if (request := auto_recall.undecided_request(loaded)) is None:
+        return loaded
+    is_fresh = loaded.stored.fold.at_seq == loaded.last_seq or loaded.stored.fold.whole
+    recall = await auto_recall.recall_for(
+        runtime, loaded, request, loaded.limit - loaded.context.tokens if is_fresh else None
+    )
+    grown = await auto_recall.with_insert(loaded, recall.insert)
+    if grown.context.tokens > grown.limit:
+        if not is_fresh:
+            refolded = await _load(runtime, loaded.session, loaded.room, loaded.style, None, ended=loaded.stored.number)
+            return await _with_recall(runtime, refolded)
+        recall = auto_recall.Recall(recall.insert._replace(loans=(), tokens=0), [])
+        grown = await auto_recall.with_insert(loaded, recall.insert)
+    await auto_recall.store(runtime, loaded, recall)
+    runtime.contexts.put(grown)
+    return grown
 
 
 def _log_read(runtime: Runtime, loaded: LoadedFold, context: Context) -> None:

@@ -12,6 +12,7 @@ from foldline_core.messages.conversion import read_message
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Role
 from foldline_core.search.chunks import ROLE_OF_KIND, Passage, prepare_chunks, written_parts
+from foldline_core.search.embedding import ENGLISH, Embedder
 from foldline_core.search.index import Index, index_chunks, join_indexes
 from foldline_core.search.passages import PASSAGE_CHARS, best_passage, mark_cuts
 from foldline_core.search.ranking import Filters, rank
@@ -29,6 +30,7 @@ class Hit(NamedTuple):
     session: Session
     passage: Passage
     score: float
+    relevance: float
 
 
 class Found(NamedTuple):
@@ -49,7 +51,7 @@ class Found(NamedTuple):
     def _texts(self) -> list[str]:
         return [
             mark_cuts(best_passage(passage.text, self.weights), before=passage.number > 0, after=not passage.last)
-            for _, passage, _ in self.hits
+            for _, passage, *_ in self.hits
         ]
 
 
@@ -68,7 +70,7 @@ async def find(
     """
 
     async def page_back(pk: int, first: int, last: int) -> search.Page:
-        return await runtime.query(search.page_back, pk, first, last)
+        return await runtime.query(search.page_back, pk, first, last, runtime.embedder.name)
 
     indexes: list[Index] = []
     passages: dict[Key, Passage] = {}
@@ -83,10 +85,10 @@ async def find(
             bytes_left -= indexed.size
             index, tail = indexed.chunks, []
             unindexed = range(max(first, indexed.last + 1), last + 1)
-            if tails_left and any(seq not in filters.skip for seq in unindexed):
+            if tails_left and any(session is not wanted[0] or seq not in filters.skip for seq in unindexed):
                 tails_left -= 1
                 tail = await runtime.query(search.tail, session, unindexed[0], last)
-                index, tail_passages = await asyncio.to_thread(_with_tail, index, tail)
+                index, tail_passages = await asyncio.to_thread(_with_tail, index, tail, runtime.embedder)
                 passages |= {(session.pk, passage.seq, passage.number): passage for passage in tail_passages}
             indexes.append(index)
             before_index = range(first, min(indexed.first, last + 1))
@@ -97,22 +99,26 @@ async def find(
 
     # `rank` breaks ties in favour of later indexes, so the most important session has to come last.
     searched = wanted[: len(indexes)][::-1]
-    matches, weights = await asyncio.to_thread(rank, indexes[::-1], query, filters, limit, per_turn=per_turn)
+    matches, weights = await asyncio.to_thread(
+        rank, indexes[::-1], query, filters, limit, per_turn=per_turn, embedder=runtime.embedder
+    )
     keys = [(searched[match.source].pk, match.seq, match.number) for match in matches]
     passages |= await runtime.query(search.passages, [key for key in keys if key not in passages])
     # A passage is missing if its turn was deleted during the search.
     hits = [
-        Hit(searched[match.source], passages[key], match.score)
+        Hit(searched[match.source], passages[key], match.score, match.relevance)
         for match, key in zip(matches, keys, strict=True)
         if key in passages
     ]
     return Found(hits, weights, unsearched)
 
 
-def _with_tail(index: Index, tail: Sequence[Turn]) -> tuple[Index, list[Passage]]:
+def _with_tail(index: Index, tail: Sequence[Turn], embedder: Embedder) -> tuple[Index, list[Passage]]:
     """Return the index extended by the tail's turns, and their passages, which are not stored yet."""
     chunks = prepare_chunks(tail)
-    return join_indexes([index, index_chunks(chunks)]), [chunk.passage for chunk in chunks]
+    return join_indexes([index, index_chunks(chunks, with_vectors=embedder is ENGLISH)]), [
+        chunk.passage for chunk in chunks
+    ]
 
 
 def turn_text(runtime: Runtime, address: Address, seq: int) -> tuple[Role, str]:

@@ -12,7 +12,7 @@ from foldline_core.policy import Policy
 from foldline_core.profiles import find_profile
 from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.runtime.settings import Settings
-from foldline_core.store import jobs, rewind, sessions, status
+from foldline_core.store import graph, inserts, jobs, reindexing, rewind, sessions, status, user_notes
 from foldline_core.store.sessions import Address, Session
 from foldline_core.store.status import SessionStatus
 
@@ -55,7 +55,22 @@ def apply_policy(connection: Connection, settings: Settings, session: Session, c
     if policy == session.policy:
         return []
     sessions.end_folds(connection, session.pk)
-    return jobs.owe(connection, session.pk, JobKind.INDEX) if session.last_seq else []
+    if not session.last_seq:
+        return []
+    return _leave_user(connection, session, policy) + jobs.owe(connection, session.pk, JobKind.INDEX)
+
+
+def _leave_user(connection: Connection, session: Session, new: Policy) -> list[Wake]:
+    """Take back what the session gave to its user, if it has another user now or no longer remembers."""
+    is_moved = new.user != session.policy.user
+    if is_moved or new.remember < session.policy.remember:
+        user_notes.remove(connection, session.pk)
+        inserts.call_in(connection, session.pk)
+        sessions.change(connection, session.pk, consolidated_through=0)
+    if not is_moved:
+        return []
+    graph.remove(connection, session.pk)
+    return reindexing.mark_stale(connection, session, 1)
 
 
 def _with_parents_user(connection: Connection, address: Address, policy: Policy) -> Policy:

@@ -8,12 +8,10 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from foldline_api.operations.read import ContextRequest, Served, read_context
-from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
+from foldline_api.web.routing import MAX_QUERY_CHARS, AddressDep, RuntimeDep, session_router
 from foldline_core.context.plan import Fate
 from foldline_core.limits import MAX_BUDGET, SEQ
 from foldline_core.messages.view import Format
-
-MAX_QUERY_CHARS = 8_000
 
 router = session_router("context")
 

@@ -6,7 +6,7 @@ from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from foldline_api.operations.corrections import correct, memory_lines
-from foldline_api.web.routing import AddressDep, RuntimeDep, session_router
+from foldline_api.web.routing import TEXT_PATTERN, AddressDep, RuntimeDep, session_router
 from foldline_api.web.strictness import DESTROYS
 from foldline_core.errors import InvalidError
 from foldline_core.limits import CORRECTION_CHARS, ID_CHARS
@@ -14,7 +14,10 @@ from foldline_core.memory.items import Listed
 
 router = session_router("memory")
 
-ItemId = Annotated[str, Path(max_length=ID_CHARS, description="The line's id, from the list of the memory's lines.")]
+ItemId = Annotated[
+    str,
+    Path(max_length=ID_CHARS, pattern=TEXT_PATTERN, description="The line's id, from the list of the memory's lines."),
+]
 
 
 class MemoryItemOut(BaseModel):
@@ -48,6 +51,11 @@ class CorrectionIn(BaseModel):
         examples=["My budget is $950."],
     )
 
+    def wording(self) -> str:
+        if not self.text.replace("\0", "").strip():
+            raise InvalidError("invalid_request", "text: it is empty. To remove the line, strike it.")
+        return self.text
+
 
 def _item_out(line: Listed, warning: str | None = None) -> MemoryItemOut:
     note, origin = line.item.note, line.item.origin
@@ -78,9 +86,7 @@ def reword_memory_item(
 
     The turn stays as it was posted, so search still finds it, and a history that fits the budget still holds it.
     """
-    if not correction.text.strip("\0").strip():
-        raise InvalidError("invalid_request", "text: it is empty. To remove the line, strike it.")
-    line, warning = correct(runtime, address, item, correction.text)
+    line, warning = correct(runtime, address, item, correction.wording())
     return _item_out(line, warning)
 
 

@@ -1,14 +1,10 @@
 """The routes that erase one turn or one user."""
 
-from typing import Annotated
-
-from fastapi import Path
 from pydantic import BaseModel, Field
 
 from foldline_api.operations import erasure
-from foldline_api.web.routing import TEXT_PATTERN, AddressDep, RuntimeDep, Seq, TenantDep, session_router, v1_router
+from foldline_api.web.routing import AddressDep, RuntimeDep, Seq, TenantDep, UserInPath, session_router, v1_router
 from foldline_api.web.strictness import DESTROYS
-from foldline_core.limits import ID_CHARS
 
 router = session_router("erasure")
 tenant_router = v1_router("erasure")
@@ -40,15 +36,6 @@ def erase_turn(runtime: RuntimeDep, address: AddressDep, seq: Seq) -> ErasedTurn
 
 
 @tenant_router.delete("/users/{user:path}", summary="Erase a user", dependencies=DESTROYS)
-def erase_user(
-    runtime: RuntimeDep,
-    tenant: TenantDep,
-    user: Annotated[
-        str,
-        Path(
-            min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN, description="The `user` in the sessions' policy."
-        ),
-    ],
-) -> ErasedUserOut:
+def erase_user(runtime: RuntimeDep, tenant: TenantDep, user: UserInPath) -> ErasedUserOut:
     """Delete a user's sessions and those of their sub-agents, with all that was made from them."""
     return ErasedUserOut(sessions=erasure.erase_user(runtime, tenant, user))

@@ -1,22 +1,25 @@
 """The routes that search turns and read one turn's text, and the tool definitions that offer both to an agent."""
 
-from datetime import date, datetime, time
+from datetime import datetime, time
 from typing import Annotated, Any
 
 from fastapi import Depends, Query
 from msgspec.structs import asdict, replace
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from foldline_api.operations.entities import entities_of_user
 from foldline_api.operations.search import MAX_USER_SESSIONS, Found, find, turn_text
 from foldline_api.web.routing import (
     AddressDep,
     FromSeq,
+    Limit,
     RuntimeDep,
+    SearchQuery,
     Seq,
     TenantDep,
     ToSeq,
     User,
+    parse_time,
     session_router,
     v1_router,
 )
@@ -33,29 +36,14 @@ from foldline_core.search.excerpts import (
 )
 from foldline_core.search.index import seconds
 from foldline_core.search.ranking import Filters
-from foldline_core.search.tools import MAX_HITS, tool_definitions
+from foldline_core.search.tools import tool_definitions
 from foldline_core.search.user_entities import UserEntities
 from foldline_core.store import search, sessions
 
-MAX_QUERY_CHARS = 8_000
 MAX_LINES_AROUND = 50
 
 router = session_router("search")
 tenant_router = v1_router("search")
-
-
-def _require_words(q: str) -> str:
-    if not q.strip():
-        raise ValueError("give some words to search for")
-    return q
-
-
-SearchQuery = Annotated[
-    str,
-    Query(max_length=MAX_QUERY_CHARS, description="Keywords, an identifier or a question."),
-    AfterValidator(_require_words),
-]
-Limit = Annotated[int, Query(ge=1, le=MAX_HITS, description="The most hits to return.")]
 
 
 class HitOut(BaseModel):
@@ -117,19 +105,6 @@ class ToolsOut(BaseModel):
     tools: list[dict[str, Any]]
 
 
-def _parse_time(parameter: str, value: str | None, default_time: time) -> datetime | None:
-    """Parse an ISO 8601 date or time. A date with no time gets `default_time`."""
-    if not value:
-        return None
-    try:
-        if len(value) <= len("2025-03-01"):
-            return datetime.combine(date.fromisoformat(value), default_time)
-        return datetime.fromisoformat(value.upper())
-    except ValueError:
-        detail = f"{parameter}: write a day as 2025-03-01, or a time as 2025-03-01T09:30:00Z. In a URL, + is %2B."
-        raise InvalidError("invalid_request", detail) from None
-
-
 async def _filters(
     role: Annotated[list[Role] | None, Query(description="Only turns with this role. Repeat it for several.")] = None,
     since: Annotated[
@@ -139,7 +114,7 @@ async def _filters(
         str | None, Query(description="Only turns up to this date or time. A date includes its whole day.")
     ] = None,
 ) -> Filters:
-    start, end = _parse_time("since", since, time.min), _parse_time("until", until, time.max)
+    start, end = parse_time("since", since, time.min), parse_time("until", until, time.max)
     if start and end and seconds(end) < seconds(start):
         raise InvalidError("bad_range", "until: it is before `since`. Swap them.")
     return Filters(roles=role or (), since=start, until=end)
@@ -185,7 +160,7 @@ async def search_user(
 async def _hit_fields(found: Found) -> list[dict[str, Any]]:
     return [
         {**asdict(passage), "session": session.id, "score": round(score, 4), "text": text}
-        for (session, passage, score), text in zip(found.hits, await found.texts(), strict=True)
+        for (session, passage, score, _), text in zip(found.hits, await found.texts(), strict=True)
     ]
 
 

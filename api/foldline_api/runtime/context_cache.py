@@ -1,7 +1,7 @@
 """A fold loaded together with the turns that it serves, and this process's cache of such folds."""
 
 import threading
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,12 +10,14 @@ import msgspec
 from cachetools import LRUCache
 
 from foldline_core.context.extending import extend
+from foldline_core.context.inserts import Insert, loans_of
 from foldline_core.context.plan import Prompt
 from foldline_core.context.serve import Context, Style, behind_memory, coverage, serve
 from foldline_core.context.sources import sources
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Reasoning
 from foldline_core.store.folds import StoredFold
+from foldline_core.store.inserts import FoldKey
 from foldline_core.store.sessions import Session
 
 # These sizes were set by hand. A smaller cache makes more reads load their turns from Postgres; `python -m bench step`
@@ -56,10 +58,12 @@ class LoadedFold:
     style: Style
     prompt: Prompt
     stored: StoredFold
-    turns: Mapping[int, Turn]
+    turns: dict[int, Turn]
+    """The turns that are served as they were posted, in order."""
     last_seq: int
     posted_tokens: int
     """The total tokens of the turns through `last_seq`."""
+    inserts: Sequence[Insert] = ()
     extension: Encoded | None = None
     """The context, if it was made by extending an earlier one. Otherwise it is built when it is first needed."""
 
@@ -76,7 +80,23 @@ class LoadedFold:
     @property
     def is_whole_history(self) -> bool:
         """Whether the context is the history as it was posted, with nothing added, shortened or erased."""
-        return self.stored.fold.whole and not self.session.last_erased
+        fold = self.stored.fold
+        return fold.whole and not (fold.after_inserts or self.session.last_erased or loans_of(self.inserts))
+
+    @property
+    def key(self) -> FoldKey:
+        return FoldKey(self.session.pk, self.room, self.stored.number)
+
+    @cached_property
+    def latest_request(self) -> Turn | None:
+        """The latest request, if the context has it as it was posted."""
+        return next((turn for turn in reversed(self.turns.values()) if turn.kind == "request"), None)
+
+    @property
+    def has_recalled(self) -> bool:
+        """Whether it has been decided what to recall for the latest request."""
+        request = self.latest_request
+        return request is None or any(each.request == request.seq for each in self.inserts)
 
     @cached_property
     def encoded(self) -> Encoded:
@@ -87,25 +107,26 @@ class LoadedFold:
         return self.encoded.context
 
     def with_recalled(self, recalled: str) -> Context:
-        return serve(self.prompt, self.stored.fold, self.turns, self.last_seq, self.style, recalled)
+        return serve(self.prompt, self.stored.fold, self.turns, self.last_seq, self.style, recalled, self.inserts)
 
     def sources(self, context: Context) -> list[tuple[int, int] | None]:
         """Return the first and the last turn of each message of a context that was made from this fold."""
         return sources(context.messages, self.style.format, self.prompt, self.stored.fold, self.turns)
 
-    def extended(self, session: Session, new: Sequence[Turn]) -> "LoadedFold":
-        """Return a copy that also serves the `new` turns, which must reach the session's newest."""
+    def extended(self, session: Session, new: Sequence[Turn], inserts: Sequence[Insert]) -> "LoadedFold":
+        """Return a copy that also serves the `new` turns, which must reach the session's newest, and their inserts."""
         turns = {**self.turns, **{turn.seq: turn for turn in new}}
         added = [behind_memory(turn.message, turn.tokens, self.stored.fold) for turn in new]
         spans = coverage(self.prompt, self.stored.fold, session.last_seq)
         # After a query, signed thinking has to be left out, which only `serve` does.
         is_stale = session.queried_at > 0 and _has_signed_thinking(turns.values())
-        grown = None if is_stale else extend(self.context, added, spans, self.style)
+        grown = None if is_stale or loans_of(inserts) else extend(self.context, added, spans, self.style)
         return replace(
             self,
             session=session,
             prompt=msgspec.structs.replace(self.prompt, queried_at=session.queried_at),
             turns=turns,
+            inserts=(*self.inserts, *inserts),
             last_seq=session.last_seq,
             posted_tokens=session.total_tokens,
             extension=grown and encode(grown.context, self.encoded, grown.kept),

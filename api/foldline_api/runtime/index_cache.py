@@ -1,7 +1,7 @@
 """An in-memory cache of sessions' search indexes.
 
-Within an epoch, a session's index only grows. Each lookup validates the cached index against the session's epoch and
-`indexed_through`, so API processes never need to notify each other.
+Within an epoch, a session's index only grows, and gets new vectors from `stale_from` on. Each lookup validates the
+cached index against the session's row, so API processes never need to notify each other.
 """
 
 import asyncio
@@ -24,7 +24,8 @@ ReadPage = Callable[[int, int, int], Awaitable[search.Page]]
 class IndexedRange(NamedTuple):
     """The search index of the turns `first` through `last`."""
 
-    epoch: int
+    session: Session
+    """The row as it was before the index was read."""
     first: int
     last: int
     chunks: Index
@@ -53,7 +54,14 @@ class IndexCache:
         """
         async with self._loading.setdefault(session.pk, asyncio.Lock()):
             indexed = self._entries.get(session.pk)
-            if indexed is None or indexed.epoch != session.epoch:
+            if indexed and indexed.session.stale_from not in (0, session.stale_from):
+                final = indexed.session.stale_from - 1
+                kept = indexed._replace(last=min(indexed.last, final), chunks=indexed.chunks.before(final + 1))
+                indexed = kept if final >= indexed.first else None
+            if indexed is None or (indexed.session.epoch, indexed.session.embedder) != (
+                session.epoch,
+                session.embedder,
+            ):
                 indexed = await self._load(read, session, session.indexed_through, None)
             elif indexed.last < session.indexed_through:
                 indexed = await self._load(read, session, session.indexed_through, indexed)
@@ -75,9 +83,9 @@ class IndexCache:
             parts.append(older.chunks)
         whole = await asyncio.to_thread(join_indexes, parts[::-1] or [build_index([])])
         if whole.size <= self.search_bytes:
-            return IndexedRange(session.epoch, first, last, whole)
+            return IndexedRange(session, first, last, whole)
         newest = await asyncio.to_thread(whole.newest, self.search_bytes)
-        return IndexedRange(session.epoch, int(newest.rows["seq"].min(initial=last + 1)), last, newest)
+        return IndexedRange(session, int(newest.rows["seq"].min(initial=last + 1)), last, newest)
 
     def _put(self, pk: int, indexed: IndexedRange) -> None:
         replaced = self._entries.pop(pk, None)

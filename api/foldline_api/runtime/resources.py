@@ -15,10 +15,12 @@ from foldline_api.runtime.history_cache import HistoryCache
 from foldline_api.runtime.index_cache import IndexCache
 from foldline_api.runtime.read_log import ReadLog
 from foldline_api.runtime.waker import Waker
+from foldline_core.embedders import open_embedder
 from foldline_core.language.tokens import counter
 from foldline_core.profiles import load_profiles
 from foldline_core.runtime.job_kinds import Wake
 from foldline_core.runtime.settings import Settings
+from foldline_core.search.embedding import Embedder
 from foldline_core.store.database import open_async_engine, open_engine, snapshot
 from foldline_core.store.disk import DiskWatch
 from foldline_migrations import require_current
@@ -47,6 +49,7 @@ class Runtime:
     contexts: ContextCache
     indexes: IndexCache
     histories: HistoryCache
+    embedder: Embedder
     disk: DiskWatch
     bulk_work: asyncio.Semaphore
     """A place for an export or an import, each of which holds a connection for long."""
@@ -89,6 +92,9 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
             require_current(connection)
         load_profiles(settings.profiles_dir)
         await asyncio.to_thread(counter(), "The first count loads the vocabulary.")
+        embedder = open_embedder(settings)
+        if settings.embedder != "english" and not settings.embeddings_model:
+            embedder.embed_query("The first query starts to load the model.")
         with Waker(settings.require("redis_url")) as waker, ReadLog(engine) as reads:
             yield Runtime(
                 settings=settings,
@@ -99,6 +105,7 @@ async def open_runtime(settings: Settings) -> AsyncIterator[Runtime]:
                 contexts=ContextCache(),
                 indexes=IndexCache(settings.search_cache_mb * 2**20),
                 histories=HistoryCache(engine),
+                embedder=embedder,
                 disk=DiskWatch(engine, loop_engine.sync_engine),
                 bulk_work=asyncio.Semaphore(BULK_CONNECTIONS),
             )

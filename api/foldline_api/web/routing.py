@@ -1,15 +1,20 @@
 """The routers, dependencies and parameters that the routes share."""
 
+from datetime import date, datetime, time
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Request
+from pydantic import AfterValidator
 
 from foldline_api.runtime.resources import Runtime
 from foldline_api.web.bodies import BoundedRoute
 from foldline_api.web.problems import PROBLEMS
+from foldline_core.errors import InvalidError
 from foldline_core.limits import ID_CHARS, SEQ
+from foldline_core.search.tools import MAX_HITS
 from foldline_core.store.sessions import Address
 
+MAX_QUERY_CHARS = 8_000
 # A session id is one segment of a URL, so it has no slash and no control character.
 ID_PATTERN = r"^[^\x00-\x1f\x7f/]+$"
 # Postgres cannot store NUL in text.
@@ -66,3 +71,34 @@ User = Annotated[
     str,
     Query(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN, description="The `user` in the sessions' policy."),
 ]
+UserInPath = Annotated[
+    str,
+    Path(min_length=1, max_length=ID_CHARS, pattern=TEXT_PATTERN, description="The `user` in the sessions' policy."),
+]
+
+
+def _require_words(q: str) -> str:
+    if not q.strip():
+        raise ValueError("give some words to search for")
+    return q
+
+
+SearchQuery = Annotated[
+    str,
+    Query(max_length=MAX_QUERY_CHARS, description="Keywords, an identifier or a question."),
+    AfterValidator(_require_words),
+]
+Limit = Annotated[int, Query(ge=1, le=MAX_HITS, description="The most hits to return.")]
+
+
+def parse_time(parameter: str, value: str | None, default_time: time) -> datetime | None:
+    """Parse an ISO 8601 date or time. A date with no time gets `default_time`."""
+    if not value:
+        return None
+    try:
+        if len(value) <= len("2025-03-01"):
+            return datetime.combine(date.fromisoformat(value), default_time)
+        return datetime.fromisoformat(value.upper())
+    except ValueError:
+        detail = f"{parameter}: write a day as 2025-03-01, or a time as 2025-03-01T09:30:00Z. In a URL, + is %2B."
+        raise InvalidError("invalid_request", detail) from None

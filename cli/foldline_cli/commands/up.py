@@ -44,7 +44,7 @@ def up(
         parts = Parts(os.environ | variables | flower_url, folder.logs, inherited)
         parts.command("migrate", "migrate").run()
         pool = f"--concurrency={POOL_PROCESSES}"
-        model_options = [] if settings.tier("strong") else [pool]
+        model_options = [] if settings.calls_servers else [pool]
         workers = [
             parts.beating("worker-index", "worker", "--queues=index", pool),
             parts.beating("worker-models", "worker", "--queues=fast,strong", *model_options),

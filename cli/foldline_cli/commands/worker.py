@@ -47,7 +47,7 @@ def worker(
         _serve(["index"], "prefork", concurrency or processes, heartbeat_file)
     elif "index" not in asked:
         # Without a model these jobs are CPU-bound, so they need processes rather than threads.
-        pool, size = ("threads", MODEL_THREADS) if settings.tier("strong") else ("prefork", processes)
+        pool, size = ("threads", MODEL_THREADS) if settings.calls_servers else ("prefork", processes)
         _serve(model_queues, pool, concurrency or size, heartbeat_file)
     else:
         options = {"--concurrency": concurrency, "--heartbeat-file": heartbeat_file}

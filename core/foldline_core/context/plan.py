@@ -69,9 +69,13 @@ class Material(Struct, frozen=True):
 
     @property
     def corrected_turns(self) -> frozenset[int]:
-        """The turns whose own words a correction overrides. Serving them as posted would bring those words back."""
-        quoted = (each.item.note for each in self.corrections if each.item.origin != "heading")
-        return frozenset(note.seq for note in quoted if note.author == LOCAL)
+        return corrected_turns(self.corrections)
+
+
+def corrected_turns(corrections: Sequence[Correction]) -> frozenset[int]:
+    """Return the turns whose own words a correction overrides. Serving them as posted would bring those words back."""
+    quoted = (each.item.note for each in corrections if each.item.origin != "heading")
+    return frozenset(note.seq for note in quoted if note.author == LOCAL)
 
 
 class Kept(Struct, frozen=True, tag=True):
@@ -123,6 +127,8 @@ class Fold(Struct, frozen=True, omit_defaults=True):
     """A checksum of each line of the memory that it serves."""
     corrected: tuple[int, ...] = ()
     """The turns whose words the caller has corrected, which are not to be recalled."""
+    after_inserts: bool = False
+    """Whether the fold has, or follows one that had, an insert. Even a whole history then has another prefix."""
 
     def verbatim_seqs(self) -> list[int]:
         return [seq for item in self.items if isinstance(item, Kept) for seq in range(item.first, item.last + 1)]

@@ -1,11 +1,12 @@
 """Puts a fold and the turns after it together as one provider's messages."""
 
 import itertools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
+from foldline_core.context.inserts import ABOUT_THE_USER, Insert
 from foldline_core.context.media_limits import MediaLoad
 from foldline_core.context.plan import Bridge, Fate, Fold, Kept, Prompt, Shortened
 from foldline_core.language.tokens import FRAMING_TOKENS, Count
@@ -58,24 +59,34 @@ class Assembled(NamedTuple):
 
 
 def serve(
-    prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, style: Style, recalled: str = ""
+    prompt: Prompt,
+    fold: Fold,
+    turns: Mapping[int, Turn],
+    last_seq: int,
+    style: Style,
+    recalled: str = "",
+    inserts: Sequence[Insert] = (),
 ) -> Context:
     """Build the context. It is not checked against any budget.
 
     `turns` must hold, unclipped, the turns that the fold keeps verbatim and all those after it. Any `recalled` text is
     placed as late as possible, so that the messages before it stay cached.
     """
-    served = list(_served(prompt, fold, turns, last_seq, style.count))
+    filled = [each for each in inserts if each.loans]
+    head = [_inserted(each) for each in filled if each.request == ABOUT_THE_USER]
+    head += [Costed(user_text(fold.memory), fold.memory_tokens)] if fold.memory else []
+    later = [each for each in filled if each.request != ABOUT_THE_USER]
+    served = list(_with_inserts(_served(prompt, fold, turns, last_seq, style.count), later))
     start, newest = len(prompt.messages), turns.get(last_seq)
     written, tokens, pending = assemble(
-        [*(Costed(message, 0) for message in prompt.messages), *served],
+        [*(Costed(message, 0) for message in prompt.messages), *head, *served],
         style,
-        marks_at=(start, start + 1) if fold.memory else (start,),
+        marks_at=(start, start + len(head)),
         recalled=recalled,
         ends_in_request=newest is None or newest.kind == "request",
     )
     media = MediaLoad().plus(message for message, tokens in served if tokens >= LOW_DETAIL_TOKENS)
-    spans, tail = coverage(prompt, fold, last_seq), last_group(served[bool(fold.memory) :])
+    spans, tail = coverage(prompt, fold, last_seq), last_group(served)
     return Context(
         written.messages, written.system, prompt.tokens + tokens, spans, pending, tail, written.call_ids, media
     )
@@ -116,27 +127,40 @@ def last_group(costed: Sequence[Costed]) -> Sequence[Costed]:
     return costed[min(start, len(costed) - 1) :]
 
 
-def _served(prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count) -> Iterable[Costed]:
-    """Yield each message after the system prompt, with its tokens."""
+def _served(
+    prompt: Prompt, fold: Fold, turns: Mapping[int, Turn], last_seq: int, count: Count
+) -> Iterator[tuple[int, Costed]]:
+    """Yield each message after the memory, with the first turn that it stands for."""
     # A provider refuses signed thinking if anything before it has changed since it was signed.
-    stale_through = max(0 if fold.whole else fold.at_seq, prompt.since)
+    stale_through = max(0 if fold.whole and not fold.after_inserts else fold.at_seq, prompt.since)
     if prompt.queried_at:
         # The reply after that turn was signed behind recalled text, which no later context has.
         reply = itertools.takewhile(
             lambda seq: seq in turns and turns[seq].kind == "reply", itertools.count(prompt.queried_at + 1)
         )
         stale_through = max(stale_through, prompt.queried_at, *reply)
-    if fold.memory:
-        yield Costed(user_text(fold.memory), fold.memory_tokens)
     for item in (*fold.items, Kept(fold.at_seq + 1, last_seq)):
         if isinstance(item, Kept):
             for seq in range(max(item.first, prompt.turns + 1), item.last + 1):
                 turn = without_signed_thinking(turns[seq], count) if seq <= stale_through else turns[seq]
-                yield behind_memory(turn.message, turn.tokens, fold)
+                yield seq, behind_memory(turn.message, turn.tokens, fold)
         elif isinstance(item, Shortened):
-            yield behind_memory(read_message(item.raw, item.format), item.tokens, fold)
+            yield item.seq, behind_memory(read_message(item.raw, item.format), item.tokens, fold)
         else:
-            yield Costed(user_text(item.text), item.tokens)
+            yield item.first, Costed(user_text(item.text), item.tokens)
+
+
+def _with_inserts(served: Iterable[tuple[int, Costed]], inserts: Sequence[Insert]) -> Iterator[Costed]:
+    waiting = sorted(inserts, key=lambda each: (each.after, each.request), reverse=True)
+    for seq, message in served:
+        while waiting and waiting[-1].after < seq:
+            yield _inserted(waiting.pop())
+        yield message
+    yield from map(_inserted, reversed(waiting))
+
+
+def _inserted(insert: Insert) -> Costed:
+    return Costed(user_text(insert.text), insert.tokens)
 
 
 def behind_memory(message: Message, tokens: int, fold: Fold) -> Costed:

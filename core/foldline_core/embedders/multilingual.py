@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import structlog
@@ -43,7 +44,8 @@ class Multilingual:
 
     def embed_query(self, text: str) -> Vectors | None:
         if self._model:
-            return self._query(text)
+            vector: Vectors = self._query(text)
+            return vector
         if time.monotonic() > self._next_try and not self._loading.locked():
             self._next_try = time.monotonic() + RETRY_SECONDS
             threading.Thread(target=self._load_quietly, name="embedder", daemon=True).start()
@@ -72,7 +74,7 @@ class Multilingual:
 class _Bert:
     def __init__(self, tokenizer: Path, weights: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
-        self._file = safe_open(weights, "np")
+        self._file: Any = safe_open(weights, "np")
         # The word table is four fifths of the model. It stays in the mapped file, and is read a row at a time.
         self._words = self._file.get_slice(_WORDS)
         self._weights = {name: self._file.get_tensor(name) for name in set(self._file.keys()) - {_WORDS}}

@@ -108,6 +108,9 @@ class Trace:
         keeps_text = note == correction.item.note and not self.is_told_by(correction.text)
         return Correction(replace(correction.item, note=note), correction.text if keeps_text else "")
 
+    def keeps(self, note: Note) -> bool:
+        return self._note(note) == note
+
     def _notes(self, notes: Iterable[Note]) -> tuple[Note, ...]:
         return tuple(filter(None, map(self._note, notes)))
 

@@ -18,7 +18,7 @@ URGENT, ORDINARY = 0, 1
 PRIORITY_SEPARATOR = ":"
 # Index jobs are batched, since a small one costs little more than its message. Other jobs wait for a model, so each
 # needs its own task.
-SESSIONS_PER_TASK: dict[JobKind, int] = {JobKind.INDEX: 16}
+SESSIONS_PER_TASK: dict[JobKind, int] = {JobKind.INDEX: 16, JobKind.REMEMBER: 16}
 
 log = structlog.get_logger("foldline.broker")
 

@@ -11,9 +11,22 @@ class JobKind(StrEnum):
     SUMMARIZE = "fold"
     ARCHIVE = "archive"
     AUDIT = "audit"
+    REMEMBER = "remember"
+    CONSOLIDATE = "consolidate"
+    EMBED = "embed"
+    KNOWLEDGE = "knowledge"
 
 
-QUEUES = {JobKind.INDEX: "index", JobKind.SUMMARIZE: "fast", JobKind.ARCHIVE: "strong", JobKind.AUDIT: "strong"}
+QUEUES = {
+    JobKind.INDEX: "index",
+    JobKind.SUMMARIZE: "fast",
+    JobKind.ARCHIVE: "strong",
+    JobKind.AUDIT: "strong",
+    JobKind.REMEMBER: "index",
+    JobKind.CONSOLIDATE: "strong",
+    JobKind.EMBED: "strong",
+    JobKind.KNOWLEDGE: "strong",
+}
 
 
 class Wake(NamedTuple):

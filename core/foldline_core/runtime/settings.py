@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from foldline_core.errors import InvalidError
 from foldline_core.limits import MAX_BUDGET
+from foldline_core.policy import Policy
 
 TierName = Literal["fast", "strong"]
 
@@ -124,6 +125,10 @@ class Settings(BaseSettings):
         le=MAX_BUDGET,
         description="The most tokens of history that the proxy forwards, on top of the system prompt and the tools. "
         "The header `X-Foldline-Budget` overrides it.",
+    )
+    proxy_policy: Policy = Field(
+        Policy(),
+        description='A JSON object of policy fields for the proxy\'s sessions, such as `{"remember": true}`.',
     )
     proxy_wait_seconds: float = Field(
         3, gt=0, description="How long the proxy waits for a context before it forwards the request unchanged."
@@ -240,6 +245,11 @@ class Settings(BaseSettings):
     @property
     def upstream_urls(self) -> dict[str, str]:
         return BUILT_IN_UPSTREAMS | self.upstreams
+
+    @property
+    def calls_servers(self) -> bool:
+        """Whether the jobs of the model queues mostly wait for servers, and so need many threads."""
+        return bool(self.tier("strong") or self.embeddings_model)
 
     def tier(self, name: TierName) -> Tier | None:
         """The model for this tier, or None if there is none. Without a strong model, the fast one does both tiers."""

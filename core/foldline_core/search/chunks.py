@@ -29,7 +29,7 @@ ROLE_OF_KIND: dict[Kind, Role] = {"system": "system", "request": "user", "reply"
 _RECALL_TOOLS = ("foldline_search", "foldline_expand")
 _RECALL_ANSWER = re.compile(
     r'\{"hits": ?\[\{"seq": ?\d+, ?(?:"score": ?[\d.]+, ?)?"role": ?"'
-    r'|\{"seq": ?\d+, ?"role": ?"\w+", ?"(?:text|lines)":'
+    r'|\{"seq": ?\d+, ?"role": ?"\w+", ?"(?:text|lines)":|\{"recalled": ?\['
 )
 _JSON_START = re.compile(r'\s*(?:\[\s*)*[{"]')
 _JSON_ESCAPE = re.compile(r'(?:\\u[0-9a-fA-F]{4})++|\\[nrt"/\\]')

@@ -39,7 +39,7 @@ def pack(passages: Sequence[Passage], weights: Mapping[str, float], allowance: i
         if room < MIN_LINE_TOKENS:
             break
         day = _day(passage)
-        if (said := (_label(passage), day, passage.text)) in seen:
+        if (said := (label(passage), day, passage.text)) in seen:
             continue
         seen.add(said)
         heading = 0 if day in days else count(_day_line(day)) + 1
@@ -77,11 +77,15 @@ def _turn_lines(passages: Sequence[Passage]) -> str:
         for previous, passage in zip([first, *passages], passages, strict=False)
     )
     text = mark_cuts(text, before=first.number > 0, after=not passages[-1].last)
-    # Indent quoted lines, so that none can be mistaken for a heading or another turn.
-    return f"#{first.seq} {_label(first)}: " + "\n  ".join(filter(str.strip, text.splitlines()))
+    return f"#{first.seq} {label(first)}: {quoted(text)}"
 
 
-def _label(passage: Passage) -> str:
+def quoted(text: str) -> str:
+    """Indent all but the first line, so that none can be mistaken for a heading or for another source."""
+    return "\n  ".join(filter(str.strip, text.splitlines()))
+
+
+def label(passage: Passage) -> str:
     name = _NOT_IN_A_NAME.sub("", passage.speaker).strip()
     return f"tool {name}".strip() if passage.role == "tool" else name or passage.role
 

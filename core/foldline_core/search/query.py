@@ -42,12 +42,7 @@ class Query(Struct, frozen=True):
 
 def read_query(text: str, speakers: Iterable[str], embedder: Embedder = ENGLISH) -> Query:
     """Parse a query. `speakers` are the names in the conversation. Only the two ends of a very long query are read."""
-    if len(text) > MAX_QUERY_CHARS:
-        text = text[: MAX_QUERY_CHARS // 2] + ELLIPSIS + text[-MAX_QUERY_CHARS // 2 :]
-    found = list(dict.fromkeys(search_terms(_QUESTION_WORDS.sub(" ", text))))
-    if len(found) > MAX_QUERY_TERMS:
-        found = found[: MAX_QUERY_TERMS // 2] + found[-MAX_QUERY_TERMS // 2 :]
-    weights = {term: CHARACTER_WEIGHT if len(term) == 1 else 1.0 for term in found}
+    text, weights = _ends(text), query_terms(text)
     named = {speaker: held for speaker in speakers if (held := weights.keys() & terms(speaker))}
     names = set().union(*named.values())
     weights.update(dict.fromkeys(names, NAME_WEIGHT))
@@ -64,6 +59,18 @@ def read_query(text: str, speakers: Iterable[str], embedder: Embedder = ENGLISH)
         role=_role_asked_about(text),
         asks="question" in cues_in(text),
     )
+
+
+def query_terms(text: str) -> dict[str, float]:
+    found = list(dict.fromkeys(search_terms(_QUESTION_WORDS.sub(" ", _ends(text)))))
+    if len(found) > MAX_QUERY_TERMS:
+        found = found[: MAX_QUERY_TERMS // 2] + found[-MAX_QUERY_TERMS // 2 :]
+    return {term: CHARACTER_WEIGHT if len(term) == 1 else 1.0 for term in found}
+
+
+def _ends(text: str) -> str:
+    half = MAX_QUERY_CHARS // 2
+    return text if len(text) <= MAX_QUERY_CHARS else text[:half] + ELLIPSIS + text[-half:]
 
 
 def _role_asked_about(text: str) -> Role | None:

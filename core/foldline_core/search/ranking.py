@@ -17,6 +17,7 @@ from foldline_core.search.dates import closeness
 from foldline_core.search.embedding import ENGLISH, Embedder
 from foldline_core.search.index import ROLES, Index, seconds
 from foldline_core.search.query import Query, read_query
+from foldline_core.search.relevance import above_floor, rarity, relevance
 
 Scores = NDArray[np.float64]
 
@@ -59,6 +60,7 @@ class Filters(Struct, frozen=True):
     since: datetime | None = None
     until: datetime | None = None
     skip: Collection[int] = ()
+    """Turns to leave out of the last index, which is the most important one."""
 
 
 class Match(NamedTuple):
@@ -67,6 +69,7 @@ class Match(NamedTuple):
     seq: int
     number: int
     score: float
+    relevance: float
 
 
 class Ranking(NamedTuple):
@@ -87,10 +90,10 @@ def rank(
     # Leave a gap between conversations, so that a match in one does not raise the scores of the next.
     places = np.arange(len(rows)) + (sources + 1) * _GAP
     query = read_query(text, {speaker for index in indexes for speaker in index.speakers}, embedder)
-    allowed = _allowed(rows, filters)
+    allowed = _allowed(rows, filters, is_last=sources == len(indexes) - 1)
 
-    own, nearby, weights = _term_scores(indexes, rows["length"], places, query)
-    cosines = np.concatenate([index.cosines(query.vector) for index in indexes])
+    own, nearby, weights, matched, asked = _term_scores(indexes, rows["length"], places, query)
+    cosines = above_floor(np.concatenate([index.cosines(query.vector) for index in indexes]))
     meaning = np.zeros(places[-1] + 1)
     meaning[places] = query.trust * _prominence(cosines)
     dated = closeness(query.text, rows["time"])
@@ -110,7 +113,8 @@ def rank(
         turn = int(sources[row]), int(rows["seq"][row])
         taken[turn] = taken.get(turn, 0) + 1
         if taken[turn] <= per_turn:
-            matches.append(Match(*turn, int(rows["number"][row]), float(scores[row])))
+            likely = relevance(float(matched[row]), asked, len(rows), float(cosines[row]), query)
+            matches.append(Match(*turn, int(rows["number"][row]), float(scores[row]), likely))
             if len(matches) == limit:
                 break
     return Ranking(matches, weights)
@@ -131,10 +135,20 @@ def _best_first(rows: NDArray[np.intp], scores: Scores, likely_needed: int) -> I
         yield from rows[part][np.argsort(own[part], kind="stable")[::-1]]
 
 
+class _TermScores(NamedTuple):
+    own: Scores
+    """Each chunk's own BM25."""
+    nearby: Scores
+    """Its BM25 with each term taken from its best neighbour."""
+    weights: dict[str, float]
+    matched: Scores
+    """The total rarity of the query's terms that it has, out of `asked`."""
+    asked: float
+
+
 def _term_scores(
     indexes: Sequence[Index], lengths: NDArray[np.int32], places: NDArray[Any], query: Query
-) -> tuple[Scores, Scores, dict[str, float]]:
-    """Return each chunk's own BM25, its BM25 with each term taken from its best neighbour, and each term's weight."""
+) -> _TermScores:
     hashes = hash_terms(query.weights)
     # A lookup on the low 16 bits of each hash rules out nearly every other term in one pass.
     wanted = np.zeros(1 << 16, dtype=bool)
@@ -145,17 +159,21 @@ def _term_scores(
 
     damping = BM25_K1 * (1 - BM25_B + BM25_B * np.minimum(lengths / (lengths.mean() or 1), MAX_LENGTH))
     own, nearby, weights = np.zeros(len(lengths)), np.zeros(places[-1] + _GAP + 1), {}
+    matched, asked = np.zeros(len(lengths)), 0.0
     for (term, weight), hashed in zip(query.weights.items(), hashes, strict=True):
         rows, counts = _runs(likely_rows[likely_hashes == hashed])
         weights[term] = weight * float(np.log1p((len(lengths) - len(rows) + 0.5) / (len(rows) + 0.5)))
+        rare = weight * rarity(len(rows), len(lengths))
+        asked += rare
         if not len(rows):
             continue
+        matched[rows] += rare
         scores = weights[term] * counts * (BM25_K1 + 1) / (counts + damping[rows])
         own[rows] += scores
         best = np.zeros_like(nearby)
         np.maximum.at(best, np.add.outer(places[rows], _OFFSETS).ravel(), np.outer(scores, _SHARES).ravel())
         nearby += best
-    return own, nearby[places], weights
+    return _TermScores(own, nearby[places], weights, matched, asked)
 
 
 def _runs(ordered: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -170,7 +188,7 @@ def _prominence(cosines: NDArray[np.float32]) -> NDArray[Any]:
     if not len(known):
         return cosines
     deviations = (cosines - float(known.mean())) / (float(known.std()) + 1e-6)
-    return (deviations / FULL_MEANING_DEVIATIONS).clip(0, 1) * (cosines != 0)
+    return np.where(cosines != 0, (deviations / FULL_MEANING_DEVIATIONS).clip(0, 1), 0)
 
 
 def _speaker_factors(indexes: Sequence[Index], roles: NDArray[np.int8], query: Query) -> Scores:
@@ -183,8 +201,8 @@ def _speaker_factors(indexes: Sequence[Index], roles: NDArray[np.int8], query: Q
     return np.where(roles == (ROLES.index(query.role) if query.role else -1), ROLE_FACTOR, 1.0)
 
 
-def _allowed(rows: NDArray[Any], filters: Filters) -> NDArray[np.bool_]:
-    allowed = np.isin(rows["seq"], list(filters.skip), invert=True) if filters.skip else np.ones(len(rows), dtype=bool)
+def _allowed(rows: NDArray[Any], filters: Filters, *, is_last: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    allowed = ~(is_last & np.isin(rows["seq"], list(filters.skip))) if filters.skip else np.ones(len(rows), dtype=bool)
     if filters.roles:
         allowed &= np.isin(rows["role"], [ROLES.index(role) for role in filters.roles])
     if filters.first is not None:

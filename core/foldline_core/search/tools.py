@@ -1,12 +1,13 @@
 """The tools that let an agent reach past its own context. Their arguments are named as the routes name them."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from foldline_core.messages.formats import CODECS
 from foldline_core.messages.view import Format, Raw
 from foldline_core.search.index import ROLES
 
 MAX_HITS = 100
+Scope = Literal["conversations", "notes", "graph", "knowledge"]
 
 
 class Tool(NamedTuple):
@@ -34,6 +35,11 @@ TOOLS = (
         {
             "role": _text("Only what this role said or returned.", enum=list(ROLES)),
             "limit": _number("The most passages to give.", maximum=MAX_HITS),
+            "scope": _text(
+                "Search elsewhere instead: this user's other conversations, the notes on them, the graph of the things "
+                "that q names, or the knowledge bases.",
+                enum=list(get_args(Scope)),
+            ),
         },
     ),
     Tool(

@@ -19,10 +19,9 @@ from foldline_core.limits import BRANCHES_PER_SESSION
 from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.store import jobs, pins, prompts, rewind, sessions, tables, turns
 from foldline_core.store.copying import copy_rows
-from foldline_core.store.sessions import Address, Session
+from foldline_core.store.sessions import NO_TENANT, Address, Session
 from foldline_core.store.tables import audited_spans, audits, branches, corrections, facts, topics, versions
 
-NO_TENANT = ""
 ID_BYTES = 6
 
 

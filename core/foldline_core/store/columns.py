@@ -5,6 +5,9 @@ from typing import Any
 import msgspec
 from sqlalchemy import BigInteger, Column, DateTime, Dialect, ForeignKey, Integer, Text, TypeDecorator, func
 
+SMALL_PENDING_LIST = {"gin_pending_list_limit": 256}
+"""For a GIN index, in kilobytes. Each lookup scans all the entries that are not merged into the index yet."""
+
 
 class JsonText(TypeDecorator[Any]):
     """A value of the type `shape`, stored as JSON text, because `jsonb` would reorder keys and refuse NUL."""

@@ -1,7 +1,9 @@
 """The caller's corrections of the memory. `memory/corrections.py` applies them."""
 
-from sqlalchemy import Connection, bindparam, func, literal, select
-from sqlalchemy.dialects.postgresql import insert
+from collections.abc import Sequence
+
+from sqlalchemy import BigInteger, Connection, any_, bindparam, func, literal, select
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from foldline_core.errors import InvalidError
 from foldline_core.limits import CORRECTIONS_PER_SESSION, SEQ
@@ -13,11 +15,21 @@ _CURRENT = (
     .where(corrections.c.session == bindparam("pk"), corrections.c.seq <= bindparam("through"))
     .order_by(corrections.c.seq, corrections.c.item)
 )
+_OF_SESSIONS = select(*corrections.c["session", "correction"]).where(
+    corrections.c.session == any_(bindparam("pks", type_=ARRAY(BigInteger)))
+)
 
 
 def current(connection: Connection, pk: int, through: int = SEQ) -> list[Correction]:
     """Return the corrections of the lines about turns up to `through`, in turn order."""
     return list(connection.scalars(_CURRENT, {"pk": pk, "through": through}))
+
+
+def of_sessions(connection: Connection, pks: Sequence[int]) -> dict[int, list[Correction]]:
+    found: dict[int, list[Correction]] = {}
+    for pk, correction in connection.execute(_OF_SESSIONS, {"pks": list(pks)}):
+        found.setdefault(pk, []).append(correction)
+    return found
 
 
 def carry_over(connection: Connection, pk: int, span: range) -> bool:

@@ -59,6 +59,8 @@ def _engine_options(url: URL, connections: int, **settings: object) -> dict[str,
         "jit": "off",
         # Plans are cached, and a sequential scan that was planned for a small table is very slow once it grows.
         "enable_seqscan": "off",
+        # A search in one knowledge base goes on until it has enough passages. pgvector ignores this before 0.8.
+        "hnsw.iterative_scan": "relaxed_order",
         **settings,
     }
     options = [*(f"-c {name}={value}" for name, value in settings.items()), *url.normalized_query.get("options", ())]

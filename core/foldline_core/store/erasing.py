@@ -20,7 +20,7 @@ from foldline_core.messages.intake import ending_of, measure
 from foldline_core.messages.view import Message
 from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.search.chunks import hash_terms, written_parts
-from foldline_core.store import branches, erasures, jobs, search, sessions, tables, turns
+from foldline_core.store import branches, erasures, graph, inserts, jobs, search, sessions, tables, turns, user_notes
 from foldline_core.store.prompts import Replacement
 from foldline_core.store.sessions import Session
 from foldline_core.store.turns import Original
@@ -49,6 +49,7 @@ def erase(connection: Connection, session: Session, seq: int) -> Erased:
     trace = _trace(connection, pk, original, telling=_telling_terms(connection, pk, original))
     new = _replace_turn(connection, session, pk, original)
     removed_pins = _clean_derived_rows(connection, pk, trace)
+    _clean_long_term(connection, pk, trace)
     connection.execute(delete(tables.folds).where(tables.folds.c.session == pk, tables.folds.c.at_seq >= seq))
     (end,) = turns.outline(connection, pk, session.last_seq, session.last_seq)
     session = sessions.end_folds(
@@ -59,6 +60,7 @@ def erase(connection: Connection, session: Session, seq: int) -> Erased:
         ending=ending_of(new, original.kind) if seq == session.last_seq else session.ending,
         last_erased=max(session.last_erased, seq),
         erased_at=session.last_seq,
+        consolidated_through=min(session.consolidated_through, trace.group.start - 1),
     )
     # A message that says nothing of its own, such as "yes", may well be sent again in another place.
     if (trace.telling and len(_text(message)) >= DISTINCTIVE_CHARS) or seq <= session.prompt_turns:
@@ -183,6 +185,16 @@ def _clean_derived_rows(connection: Connection, pk: int, trace: Trace) -> list[s
     _clean_corrections(connection, pk, trace)
     removed = _rewrite(connection, pins, pk, ~pins.c.removed, pin)
     return [f"p{number}" for _, number in removed]
+
+
+def _clean_long_term(connection: Connection, pk: int, trace: Trace) -> None:
+    """Take the turn out of its user's notes and graph, and out of every context that has recalled from its session."""
+    notes = (note for note, _ in user_notes.of_session(connection, pk))
+    told = [note.id for note in notes if not trace.keeps(note.item.note) or trace.is_told_by(note.text)]
+    user_notes.remove(connection, pk, told)
+    stated = graph.of_session(connection, pk)
+    graph.remove(connection, pk, [key for fact, key in stated.items() if not trace.clean_facts([fact])])
+    inserts.call_in(connection, pk)
 
 
 def _clean_corrections(connection: Connection, pk: int, trace: Trace) -> None:

@@ -10,6 +10,7 @@ from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.store import jobs, sessions, tables, turns
 from foldline_core.store.audits import sound_through
 from foldline_core.store.copying import copy_rows
+from foldline_core.store.long_term_tables import inserts, loans
 from foldline_core.store.sessions import Address, Session
 from foldline_core.store.tables import (
     audited_spans,
@@ -62,6 +63,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
     for table, within in (
         *rows_from(pk, first),
         (folds, folds.c.at_seq > last),
+        (inserts, inserts.c.at_seq > last),
         (receipts, receipts.c.last_seq > last),
     ):
         connection.execute(delete(table).where(table.c.session == pk, within))
@@ -88,6 +90,7 @@ def rewind(connection: Connection, session: Session, first: int) -> list[Wake]:
         audited_through=min(audited_through, head["through_seq"]),
         erased_at=min(session.erased_at, last),
         queried_at=min(session.queried_at, last),
+        consolidated_through=min(session.consolidated_through, last),
     )
     return jobs.owe(connection, pk, JobKind.INDEX)
 
@@ -132,10 +135,10 @@ def fork(connection: Connection, source: Session, target: Address, through: int)
     for table, later in rows_from(source.pk, through + 1):
         # The rewind below reads the later topics and audits, to see what has to be done again, before it deletes them.
         copy_rows(connection, table, source.pk, copy.pk, None if table in (topics, audits) else ~later)
-    for table in (prompts, erasures, folds):
+    for table in (prompts, erasures, folds, inserts, loans):
         copy_rows(connection, table, source.pk, copy.pk)
     not_copied = ("pk", "tenant", "id", "indexed_through", "last_error", "error_source", "created_at", "active_at")
     columns = {name: value for name, value in source._asdict().items() if name not in not_copied}
-    copy = sessions.change(connection, copy.pk, **columns)
+    copy = sessions.change(connection, copy.pk, **columns | {"consolidated_through": 0})
     # The copied counters still describe the whole source session. A rewind moves them back to `through`.
     return rewind(connection, copy, through + 1) or jobs.owe(connection, copy.pk, JobKind.INDEX)

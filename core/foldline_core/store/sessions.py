@@ -9,6 +9,7 @@ The row's locks order all other writes to the session. From the weakest to the s
 """
 
 import json
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -20,6 +21,9 @@ from foldline_core.errors import Failure, NotFoundError
 from foldline_core.messages.view import Format, GroupEnding
 from foldline_core.policy import Policy
 from foldline_core.store.tables import sessions
+
+NO_TENANT = ""
+"""The tenant of a *holder*: a row that is no conversation, but has the rows of a branch or of a knowledge base."""
 
 
 class Address(NamedTuple):
@@ -65,6 +69,9 @@ class Session(NamedTuple):
     parent_id: str | None
     branch_of: int | None
     queried_at: int
+    stale_from: int
+    consolidated_through: int
+    embedder: str
 
     @property
     def policy(self) -> Policy:
@@ -110,6 +117,10 @@ def get(connection: Connection, address: Address) -> Session:
 def by_pk(connection: Connection, pk: int) -> Session | None:
     row = connection.execute(_BY_PK, {"pk": pk}).first()
     return Session._make(row) if row else None
+
+
+def by_pks(connection: Connection, pks: Collection[int]) -> list[Session]:
+    return list(map(Session._make, connection.execute(select(sessions).where(sessions.c.pk.in_(pks)))))
 
 
 def reread(connection: Connection, pk: int) -> Session:
@@ -190,7 +201,7 @@ def remove_user(connection: Connection, tenant: str, user: str) -> list[int]:
 
 def remove_idle(connection: Connection, idle: timedelta, limit: int) -> int:
     """Delete up to `limit` sessions that have been inactive for longer than `idle`, and return how many."""
-    is_idle = (sessions.c.active_at < func.now() - idle, sessions.c.branch_of.is_(None))
+    is_idle = (sessions.c.active_at < func.now() - idle, sessions.c.tenant != NO_TENANT)
     stale = select(sessions.c.pk).where(*is_idle).limit(limit)
     chosen = connection.scalars(stale.with_for_update(skip_locked=True)).all()
     return connection.execute(delete(sessions).where(sessions.c.pk.in_(chosen))).rowcount

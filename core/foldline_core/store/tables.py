@@ -1,4 +1,4 @@
-"""The declarations of all tables.
+"""The declarations of the tables that hold sessions. `long_term_tables.py` has those that outlast one.
 
 Every row that belongs to a session cascades from its row in `sessions`, so deleting that row removes them all. The
 column comments are stored in Postgres too, so changing one needs a migration.
@@ -25,14 +25,14 @@ from sqlalchemy import (
     UniqueConstraint,
     text,
 )
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from foldline_core.digests.digest import Digest
 from foldline_core.memory.audited_spans import AuditedSpan
 from foldline_core.memory.corrections import Correction
 from foldline_core.memory.findings import Finding
 from foldline_core.memory.snapshot import Fact, Memory
-from foldline_core.search.embedding import DIMENSIONS
-from foldline_core.store.columns import JsonText, counter_column, session_key, time_column
+from foldline_core.store.columns import SMALL_PENDING_LIST, JsonText, counter_column, session_key, time_column
 
 metadata = MetaData(
     naming_convention={
@@ -87,10 +87,20 @@ sessions = Table(
         comment="For a branch's holder, the row that has the earlier turns",
     ),
     counter_column("queried_at", "The newest turn when a read last recalled for a query"),
+    counter_column("stale_from", "The first turn whose chunks may need a new embedding or new user keys, or 0"),
+    counter_column("consolidated_through", "How far the strong tier has consolidated the notes on the user"),
+    Column(
+        "embedder",
+        Text(collation="C"),
+        nullable=False,
+        server_default="",
+        index=True,
+        comment="The embedder that its chunks have, or are being given",
+    ),
     Index(None, "branch_of", postgresql_where=text("branch_of IS NOT NULL")),
     Index(None, "tenant", "parent_id", postgresql_where=text("parent_id IS NOT NULL")),
     UniqueConstraint("tenant", "id"),
-    Index(None, "tenant", "user_id", postgresql_where=text("user_id IS NOT NULL")),
+    Index(None, "tenant", "user_id", "pk", postgresql_where=text("user_id IS NOT NULL")),
     CheckConstraint("through_seq <= last_seq AND indexed_through <= last_seq", name="work_stays_behind_the_turns"),
 )
 
@@ -352,7 +362,15 @@ chunks = Table(
     Column("text", Text, nullable=False, comment="With secrets masked"),
     Column("terms", LargeBinary, nullable=False, comment="The CRC-32 of each term"),
     Column("embedder", Text, nullable=False),
-    Column("embedding", HALFVEC(DIMENSIONS), nullable=False),
+    Column("embedding", HALFVEC(), nullable=False),
+    Column("user_keys", ARRAY(Integer), comment="Its terms in its user's inverted index"),
+    Index(
+        None,
+        "user_keys",
+        postgresql_using="gin",
+        postgresql_with=SMALL_PENDING_LIST,
+        postgresql_where=text("user_keys IS NOT NULL"),
+    ),
     ForeignKeyConstraint(["session", "seq"], ["turns.session", "turns.seq"], ondelete="CASCADE"),
 )
 

@@ -155,6 +155,12 @@ def _of_kind_query(kind: Kind, newest: bool) -> Select[Any]:
     )
 
 
+def times(connection: Connection, pk: int, seqs: Collection[int]) -> dict[int, datetime]:
+    """Return when each of these turns was said, or if its message does not tell, when it was posted."""
+    query = select(turns.c.seq, func.coalesce(turns.c.created_at, turns.c.posted_at)).where(_IN_SESSION, _LISTED)
+    return dict(connection.execute(query, {"session": pk, "seqs": list(seqs)}).tuples().all()) if seqs else {}
+
+
 def lasting(connection: Connection, pk: int, first: int, last: int, *, limit: int) -> list[int]:
     """Return the newest of the turns from `first` to `last` that hold a provider's state."""
     return list(connection.scalars(_LASTING, {"session": pk, "first": first, "last": last, "most": limit}))

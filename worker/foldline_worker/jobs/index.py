@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
+from sqlalchemy import Connection
+
 from foldline_core.digests.digest import Digest
 from foldline_core.digests.make import make_digest
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Call, Result, Text
 from foldline_core.runtime.job_kinds import JobKind
 from foldline_core.search.chunks import prepare_chunks
-from foldline_core.store import corrections, search, sessions, topics, turns
+from foldline_core.search.embedding import ENGLISH
+from foldline_core.store import corrections, jobs, reindexing, search, sessions, topics, turns
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.topics import Start
+from foldline_worker.jobs.remember import MID_WORK_PAUSE
 from foldline_worker.runtime.runner import DONE, MORE, Next, Work
 from foldline_worker.scheduling import triggers
 from foldline_worker.scheduling.spans import next_span
@@ -55,17 +59,30 @@ def step(work: Work) -> Next:
         if (now.indexed_through, now.topics_through) != (session.indexed_through, session.topics_through):
             raise OvertakenError
         turns.add_digests(connection, session.pk, digests)
-        search.insert_chunks(connection, session.pk, chunks)
+        search.insert_chunks(connection, session, chunks)
         topics.add(connection, session.pk, starts)
         if session.epoch and corrections.carry_over(connection, session.pk, span):
             sessions.end_folds(connection, session.pk)
         now = sessions.change(
             connection, session.pk, indexed_through=last, topics_through=max(judged.stop - 1, now.topics_through)
         )
+        if first == 1:
+            now = sessions.change(connection, session.pk, embedder=work.embedder.name)
+        if chunks and (work.embedder is not ENGLISH or now.user_id != session.user_id):
+            work.wakes += reindexing.mark_stale(connection, now, first)
+        if now.user_id and last == session.last_seq:
+            _owe_remembering(work, connection, new)
         compacting = now.compact_through == now.last_seq == last
         if compacting or triggers.summary_is_owed(connection, now, work.brief):
             work.owe(connection, JobKind.SUMMARIZE)
     return MORE if last < session.last_seq else DONE
+
+
+def _owe_remembering(work: Work, connection: Connection, new: Sequence[Turn]) -> None:
+    if new and all(turn.kind != "request" and (turn.message.calls or turn.kind == "output") for turn in new):
+        jobs.defer(connection, work.session.pk, JobKind.REMEMBER, MID_WORK_PAUSE)
+    else:
+        work.owe(connection, JobKind.REMEMBER)
 
 
 def digests_of(seen: Sequence[Turn], first: int) -> Iterator[tuple[int, dict[int, Digest]]]:

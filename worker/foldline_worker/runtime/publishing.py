@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from foldline_core.memory.render import whole_text
 from foldline_core.memory.snapshot import LOCAL, Fact, Memory
+from foldline_core.runtime.job_kinds import JobKind
 from foldline_core.store import sessions, versions
 from foldline_core.store.sessions import OvertakenError, Session
 from foldline_core.store.versions import Draft, VersionKind
@@ -51,6 +52,8 @@ def publish(
             if draft and now.version != head.version:
                 continue
             then(connection, now, versions.publish(connection, now, draft).versions_made if draft else 0)
+            if draft and now.user_id:
+                work.owe(connection, JobKind.REMEMBER)
             return
     raise OvertakenError
 

@@ -10,11 +10,13 @@ from celery import Celery
 from sqlalchemy import Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
+from foldline_core.embedders import open_embedder
 from foldline_core.errors import Failure, FoldlineError
 from foldline_core.profiles import find_profile
 from foldline_core.runtime.broker import send_all
 from foldline_core.runtime.job_kinds import JobKind, Wake
 from foldline_core.runtime.settings import Settings
+from foldline_core.search.embedding import ENGLISH, Embedder
 from foldline_core.store import jobs, sessions
 from foldline_core.store.database import open_engine, without_transaction
 from foldline_core.store.jobs import Claim
@@ -26,6 +28,8 @@ from foldline_worker.summarizers.brief import Brief
 CONNECTIONS = 8
 TASK_SECONDS = 0.5
 """After this long, the other sessions of a task go back to the queue, where a free worker may find them."""
+# How many texts one step embeds: with the built-in embedder, and with a model that takes tens of milliseconds for each.
+QUICK_EMBEDDINGS, SLOW_EMBEDDINGS = 300, 32
 SUSPECT_ATTEMPT = 3
 """A job that is claimed this many times without ending is reported as one that may be killing its workers."""
 
@@ -40,7 +44,12 @@ class Work:
     settings: Settings
     session: Session
     brief: Brief
+    embedder: Embedder
     wakes: list[Wake] = field(default_factory=list)
+
+    @property
+    def embeddings_per_step(self) -> int:
+        return QUICK_EMBEDDINGS if self.embedder is ENGLISH else SLOW_EMBEDDINGS
 
     def connect(self) -> Connection:
         """Return a connection for statements that need no transaction."""
@@ -78,6 +87,7 @@ class Runner:
             # A worker that froze with a session's row locked would hold up that session's requests.
             idle_in_transaction_session_timeout=round(settings.lease_seconds * 1000 / 2),
         )
+        self.embedder = open_embedder(settings)
         self._leases = Leases(self.engine, timedelta(seconds=settings.lease_seconds))
 
     def run(self, kind: JobKind, keys: Sequence[int], step: Step) -> None:
@@ -115,7 +125,7 @@ class Runner:
         started = time.monotonic()
         profile = find_profile(session.policy.profile, self._settings.profiles_dir)
         brief = Brief(session.policy, profile)
-        work = Work(self.engine, self._settings, session, brief)
+        work = Work(self.engine, self._settings, session, brief, self.embedder)
         try:
             outcome = step(work)
         except Exception as error:

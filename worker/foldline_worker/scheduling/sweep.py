@@ -1,6 +1,6 @@
 """The periodic sweep, which wakes jobs whose wake-up was lost or whose worker died, and removes what has expired.
 
-It is safe to run two at once.
+It also starts the re-indexing after a change of embedder. It is safe to run two at once.
 """
 
 import time
@@ -16,7 +16,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from foldline_core.runtime.broker import SOCKET_SECONDS, longest_wait, send_all
 from foldline_core.runtime.job_kinds import QUEUES
 from foldline_core.runtime.settings import Settings
-from foldline_core.store import branches, jobs, sessions
+from foldline_core.store import branches, jobs, reindexing, sessions
 from foldline_core.store.database import without_transaction
 
 WAKES_PER_QUEUE = 2_000
@@ -28,9 +28,12 @@ REMOVAL_SHARE = 0.2
 log = structlog.get_logger("foldline.sweep")
 
 
-def sweep(engine: Engine, settings: Settings, broker: Celery) -> None:
+def sweep(engine: Engine, settings: Settings, broker: Celery, embedder: str) -> None:
     try:
         _wake_overdue(engine, settings, broker)
+        with engine.begin() as connection:
+            wakes = reindexing.start_more(connection, embedder)
+        send_all(broker, wakes)
         deadline = time.monotonic() + settings.sweep_seconds * REMOVAL_SHARE
         _remove(engine, "expired branches", branches.remove_expired, deadline)
         if settings.retention_days:
