@@ -16,6 +16,7 @@ from foldline_cli.commands import (
     flower,
     import_,
     keys,
+    knowledge,
     mcp,
     memory,
     migrate,
@@ -52,6 +53,7 @@ app.command()(memory.strike)
 app.command()(erase.erase)
 app.command()(branches.branches)
 app.command()(branches.restore)
+app.add_typer(knowledge.app, name="knowledge")
 app.command("eval")(eval_.eval_)
 app.command()(mcp.mcp)
 app.add_typer(keys.app, name="keys")

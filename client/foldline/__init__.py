@@ -9,17 +9,22 @@ The result types are in `foldline.types`. Agent frameworks have adapters in `fol
 
 from foldline._client import AsyncFoldline, Foldline
 from foldline._errors import ConflictError, FoldlineError, NotFoundError, UnavailableError
+from foldline._long_term import AsyncKnowledge, AsyncUser, Knowledge, User
 from foldline._session import AsyncSession, Session
 from foldline._tools import TOOL_NAMES
 
 __all__ = [
     "TOOL_NAMES",
     "AsyncFoldline",
+    "AsyncKnowledge",
     "AsyncSession",
+    "AsyncUser",
     "ConflictError",
     "Foldline",
     "FoldlineError",
+    "Knowledge",
     "NotFoundError",
     "Session",
     "UnavailableError",
+    "User",
 ]

@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 
 from foldline._connection import Connection
 from foldline._errors import FoldlineError, UnavailableError
+from foldline._long_term import AsyncKnowledge, AsyncUser, Knowledge, User
 from foldline._messages import encode
 from foldline._operations import Asynchronous, Blocking, HasTransport, operation
 from foldline._pages import fetch_all
 from foldline._session import AsyncSession, Session
 from foldline._transport import AsyncTransport, BlockingTransport, Transport, path_segment
-from foldline.types import Entities, Format, Role, SessionInfo, UserHits
+from foldline.types import Base, Entities, Format, Role, SessionInfo, UserHits
 
 
 class _Client(HasTransport):
@@ -69,6 +70,11 @@ class _Client(HasTransport):
         return self._transport.convert(int, answer.get("sessions"))
 
     @operation
+    async def knowledge_bases(self) -> list[Base]:
+        """List the knowledge bases, with their sizes and the progress of their indexing."""
+        return self._transport.convert(list[Base], (await self._transport.call("GET", "/v1/knowledge")).get("bases"))
+
+    @operation
     async def ready(self) -> bool:
         """Return whether the server is reachable and able to serve requests."""
         try:
@@ -112,6 +118,14 @@ class Foldline(_Client, Blocking):
         """
         return Session(self._transport, id, format)
 
+    def user(self, name: str) -> User:
+        """Return a handle on what is remembered of this user, without making a request."""
+        return User(self._transport, name)
+
+    def knowledge(self, base: str) -> Knowledge:
+        """Return a handle on the knowledge base with this name, without making a request."""
+        return Knowledge(self._transport, base)
+
     def close(self) -> None:
         """Close the client's open connections."""
         self._transport.connection.close()
@@ -134,6 +148,14 @@ class AsyncFoldline(_Client, Asynchronous):
         `format` is the message format of everything that you post and read, including tool definitions.
         """
         return AsyncSession(self._transport, id, format)
+
+    def user(self, name: str) -> AsyncUser:
+        """Return a handle on what is remembered of this user, without making a request."""
+        return AsyncUser(self._transport, name)
+
+    def knowledge(self, base: str) -> AsyncKnowledge:
+        """Return a handle on the knowledge base with this name, without making a request."""
+        return AsyncKnowledge(self._transport, base)
 
     async def close(self) -> None:
         """Close the connections that the client opened in this event loop."""

@@ -28,11 +28,15 @@ async def run_tool(transport: Transport, path: str, name: str, arguments: str | 
     """Run a tool call on the session at `path`, and return the result as JSON text. Raises FoldlineError on failure."""
     require_tool(name)
     given = _parse_arguments(arguments)
-    if name == SEARCH:
+    answer: dict[str, Any]
+    if name == SEARCH and given.get("scope"):
+        params = {"limit": SEARCH_HITS} | _non_empty(given, "q", "scope", "limit")
+        answer = {"recalled": (await transport.call("GET", f"{path}/lookup", params))["lines"]}
+    elif name == SEARCH:
         params = {"limit": SEARCH_HITS} | _non_empty(given, "q", "role", "limit")
         found = await transport.call("GET", f"{path}/search", params)
         hits = [_non_empty(hit, "seq", "role", "speaker", "said_at", "text") for hit in found["hits"]]
-        answer: dict[str, Any] = {"hits": hits}
+        answer = {"hits": hits}
     elif name == EXPAND:
         seq = str(given.get("seq"))
         if not (seq.isascii() and seq.isdecimal()):

@@ -4,7 +4,7 @@ Fields have the same names as in the HTTP API, with three exceptions that avoid 
 `to` is `last`, and `as` is `fate`. A `seq` is a turn number, counted from 1.
 """
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, Literal, TypedDict
 
 from msgspec import Struct, field
@@ -26,6 +26,9 @@ class Policy(TypedDict, total=False):
     cache_breakpoints: bool
     keep_opening: bool
     recall_share: float
+    recall: Literal["query", "auto"]
+    remember: bool
+    knowledge: list[str]
     profile: str
     instructions: str
     anchors: dict[str, str] | list[str]
@@ -382,3 +385,89 @@ class Stats(_Result):
     without_cache: Saving
     with_cache: Saving
     prices: dict[str, float]
+
+
+class UserMemoryItem(_Result):
+    """One line of what lasts about a user, with the session and the turns that it comes from."""
+
+    id: str
+    text: str
+    session: str
+    turns: list[int]
+    author: str
+    speaker: str
+    date: date
+
+
+class _Statement(_Result):
+    """When something held, and the turn that first says so. `until` is None if it still holds."""
+
+    label: str
+    since: datetime
+    until: datetime | None
+    session: str
+    seq: int
+    author: str
+
+
+class GraphAttribute(_Statement):
+    """A value that an entity had for a time."""
+
+    value: str
+
+
+class Relation(_Statement):
+    """A link between two entities, given by their ids."""
+
+    subject: str
+    object: str
+
+
+class GraphEntity(_Result):
+    """A person or thing in a user's graph."""
+
+    id: str
+    name: str
+    kind: str
+    aliases: list[str]
+    attributes: list[GraphAttribute]
+
+
+class Graph(_Result):
+    """The entities of a user's sessions, and the relations between them."""
+
+    entities: list[GraphEntity]
+    relations: list[Relation]
+
+
+class Base(_Result):
+    """A knowledge base's size. `pending` says whether the workers have yet to index some of it."""
+
+    name: str
+    documents: int
+    passages: int
+    pending: bool
+    last_error: str | None
+
+
+class Document(_Result):
+    """A document of a knowledge base. Only `Knowledge.get` gives its `text`."""
+
+    id: str
+    title: str
+    characters: int
+    passages: int
+    indexed: bool
+    updated_at: datetime
+    text: str | None = None
+
+
+class Passage(_Result):
+    """A piece of a document that matches a query."""
+
+    document: str
+    title: str
+    heading: str
+    text: str
+    score: float
+    updated_at: datetime

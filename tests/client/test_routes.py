@@ -25,7 +25,7 @@ SCHEMAS = {
 def test_the_types_have_the_fields_of_the_api(foldline):
     schemas = foldline.http.get("/openapi.json").json()["components"]["schemas"]
     results = {name: kind for name, kind in vars(types).items() if isinstance(kind, type(types.Lag))}
-    for name in results.keys() - {"Struct", "_Result"}:
+    for name in results.keys() - {"Struct", "_Result", "_Statement"}:
         schema = schemas.get(SCHEMAS.get(name, f"{name}Out")) or schemas[name]
         assert {field.encode_name for field in msgspec.structs.fields(results[name])} == set(schema["properties"]), name
     assert set(types.Policy.__annotations__) == set(schemas["Policy"]["properties"])

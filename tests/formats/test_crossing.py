@@ -32,10 +32,10 @@ def test_media_that_cannot_cross_is_named():
 
 
 @pytest.mark.parametrize("size", [8, 2_000_000])
-def test_an_image_has_one_cost_whatever_its_size_even_in_a_result(size):
+def test_an_image_of_unknown_dimensions_has_the_highest_cost_even_in_a_result(size):
     image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "A" * size}}
     for content in ([image], [tool_result("a", [image])]):
-        assert 1_600 < message_tokens(read_message(user(content), "anthropic"), counter()) < 1_610
+        assert 4_784 < message_tokens(read_message(user(content), "anthropic"), counter()) < 4_794
 
 
 def test_foreign_reasoning_is_dropped_and_a_speaker_is_kept():

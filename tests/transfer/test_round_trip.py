@@ -103,7 +103,7 @@ def test_a_failed_export_leaves_the_old_file(foldline, session, tmp_path):
 
 def test_whatever_hangs_from_a_session_is_exported_or_known_to_start_anew():
     anew = {"chunks", "digests", "folds", "imports", "jobs", "readings", "receipts", "session_spend"}
-    anew |= {"branches", "proxy_links"}
+    anew |= {"branches", "proxy_links", "inserts", "loans", "user_notes", "statements"}
     carried = {table.name for table in exporting.RECORD_TABLES.values()} | {"turns", "facts"}
     assert {name for name, table in metadata.tables.items() if "session" in table.c} == carried | anew
     worked_out = {"session", "serious"}

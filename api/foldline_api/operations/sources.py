@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from foldline_api.operations.search import find
 from foldline_api.runtime.resources import Runtime
 from foldline_core.context.plan import corrected_turns
+from foldline_core.language.echoes import Fingerprint, mask_echoes
 from foldline_core.longterm.documents import DocumentHit, rank_passages
 from foldline_core.longterm.graph import around, build_graph, keys_named_in
 from foldline_core.longterm.recalling import Offer, document_offer, edge_offer, turn_offer
@@ -17,7 +18,7 @@ from foldline_core.messages.view import Role
 from foldline_core.search.packing import MAX_PASSAGES_PER_TURN
 from foldline_core.search.query import query_terms, read_query
 from foldline_core.search.ranking import Filters
-from foldline_core.store import corrections, graph, passages, search, sessions
+from foldline_core.store import corrections, graph, passages, search, sessions, versions
 from foldline_core.store.sessions import Session
 
 # These were set by hand.
@@ -49,17 +50,24 @@ async def from_turns(
     filters = Filters(roles=RECALLED_ROLES, skip=skipped)
     found = await find(runtime, searched, text, filters, OFFERS, per_turn=MAX_PASSAGES_PER_TURN)
     sources = list({hit.session.pk: hit.session for hit in found.hits}.values())
-    # A turn whose words the caller has corrected would bring them back.
-    overridden = await runtime.query(corrections.of_sessions, [each.pk for each in sources]) if sources else {}
-    withheld = {pk: corrected_turns(own) for pk, own in overridden.items()}
+    withheld, forgotten = await runtime.query(_withheld, session, sources) if sources else ({}, [])
     offers = [
         turn_offer(passage, source.pk, None if source.pk == session.pk else source.id, found.weights)._replace(
             score=score, relevance=relevance
         )
         for source, passage, score, relevance in found.hits
-        if passage.seq not in withheld.get(source.pk, ())
+        if passage.seq not in withheld.get(source.pk, ()) and mask_echoes(passage.text, forgotten) == passage.text
     ]
     return Pool(offers, sources)
+
+
+def _withheld(
+    connection: Connection, session: Session, sources: Sequence[Session]
+) -> tuple[dict[int, frozenset[int]], list[Fingerprint]]:
+    """Return what recall must not bring back: the turns whose words were corrected, and the forgotten values."""
+    overridden = corrections.of_sessions(connection, [each.pk for each in sources])
+    forgotten = versions.forgotten(connection, [session, *sources])
+    return {pk: corrected_turns(own) for pk, own in overridden.items()}, forgotten
 
 
 async def from_graph(runtime: Runtime, session: Session, text: str, skipped: Collection[int] = ()) -> Pool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import structlog
@@ -74,7 +74,7 @@ class Multilingual:
 class _Bert:
     def __init__(self, tokenizer: Path, weights: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(tokenizer)).compile()
-        self._file: Any = safe_open(weights, "np")
+        self._file = cast("Any", safe_open(weights, "np"))
         # The word table is four fifths of the model. It stays in the mapped file, and is read a row at a time.
         self._words = self._file.get_slice(_WORDS)
         self._weights = {name: self._file.get_tensor(name) for name in set(self._file.keys()) - {_WORDS}}

@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, insert, select, update
+from sqlalchemy import Connection, Text, bindparam, insert, select, tuple_, type_coerce, update
 
 from foldline_core.errors import ConflictError, NotFoundError
 from foldline_core.memory.corrections import corrected, corrected_facts
@@ -82,6 +82,18 @@ def memory(connection: Connection, pk: int, number: int) -> Memory:
     if found is None:
         raise OvertakenError
     return found
+
+
+def forgotten(connection: Connection, of: Sequence[Session]) -> list[tuple[int, int]]:
+    """Return the fingerprints of the values that the user has asked these sessions to forget."""
+    heads = tuple_(versions.c.session, versions.c.number).in_([(each.pk, each.version) for each in of if each.version])
+    # Few memories have any, so the others are not sent and decoded.
+    has_any = type_coerce(versions.c.memory, Text).contains('"forgotten":[[')
+    return [
+        each
+        for found in connection.scalars(select(versions.c.memory).where(heads, has_any))
+        for each in found.forgotten
+    ]
 
 
 def corrected_memory(connection: Connection, pk: int, number: int) -> Memory:
