@@ -5,16 +5,20 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import footprint, serving, working
+from bench import footprint, long_term, serving, sizes, working
 from bench.rig import Rig
 from tests.stack import Servers
 
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
+        sizes.size,
+        sizes.proxy,
         serving.throughput,
         serving.latency,
         serving.history,
+        long_term.users,
+        long_term.knowledge,
         working.local,
         working.step,
         working.models,

@@ -46,8 +46,6 @@ def footprint(rig: Rig) -> Iterator[Figure]:
                 session.post(rig.turns(300, seed))
             drain(sessions)
             sessions[0].context(budget=2_000, query="ferry")
-            yield Figure(
-                "Idle after use, MB (PSS)", megabytes(), f"{fresh:.0f} MB before the first request", most=1_000
-            )
+            yield Figure("Idle after use, MB (PSS)", megabytes(), f"{fresh:.0f} MB before the first request", most=650)
         finally:
             stop([up], STOP_SECONDS)

@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import httpx
 
+from bench.rig import Figure
+
 CONNECTIONS = 16
 
 _LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
@@ -64,20 +66,28 @@ async def rate(calls: Sequence[Call], seconds: float) -> float:
     return done / (time.perf_counter() - started)
 
 
-async def latencies(*scripts: Sequence[Sequence[Call]], pause: float = 0) -> list[list[float]]:
-    """Time the scripts, alternating between them step by step. Only the last call of each step is timed."""
+async def latencies(
+    *scripts: Sequence[Sequence[Call]], pause: float = 0, whole_steps: bool = False
+) -> list[list[float]]:
+    """Time the scripts, alternating between them step by step. Without `whole_steps`, only a step's last call counts."""
     timed: list[list[float]] = [[] for _ in scripts]
     async with AsyncExitStack() as stack:
         senders = [await stack.enter_async_context(connection(script[0][0].url)) for script in scripts]
         for steps in zip(*scripts, strict=True):
             for send, (*before, last), times in zip(senders, steps, timed, strict=True):
+                started = time.perf_counter()
                 for request in before:
                     await send(request)
-                started = time.perf_counter()
+                started = started if whole_steps else time.perf_counter()
                 await send(last)
                 times.append((time.perf_counter() - started) * 1000)
                 await asyncio.sleep(pause)
     return timed
+
+
+def compared(name: str, base: Sequence[float], ours: Sequence[float], most: float) -> Figure:
+    ratio = statistics.median(ours) / statistics.median(base)
+    return Figure(name, ratio, f"{spread(ours)} against {spread(base)}", most=most)
 
 
 def spread(milliseconds: Sequence[float]) -> str:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from foldline_cli.commands.up import WORKER_NICENESS
 from foldline_core.limits import MESSAGES_PER_POST
 from tests import talk
 from tests.stack import Servers, Session, Stack
@@ -71,6 +72,12 @@ def _made_up(seed: int) -> Iterator[dict[str, Any]]:
         if rng.random() < TOOL_STEP_SHARE:
             yield from (talk.calls(f"c{step}"), talk.result(f"c{step}", talk.rows(8, step)))
         yield reply
+
+
+def add_worker(stack: Stack) -> None:
+    """Start a worker on the API's cores, at the priority that `foldline up` gives it."""
+    for process in stack.add_worker().processes:
+        process.lower_priority(WORKER_NICENESS)
 
 
 def drain(sessions: Iterable[Session]) -> None:

@@ -1,38 +1,16 @@
 """Measures requests against the floor, which is the simplest possible service on the same stack."""
 
 import asyncio
-import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from statistics import median
 
-from bench.load import CONNECTIONS, Call, call, latencies, rate, spread
-from bench.rig import BUDGET, Figure, Rig, drain
-from foldline_cli.commands.up import WORKER_NICENESS
-from foldline_cli.stack.network import LOOPBACK, free_port, is_listening
-from foldline_cli.stack.process import Process
-from tests.stack import Part, Session, Stack
+from bench.floor import running_floor
+from bench.load import CONNECTIONS, Call, call, compared, latencies, rate
+from bench.rig import BUDGET, Figure, Rig, add_worker, drain
+from tests.stack import Session, Stack
 
 SAMPLES = 400
 LONG = 10_000
-
-
-@contextmanager
-def _floor(stack: Stack) -> Iterator[Call]:
-    port = free_port()
-    command = [sys.executable, "-m", "uvicorn", "bench.floor:app", f"--port={port}", "--no-access-log"]
-    part = Part(Process("floor", command, stack.folder / "floor.log", stack.env, lambda: is_listening(port)))
-    try:
-        part.start()
-        yield call(f"http://{LOOPBACK}:{port}/1")
-    finally:
-        part.kill()
-
-
-def _add_worker(stack: Stack) -> None:
-    """Start a worker on the API's cores, at the priority that `foldline up` gives it."""
-    for process in stack.add_worker().processes:
-        process.lower_priority(WORKER_NICENESS)
 
 
 def _read(stack: Stack, session: Session, query: str = "") -> Call:
@@ -62,7 +40,8 @@ def _against(rig: Rig, floor: Call, calls: Sequence[Call], busy: Sequence[Sessio
 
 
 def throughput(rig: Rig) -> Iterator[Figure]:
-    with rig.stack(workers=0) as stack, _floor(stack) as floor:
+    with rig.stack(workers=0) as stack, running_floor(stack) as floor_url:
+        floor = call(f"{floor_url}/1")
         unfolded = rig.fill(stack, LONG)
         tokens = _fill_context(rig, unfolded)
         ratio, rates = _against(rig, floor, [_read(stack, unfolded)])
@@ -78,7 +57,7 @@ def throughput(rig: Rig) -> Iterator[Figure]:
         for session in writers:
             session.request("DELETE")
 
-        _add_worker(stack)
+        add_worker(stack)
         drain([unfolded])
         ratio, rates = _against(rig, floor, posting(writers), busy=writers)
         yield Figure("POST one turn, workers on the same cores ÷ floor", ratio, rates, least=0.4)
@@ -88,13 +67,10 @@ def throughput(rig: Rig) -> Iterator[Figure]:
         yield Figure("GET context, 10,000 turns, caught up ÷ floor", ratio, f"{rates}; {tokens:,} tokens", least=0.5)
 
 
-def _compare(name: str, base: list[float], ours: list[float], most: float | None) -> Figure:
-    return Figure(name, median(ours) / median(base), f"{spread(ours)} against {spread(base)}", most=most)
-
-
 def latency(rig: Rig) -> Iterator[Figure]:
-    with rig.stack(workers=0) as stack, _floor(stack) as floor:
-        _add_worker(stack)
+    with rig.stack(workers=0) as stack, running_floor(stack) as floor_url:
+        floor = call(f"{floor_url}/1")
+        add_worker(stack)
         session = rig.fill(stack, LONG)
         drain([session])
         read = _read(stack, session)
@@ -102,7 +78,7 @@ def latency(rig: Rig) -> Iterator[Figure]:
         # Pause until the step's jobs have ended, so that they do not slow the floor. The floor's first call is a
         # warm-up.
         times = asyncio.run(latencies([[floor, floor]] * SAMPLES, steps, pause=0.05))
-        yield _compare("Read right after a POST ÷ floor", *times, most=3)
+        yield compared("Read right after a POST ÷ floor", *times, most=3)
 
         _fill_context(rig, session)
         drain([session])
@@ -111,7 +87,7 @@ def latency(rig: Rig) -> Iterator[Figure]:
             [call(str(stack.http.base_url.join(f"{session.path}/search").copy_set_param("q", q[:200])))] for q in asked
         ]
         times = asyncio.run(latencies([[read]] * len(searches), searches))
-        yield _compare("Search in 10,000 turns ÷ a plain read", *times, most=10)
+        yield compared("Search in 10,000 turns ÷ a plain read", *times, most=10)
 
 
 def history(rig: Rig) -> Iterator[Figure]:
@@ -123,4 +99,4 @@ def history(rig: Rig) -> Iterator[Figure]:
         drain(sessions)
         for name, query in (("Read", ""), ("Read that folds afresh,", "?version=latest")):
             times = asyncio.run(latencies(*([[_read(stack, session, query)]] * SAMPLES for session in sessions)))
-            yield _compare(f"{name} at 100,000 turns ÷ at 1,000", *times, most=1.5)
+            yield compared(f"{name} at 100,000 turns ÷ at 1,000", *times, most=1.5)

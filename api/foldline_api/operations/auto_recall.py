@@ -11,7 +11,7 @@ from foldline_api.runtime.context_cache import LoadedFold
 from foldline_api.runtime.resources import Runtime
 from foldline_core.context.inserts import RECALL_HEADING, Insert
 from foldline_core.language.tokens import FRAMING_TOKENS
-from foldline_core.longterm.recalling import best_relevance, queries, select
+from foldline_core.longterm.recalling import FOLLOWED_TURNS, best_relevance, queries, select
 from foldline_core.messages.turns import Turn
 from foldline_core.store import inserts
 from foldline_core.store.sessions import Session
@@ -48,13 +48,14 @@ async def recall_for(runtime: Runtime, loaded: LoadedFold, request: Turn, most_t
     asked = queries(request.message.text) if has_own or session.user_id or policy.knowledge else []
     if not asked:
         return Recall(nothing, [])
-    skipped = {seq for first, last, fate in spans if fate == "verbatim" for seq in range(first, last + 1)} | {
-        request.seq
-    }
+    skipped = {seq for first, last, fate in spans if fate == "verbatim" for seq in range(first, last + 1)}
+    skipped.add(request.seq)
+    earlier = (loaded.turns.get(seq) for seq in range(request.seq - FOLLOWED_TURNS, request.seq))
+    before = [turn.message.text for turn in earlier if turn]
 
     async def from_turns(text: str) -> Pool:
         searched = [session] * has_own + await sources.other_sessions(runtime, session, text)
-        return await sources.from_turns(runtime, session, searched, text, skipped if has_own else ())
+        return await sources.from_turns(runtime, session, searched, text, skipped if has_own else (), before)
 
     pools = [
         await sources.from_graph(runtime, session, request.message.text, skipped),

@@ -13,7 +13,7 @@ from foldline_core.context.plan import corrected_turns
 from foldline_core.language.echoes import Fingerprint, mask_echoes
 from foldline_core.longterm.documents import DocumentHit, rank_passages
 from foldline_core.longterm.graph import around, build_graph, keys_named_in
-from foldline_core.longterm.recalling import Offer, document_offer, edge_offer, turn_offer
+from foldline_core.longterm.recalling import Offer, document_offer, edge_offer, follow_up_discount, turn_offer
 from foldline_core.messages.view import Role
 from foldline_core.search.packing import MAX_PASSAGES_PER_TURN
 from foldline_core.search.query import query_terms, read_query
@@ -44,16 +44,25 @@ async def other_sessions(runtime: Runtime, session: Session, text: str) -> list[
 
 
 async def from_turns(
-    runtime: Runtime, session: Session, searched: Sequence[Session], text: str, skipped: Collection[int] = ()
+    runtime: Runtime,
+    session: Session,
+    searched: Sequence[Session],
+    text: str,
+    skipped: Collection[int] = (),
+    before: Sequence[str] = (),
 ) -> Pool:
-    """Search these sessions. `skipped` are turns of the reader's own `session` that are not wanted."""
+    """Search these sessions.
+
+    `skipped` are turns of the reader's own `session` that are not wanted, and `before` is what was said before `text`.
+    """
     filters = Filters(roles=RECALLED_ROLES, skip=skipped)
     found = await find(runtime, searched, text, filters, OFFERS, per_turn=MAX_PASSAGES_PER_TURN)
     sources = list({hit.session.pk: hit.session for hit in found.hits}.values())
     withheld, forgotten = await runtime.query(_withheld, session, sources) if sources else ({}, [])
+    discount = follow_up_discount(found.weights, before)
     offers = [
         turn_offer(passage, source.pk, None if source.pk == session.pk else source.id, found.weights)._replace(
-            score=score, relevance=relevance
+            score=score, relevance=relevance - discount * (source.pk == session.pk)
         )
         for source, passage, score, relevance in found.hits
         if passage.seq not in withheld.get(source.pk, ()) and mask_echoes(passage.text, forgotten) == passage.text

@@ -11,6 +11,7 @@ from foldline_cli.stack.parts import Parts
 from foldline_cli.stack.process import Process
 from foldline_cli.stack.settings import load_settings
 from foldline_cli.stack.supervisor import running, supervise, until_stopped
+from foldline_cli.stack.systems import require_unix
 from foldline_cli.stack.tiers import destination, warnings
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def up(
 
     Postgres and Redis are embedded, unless FOLDLINE_DATABASE_URL or FOLDLINE_REDIS_URL names your own.
     """
+    require_unix("up")
     if port == flower_port:
         raise CommandError(f"The API and Flower cannot share port {port}. Change --port or --flower-port.")
     folder = DataDir(data_dir)
@@ -43,12 +45,7 @@ def up(
         flower_url = {"FOLDLINE_FLOWER_URL": settings.flower_url or f"http://{LOOPBACK}:{flower_port}"}
         parts = Parts(os.environ | variables | flower_url, folder.logs, inherited)
         parts.command("migrate", "migrate").run()
-        pool = f"--concurrency={POOL_PROCESSES}"
-        model_options = [] if settings.calls_servers else [pool]
-        workers = [
-            parts.beating("worker-index", "worker", "--queues=index", pool),
-            parts.beating("worker-models", "worker", "--queues=fast,strong", *model_options),
-        ]
+        workers = _workers(parts, settings)
         processes = [
             parts.listening("api", port, "api", f"--host={LOOPBACK}"),
             *workers,
@@ -61,6 +58,15 @@ def up(
             worker.lower_priority(WORKER_NICENESS)
         typer.echo(_welcome(settings, folder, port, flower_port))
         supervise([*servers, *processes])
+
+
+def _workers(parts: Parts, settings: "Settings") -> list[Process]:
+    if not settings.calls_servers:
+        return [parts.beating("worker", "worker", "--one-pool", f"--concurrency={POOL_PROCESSES}")]
+    return [
+        parts.beating("worker-index", "worker", "--queues=index", "--concurrency=1"),
+        parts.beating("worker-models", "worker", "--queues=fast,strong"),
+    ]
 
 
 def _start_servers(

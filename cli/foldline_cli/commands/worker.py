@@ -11,6 +11,7 @@ from foldline_cli.stack.parts import FOLDLINE
 from foldline_cli.stack.process import Process
 from foldline_cli.stack.settings import load_settings
 from foldline_cli.stack.supervisor import running, supervise, until_stopped
+from foldline_cli.stack.systems import require_unix
 
 QUEUES = ("index", "fast", "strong")
 MODEL_THREADS = 32
@@ -29,11 +30,15 @@ def worker(
         ),
     ] = None,
     heartbeat_file: HeartbeatOption = None,
+    one_pool: Annotated[
+        bool, typer.Option("--one-pool", help="Serve all queues from one pool of processes, which saves memory.")
+    ] = False,
 ) -> None:
     """Run Celery workers.
 
-    The index queue always gets a pool of its own, so slow model calls cannot hold it up.
+    Unless you give --one-pool, the index queue gets a pool of its own, so that slow model calls cannot hold it up.
     """
+    require_unix("worker")
     asked = {name.strip() for name in queues.split(",")}
     if unknown := sorted(asked.difference(QUEUES)):
         raise CommandError(f"There is no queue {unknown[0]!r}. Give --queues some of {','.join(QUEUES)}.")
@@ -43,8 +48,8 @@ def worker(
     diagnosis.schema(settings.require("database_url"))
     model_queues = [name for name in QUEUES if name in asked and name != "index"]
     processes = min(os.cpu_count() or 1, MOST_PROCESSES)
-    if not model_queues:
-        _serve(["index"], "prefork", concurrency or processes, heartbeat_file)
+    if one_pool or not model_queues:
+        _serve([name for name in QUEUES if name in asked], "prefork", concurrency or processes, heartbeat_file)
     elif "index" not in asked:
         # Without a model these jobs are CPU-bound, so they need processes rather than threads.
         pool, size = ("threads", MODEL_THREADS) if settings.calls_servers else ("prefork", processes)

@@ -1,6 +1,5 @@
 """The folder that one `foldline up` owns, and through which other commands find its embedded servers."""
 
-import fcntl
 import json
 import os
 import time
@@ -82,7 +81,7 @@ class DataDir:
         except (FileNotFoundError, NotADirectoryError):
             return {}
         with self._owner_lock.open() as owner:
-            return {} if _try_lock(owner, fcntl.LOCK_SH) else variables
+            return {} if _try_lock(owner, shared=True) else variables
 
 
 def use_running_servers(path: Path | None) -> None:
@@ -92,9 +91,11 @@ def use_running_servers(path: Path | None) -> None:
             os.environ[name] = url
 
 
-def _try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
+def _try_lock(file: IO[str], *, shared: bool = False) -> bool:
+    import fcntl  # Windows has none, and every command imports this module.
+
     try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from foldline_cli.errors import CommandError, one_line
 
@@ -40,7 +40,7 @@ class Process:
     prepare: Callable[[], None] = lambda: None
     input: bytes = field(default=b"", repr=False)
     stop_signal: signal.Signals = signal.SIGTERM
-    orphan_signal: signal.Signals = signal.SIGKILL
+    orphan_signal: Literal["KILL", "INT"] = "KILL"
     options: Mapping[str, Any] = field(default_factory=dict)
     _niceness: int = field(default=0, init=False)
     _child: subprocess.Popen[bytes] | None = field(default=None, init=False)
@@ -80,14 +80,7 @@ class Process:
             if output is not None:
                 os.close(output)
         self._orphan_guard = subprocess.Popen(
-            [
-                "/bin/sh",
-                "-c",
-                _ORPHAN_GUARD,
-                "orphan-guard",
-                self.orphan_signal.name.removeprefix("SIG"),
-                str(self.pid),
-            ],
+            ["/bin/sh", "-c", _ORPHAN_GUARD, "orphan-guard", self.orphan_signal, str(self.pid)],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -151,7 +144,8 @@ class Process:
         return f" {self.log} ends: {one_line(last)}"
 
     def signal_group(self, number: signal.Signals) -> None:
-        with suppress(ProcessLookupError):
+        # macOS reports a group that has only zombies left as a lack of permission.
+        with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.pid, number)
 
     def kill(self) -> None:

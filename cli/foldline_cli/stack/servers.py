@@ -19,6 +19,8 @@ from foldline_cli.stack.process import Process, stop
 
 MAX_CONNECTIONS = 300
 REDIS_DATABASES = 1024
+# With no locale, macOS starts a thread to look one up, and Postgres refuses to run with a second thread.
+POSTGRES_ENV = {"LC_ALL": "C"}
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,10 @@ def postgres(folder: Path, log: Path, inherited: Sequence[int] = (), *, fsync: b
             "postgres",
             [programs / "postgres", "-D", seen_as / cluster, *(f"--{key}={value}" for key, value in settings.items())],
             log,
-            env={},
+            env=POSTGRES_ENV,
             is_ready=lambda: _is_accepting(pid_file, process.pid),
             stop_signal=signal.SIGINT,
-            orphan_signal=signal.SIGINT,
+            orphan_signal="INT",
             options=options,
         )
         # After a crash, this file may name a zombie or an unrelated process, and Postgres would refuse to start.
@@ -132,7 +134,8 @@ def _create_cluster(programs: Path, folder: Path, seen_as: Path, log: Path, opti
             os.chown(path, options["user"], options["group"])
     arguments = ["--username=foldline", "--auth=scram-sha-256", f"--pwfile={seen_as / 'password'}"]
     locale = ["--encoding=UTF8", "--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
-    initdb = Process("initdb", [programs / "initdb", *arguments, *locale, seen_as / "new"], log, {}, options=options)
+    command: list[str | Path] = [programs / "initdb", *arguments, *locale, seen_as / "new"]
+    initdb = Process("initdb", command, log, POSTGRES_ENV, options=options)
     try:
         initdb.run()
     except PermissionError as error:

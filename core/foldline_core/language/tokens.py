@@ -10,6 +10,8 @@ from typing import Literal
 
 import tiktoken
 
+from foldline_core.heap import release_free_memory
+
 Tokenizer = Literal["o200k_base", "cl100k_base", "estimate"]
 Count = Callable[[str], int]
 
@@ -80,6 +82,7 @@ def _load(tokenizer: Tokenizer) -> Count:
     encoding = tiktoken.Encoding(tokenizer, pat_str=_SPLITS[tokenizer], mergeable_ranks=ranks, special_tokens={})
     # This frees memory: the native encoder has its own copy, and `Encoding` needs this one only for pickling.
     ranks.clear()
+    release_free_memory()
 
     def count(text: str) -> int:
         slices = (text[start : start + SLICE_CHARS] for start in range(0, len(text), SLICE_CHARS))

@@ -4,7 +4,7 @@ The thresholds were set by hand on the chats in docs/evaluation.md. Lower ones r
 written to the prompt cache once and brings the next fold closer.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from foldline_core.context.inserts import Loan
@@ -16,7 +16,7 @@ from foldline_core.longterm.documents import Candidate
 from foldline_core.longterm.graph import Edge, Graph, describe
 from foldline_core.search.chunks import Passage
 from foldline_core.search.packing import label, quoted
-from foldline_core.search.passages import PASSAGE_CHARS, best_passage, mark_cuts
+from foldline_core.search.passages import PASSAGE_CHARS, best_passage, mark_cuts, search_terms
 
 LEAST_RELEVANCE = 0.6
 """Below this, nothing is recalled. At it, only the best passage or two are."""
@@ -29,6 +29,9 @@ LEAST_SCORE_SHARE = 0.5
 LEAST_QUESTION_TERMS = 2
 QUESTION_DISCOUNT = 0.15
 """Taken off the relevance of a match for only the last question of a request, since few words are easier to match."""
+FOLLOW_UP_DISCOUNT = 0.4
+"""Taken off the relevance of a session's own turns if the request's terms are all in the turns just before it."""
+FOLLOWED_TURNS, FOLLOWED_CHARS = 4, 4_000
 NAME_CHARS = 120
 
 
@@ -51,6 +54,12 @@ def queries(request: str) -> list[tuple[str, float]]:
     *earlier, last = [each for each in sentences(request[-PASSAGE_CHARS:]) if each.strip()] or [""]
     has_question = earlier and "question" in cues_in(last) and len(key_terms(last)) >= LEAST_QUESTION_TERMS
     return [(request, 0), (last, QUESTION_DISCOUNT)] if has_question else [(request, 0)]
+
+
+def follow_up_discount(weights: Mapping[str, float], before: Sequence[str]) -> float:
+    """Return how much less a request needs old turns because it carries on from the texts just `before` it."""
+    recent = {term for text in before for term in search_terms(text[:FOLLOWED_CHARS])}
+    return FOLLOW_UP_DISCOUNT * sum(weights[term] for term in recent & weights.keys()) / (sum(weights.values()) or 1)
 
 
 def best_relevance(offers: Sequence[Offer]) -> float:

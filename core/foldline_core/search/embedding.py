@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import CompiledTokenizer, Tokenizer
 
+from foldline_core.heap import release_free_memory
+
 Vectors = NDArray[np.float32]
 
 DIMENSIONS = 256
@@ -68,4 +70,6 @@ def _model() -> tuple[CompiledTokenizer, NDArray[np.float16]]:
     folder = Path(__file__).with_name("english")
     # The table is mapped and not read, so that all the processes on a machine share one copy.
     table = np.asarray(np.load(folder / "vectors.npy", mmap_mode="r"))
-    return Tokenizer.from_file(str(folder / "tokenizer.json")).compile(), table
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json")).compile()
+    release_free_memory()
+    return tokenizer, table

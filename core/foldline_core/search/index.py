@@ -1,5 +1,6 @@
 """The in-memory search index: a session's chunks as flat arrays, without their text."""
 
+import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple, get_args
@@ -8,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from foldline_core.language.lexicon import WORDS, any_pattern
 from foldline_core.messages.view import Role
 from foldline_core.search.chunks import TERM_HASH, Chunk
 
@@ -17,7 +19,8 @@ _MOST_STEPS = 127
 _ROWS_PER_PRODUCT = 256
 QUESTION_CHARS = 100
 """A user's passage of this length with a question mark is taken to ask, and to tell little. Set by hand."""
-_QUESTION_MARKS = frozenset("?？؟")
+_QUESTION_MARK = re.compile("[?？؟]")
+_REQUEST = re.compile(f"(?<![a-z]){any_pattern(WORDS.output.requests)}", re.IGNORECASE)
 _ROW = np.dtype(
     [
         ("seq", "i8"),
@@ -108,7 +111,10 @@ def build_index(entries: Sequence[Entry]) -> Index:
 
 
 def _asks(request: str | None) -> bool:
-    return request is not None and not _QUESTION_MARKS.isdisjoint(request)
+    """Return whether a user's turn asks for something. One with a number and no question mark may be what is sought."""
+    return request is not None and bool(
+        _QUESTION_MARK.search(request) or (_REQUEST.search(request) and not any(map(str.isdigit, request)))
+    )
 
 
 def index_chunks(chunks: Sequence[Chunk], *, with_vectors: bool = True) -> Index:
