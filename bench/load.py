@@ -69,7 +69,7 @@ async def rate(calls: Sequence[Call], seconds: float) -> float:
 async def latencies(
     *scripts: Sequence[Sequence[Call]], pause: float = 0, whole_steps: bool = False
 ) -> list[list[float]]:
-    """Time the scripts, alternating between them step by step. Without `whole_steps`, only a step's last call counts."""
+    """Time the scripts, alternating between them step by step. Unless `whole_steps`, only the last call is timed."""
     timed: list[list[float]] = [[] for _ in scripts]
     async with AsyncExitStack() as stack:
         senders = [await stack.enter_async_context(connection(script[0][0].url)) for script in scripts]

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import time
+from collections import Counter
 from collections.abc import Iterator
 from statistics import median, quantiles
 
@@ -11,7 +12,7 @@ import psutil
 
 from bench import coding
 from bench.floor import running_floor
-from bench.load import call, compared, latencies, spread
+from bench.load import CONNECTIONS, call, compared, latencies, spread
 from bench.rig import Figure, Rig, add_worker, drain
 from foldline_cli.stack.network import LOOPBACK, free_port
 from tests.stack import Stack
@@ -82,20 +83,23 @@ def proxy(rig: Rig) -> Iterator[Figure]:
 
 async def _hold_streams(url: str, api: psutil.Process) -> Figure:
     """Open streams of separate conversations, and count those that still deliver once all are open."""
-    all_open, before = asyncio.Barrier(STREAMS), api.memory_info().rss
+    opening, all_open, before = asyncio.Semaphore(CONNECTIONS), asyncio.Barrier(STREAMS), api.memory_info().rss
 
-    async def stream(client: httpx.AsyncClient, number: int) -> bool:
+    async def stream(client: httpx.AsyncClient, number: int) -> str:
         body = {"model": "m", "stream": True, "messages": [{"role": "user", "content": f"Tell story {number}."}]}
+        await opening.acquire()
         async with client.stream("POST", url, json=body) as response:
             lines = (line async for line in response.aiter_lines() if line)
             await anext(lines)
+            opening.release()
             await all_open.wait()
             opened = time.time()
             while float((await anext(lines)).removeprefix("data: ")) < opened:
                 pass
-            return response.headers["X-Foldline-Outcome"] == "fits"
+            return response.headers.get("X-Foldline-Bypass") or response.headers["X-Foldline-Outcome"]
 
     async with httpx.AsyncClient(limits=httpx.Limits(max_connections=None), timeout=60, trust_env=False) as client:
-        held = sum(await asyncio.gather(*(stream(client, number) for number in range(STREAMS))))
+        outcomes = Counter(await asyncio.gather(*(stream(client, number) for number in range(STREAMS))))
     grown = (api.memory_info().rss - before) / 1e6
-    return Figure("Open streams in one API process", held, f"{grown:.0f} MB more memory", least=STREAMS)
+    detail = f"{grown:.0f} MB more memory; outcomes: {dict(outcomes)}"
+    return Figure("Open streams in one API process", outcomes["fits"], detail, least=STREAMS)

@@ -36,6 +36,7 @@ from foldline_api.routes import (
 )
 from foldline_api.runtime.resources import open_runtime
 from foldline_api.web.problems import handle_errors
+from foldline_core.heap import freeze_loaded_objects
 from foldline_core.runtime.logs import configure_logs
 from foldline_core.runtime.settings import Settings
 
@@ -75,6 +76,7 @@ def create_app() -> FastAPI:
                 prepare_keys(connection, runtime.settings)
             admission = Admission(runtime)
             refreshing = asyncio.create_task(admission.callers.keep_fresh())
+            freeze_loaded_objects()
             yield {"runtime": runtime, "admission": admission, "relay": relay}
             refreshing.cancel()
 

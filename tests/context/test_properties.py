@@ -46,7 +46,7 @@ def materials(draw, history, format):
 
 
 def answer(material, budget, style):
-    fold = make_fold(material, budget, style)
+    fold = make_fold(material, budget, style).fold
     context = serve(material.prompt, fold, {turn.seq: turn for turn in material.recent}, material.last_seq, style)
     spans = [{"from": first, "to": last, "as": fate} for first, last, fate in context.coverage]
     return msgspec.structs.asdict(context) | {"coverage": spans, "format": style.format, "version": fold.version}

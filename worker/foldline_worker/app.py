@@ -5,7 +5,6 @@ Beat and Flower import it too, so the store and a job's code are imported only b
 
 from __future__ import annotations
 
-import gc
 import threading
 from collections.abc import Collection
 from functools import cache
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from celery import signals
 
+from foldline_core.heap import freeze_loaded_objects
 from foldline_core.runtime.broker import URGENT, open_broker
 from foldline_core.runtime.job_kinds import QUEUES
 from foldline_core.runtime.logs import configure_logs
@@ -28,8 +28,6 @@ if TYPE_CHECKING:
 SWEEP_EXPIRES_SECONDS = 120
 # Celery can enforce this limit only in a pool of processes, and not of threads.
 STUCK_SECONDS = 600
-# The garbage collector runs after this many allocations. A step makes many objects but few cycles.
-YOUNG_OBJECTS = 20_000
 
 settings = Settings()
 app = open_broker(settings.require("redis_url"))
@@ -86,9 +84,7 @@ def preload(queues: Collection[str]) -> None:
     counter()
     if "index" in queues:
         embed([""])
-    # Otherwise the garbage collector would write to these objects, and so copy their shared pages.
-    gc.freeze()
-    gc.set_threshold(YOUNG_OBJECTS)
+    freeze_loaded_objects()
 
 
 def _register(kind: JobKind) -> None:

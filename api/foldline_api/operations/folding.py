@@ -8,11 +8,11 @@ from functools import partial
 import msgspec
 from sqlalchemy import Connection, Engine
 
-from foldline_api.runtime.context_cache import LoadedFold, is_current
-from foldline_core.context.folding import NoRoomError, make_fold
+from foldline_api.runtime.context_cache import LoadedFold, encode, is_current
+from foldline_core.context.folding import Folded, NoRoomError, make_fold
 from foldline_core.context.inserts import ABOUT_THE_USER, USER_HEADING, Insert, Loan
 from foldline_core.context.media_limits import MOST_BYTES
-from foldline_core.context.plan import Fold, Material
+from foldline_core.context.plan import Material
 from foldline_core.context.serve import Style
 from foldline_core.context.window import ROOMS_LOADED
 from foldline_core.language.tokens import Count
@@ -89,11 +89,14 @@ def load_or_make_fold(
     extra = session.policy.room_for_prompt(prompt.tokens)
     about_user = _about_the_user(notes, room + extra - prompt.tokens, last_seq, style.count)
     try:
-        fold, about_user = _fold_behind(about_user, found, room + extra, style)
+        (fold, context), about_user = _fold_behind(about_user, found, room + extra, style)
     except NoRoomError as error:
         raise NoRoomError(error.least - extra) from None
     fold = msgspec.structs.replace(fold, after_inserts=had_inserts or bool(about_user.loans))
-    loaded_fold = partial(loaded_fold, inserts=[about_user] if about_user.loans else [])
+    if about_user.loans:
+        loaded_fold = partial(loaded_fold, inserts=[about_user])
+    elif not (fold.whole and had_inserts):
+        loaded_fold = partial(loaded_fold, extension=encode(context))
     by_seq = {turn.seq: turn for turn in (*found.earlier, *found.recent)}
     verbatim = {seq: by_seq[seq] for seq in fold.verbatim_seqs()}
     if preview:
@@ -116,7 +119,7 @@ def _about_the_user(notes: Sequence[Sourced], free: int, at_seq: int, count: Cou
     return Insert(ABOUT_THE_USER, at_seq, 0, loans).counted(count)
 
 
-def _fold_behind(insert: Insert, found: Material, limit: int, style: Style) -> tuple[Fold, Insert]:
+def _fold_behind(insert: Insert, found: Material, limit: int, style: Style) -> tuple[Folded, Insert]:
     """Make a fold in the room that the insert leaves. If that is too little, the insert is left out."""
     if insert.loans:
         with suppress(NoRoomError):

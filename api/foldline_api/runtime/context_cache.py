@@ -65,7 +65,7 @@ class LoadedFold:
     """The total tokens of the turns through `last_seq`."""
     inserts: Sequence[Insert] = ()
     extension: Encoded | None = None
-    """The context, if it was made by extending an earlier one. Otherwise it is built when it is first needed."""
+    """The context, if it is at hand already. Otherwise it is built when it is first needed."""
 
     @property
     def full_tokens(self) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from foldline_core.context.plan import Bridge, Item, Kept, Shortened
 from foldline_core.language.tokens import Count
 from foldline_core.messages.costs import message_tokens
-from foldline_core.messages.pairing import pair
+from foldline_core.messages.pairing import is_paired, pair
 from foldline_core.messages.shortening import LEAST_TEXT_TOKENS, fair_cap, shorten, without_signed_thinking
 from foldline_core.messages.turns import Turn
 from foldline_core.messages.view import Message, user_text
@@ -114,6 +114,8 @@ def grouped(turns: Sequence[Turn], last_seq: int, count: Count) -> list[DraftGro
         groups[-1].drafts.append(DraftTurn(turn, count))
     for group in groups:
         messages = [draft.message for draft in group.drafts]
+        if is_paired(messages):
+            continue
         paired = pair(messages, closed=group.last < last_seq).messages
         old, new = {id(message) for message in messages}, {id(message) for message in paired}
         added = sum(message_tokens(message, count) for message in paired if id(message) not in old)

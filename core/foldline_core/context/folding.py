@@ -15,10 +15,10 @@ from foldline_core.context.drafts import USEFUL_OUTPUT_TOKENS, DraftGroup, group
 from foldline_core.context.media_limits import within_limits
 from foldline_core.context.memory_message import Contents, memory_message
 from foldline_core.context.plan import Fold, Kept, Material
-from foldline_core.context.serve import Style, coverage, serve
+from foldline_core.context.serve import Context, Style, coverage, serve
 from foldline_core.context.served_memory import ServedMemory
 from foldline_core.context.shrinking import shrink
-from foldline_core.language.tokens import FRAMING_TOKENS, Count
+from foldline_core.language.tokens import FRAMING_TOKENS, Count, count_lines
 from foldline_core.memory.corrections import corrected
 from foldline_core.memory.render import Rendered, whole_text
 from foldline_core.memory.snapshot import Memory
@@ -62,32 +62,37 @@ class NoRoomError(Exception):
         self.least = least
 
 
-def make_fold(material: Material, room: int, style: Style) -> Fold:
+class Folded(NamedTuple):
+    fold: Fold
+    context: Context
+
+
+def make_fold(material: Material, room: int, style: Style) -> Folded:
     """Return a fold whose context takes at most `room` tokens, or raise `NoRoomError`."""
     material = within_limits(material)
     turns = {turn.seq: turn for turn in (*material.earlier, *material.recent)}
 
-    def cost(fold: Fold) -> int:
-        return serve(material.prompt, fold, turns, material.last_seq, style).tokens
+    def served(fold: Fold) -> Folded:
+        return Folded(fold, serve(material.prompt, fold, turns, material.last_seq, style))
 
     whole = _whole_history(material, style.count)
-    if whole and cost(whole) <= room:
-        return whole
+    if whole and (made := served(whole)).context.tokens <= room:
+        return made
     free = room - material.prompt.tokens
     # A fold's own count is approximate, because joined text counts differently and a format may add to it. So measure
     # the result, and try again with less room if it is over.
     attempts = ATTEMPTS if free > 0 and material.recent else 0
     for _ in range(attempts):
-        fold = _Folder(material, style.count).within(free)
-        excess = cost(fold) - room
+        made = served(_Folder(material, style.count).within(free))
+        excess = made.context.tokens - room
         if excess <= 0:
-            return fold
+            return made
         free -= excess + FRAMING_TOKENS
     smallest = _Folder(_undigested(material), style.count).least() if material.recent else None
-    fold = min(filter(None, (smallest, whole)), key=cost)
-    if cost(fold) > room:
-        raise NoRoomError(cost(fold))
-    return fold
+    made = min(map(served, filter(None, (smallest, whole))), key=lambda each: each.context.tokens)
+    if made.context.tokens > room:
+        raise NoRoomError(made.context.tokens)
+    return made
 
 
 def _undigested(material: Material) -> Material:
@@ -329,6 +334,6 @@ class _Folder:
         return replace(
             fold,
             memory=memory,
-            memory_tokens=FRAMING_TOKENS + self.count(memory) if memory else 0,
+            memory_tokens=FRAMING_TOKENS + count_lines(memory, self.count) if memory else 0,
             gap=next((max(first, summarized_through + 1) for first, last in omitted if last > summarized_through), 0),
         )

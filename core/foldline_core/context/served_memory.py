@@ -11,6 +11,7 @@ from foldline_core.language.secrets import scrub
 from foldline_core.language.sentences import ends_of
 from foldline_core.language.tokens import Count
 from foldline_core.memory.corrections import corrected
+from foldline_core.memory.lines import lines_of
 from foldline_core.memory.render import Rendered, Renderer
 from foldline_core.memory.snapshot import GOAL_CHARS, Goal, Memory
 from foldline_core.messages.view import Call, Result, Text
@@ -30,6 +31,7 @@ class ServedMemory:
         if not material.version:
             self._memory = _first_request(asking)
         self._memory = corrected(self._memory, material.corrections)
+        self._lines = lines_of(self._memory)
 
     def beside(self, served: Sequence[DraftGroup]) -> Renderer:
         """Return a renderer that skips the lines of the turns in `served`.
@@ -53,7 +55,7 @@ class ServedMemory:
             part for draft in drafts[-8:] for part in draft.message.parts if isinstance(part, Text | Result | Call)
         )
         shown = "\n".join((part.arguments if isinstance(part, Call) else part.text)[:SHOWN_CHARS] for part in parts)
-        return Renderer(self._memory, self._count, given, shown[-SHOWN_CHARS:])
+        return Renderer(self._memory, self._count, given, shown[-SHOWN_CHARS:], self._lines)
 
     def render(self, served: Sequence[DraftGroup], allowance: int, limit: int) -> Rendered:
         """Extend the previous fold's log if the result fits `limit`, and otherwise render afresh within `allowance`."""

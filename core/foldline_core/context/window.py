@@ -8,6 +8,8 @@ from foldline_core.messages.turns import Outline
 
 ROOMS_LOADED = 2
 """Load twice the room, because shrinking can halve the turns, and tokenizers differ by less than that."""
+FILLED_SHARE, FILLED_SLACK_TOKENS = 0.55, 8_000
+"""Summarized turns fill no more of a fold than this share of the room, and these tokens besides."""
 SHORTENED_TOKENS = 100
 """The assumed size of a big turn once it has been shortened."""
 
@@ -30,12 +32,13 @@ def choose_window(outlines: Sequence[Outline], room: int, through_seq: int) -> W
     """
     first = whole_from = outlines[-1].seq + 1
     shortened = whole = held = 0
+    fillable = min(room, room * FILLED_SHARE + FILLED_SLACK_TOKENS)
     for turn in reversed(outlines):
         shortened += min(turn.tokens, SHORTENED_TOKENS)
         whole += min(turn.tokens, room)
         if whole <= room * ROOMS_LOADED:
             whole_from = turn.seq
-        is_enough = shortened > room * ROOMS_LOADED or (turn.seq <= through_seq and held > room)
+        is_enough = shortened > room * ROOMS_LOADED or (turn.seq <= through_seq and held > fillable)
         if is_enough and first <= outlines[-1].seq:
             break
         if turn.opens or turn is outlines[0]:

@@ -5,6 +5,7 @@ import re
 import threading
 from binascii import a2b_base64
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from importlib.resources import files
 from typing import Literal
 
@@ -57,6 +58,9 @@ _SCRIPT_TOKENS = {
 }
 _SCRIPTS = [(re.compile(f"[{letters}]+"), tokens) for letters, tokens in _SCRIPT_TOKENS.items()]
 
+# No token of either vocabulary spans such a place.
+_LINE_START = re.compile(r"(?<=\n)(?=[^\s/])")
+
 _counters: dict[Tokenizer, Count] = {}
 _loading = threading.Lock()
 
@@ -68,6 +72,18 @@ def counter(tokenizer: Tokenizer = DEFAULT_TOKENIZER) -> Count:
             if tokenizer not in _counters:
                 _counters[tokenizer] = _estimate if tokenizer == "estimate" else _load(tokenizer)
     return _counters[tokenizer]
+
+
+def count_lines(text: str, count: Count) -> int:
+    """Count a text whose lines mostly recur from one call to the next, as a memory's do."""
+    if len(text) <= SLICE_CHARS:
+        return count(text)
+    return sum(cached_count(line, count) for line in _LINE_START.split(text))
+
+
+@lru_cache(maxsize=40_000)
+def cached_count(line: str, count: Count) -> int:
+    return count(line)
 
 
 def vocabulary(tokenizer: Tokenizer) -> Iterator[tuple[bytes, int]]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Container, Sequence
 from typing import NamedTuple
 from zlib import crc32
 
-from foldline_core.language.tokens import Count
+from foldline_core.language.tokens import Count, count_lines
 from foldline_core.memory.layout import closing_lines, is_state, log_lines
 from foldline_core.memory.lines import Line, lines_of
 from foldline_core.memory.selection import Selector
@@ -38,12 +38,14 @@ class Renderer:
     """Renders a memory for one context.
 
     `given` holds the turns that the context serves verbatim, whose lines would be redundant. `shown` is the latest text
-    of the served turns, which tells what the conversation is about now.
+    of the served turns, which tells what the conversation is about now. `lines` are the memory's, if already made.
     """
 
-    def __init__(self, memory: Memory, count: Count, given: Container[int] = (), shown: str = "") -> None:
+    def __init__(
+        self, memory: Memory, count: Count, given: Container[int] = (), shown: str = "", lines: Sequence[Line] = ()
+    ) -> None:
         self._memory, self._count, self._shown = memory, count, shown
-        lines = lines_of(memory)
+        lines = lines or lines_of(memory)
         # A long message that was posted twice need not be served twice.
         duplicates = {
             line.note.text
@@ -107,7 +109,7 @@ class Renderer:
     def _rendered(self, chosen: Collection[int]) -> Rendered:
         lines = [self.lines[index] for index in sorted(chosen)]
         text = _text(self._memory, lines, self._shown)
-        return Rendered(text, self._count(text), tuple(map(_checksum, lines)))
+        return Rendered(text, count_lines(text, self._count), tuple(map(_checksum, lines)))
 
 
 def _covering_turn(line: Line) -> int:

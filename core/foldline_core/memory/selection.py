@@ -11,11 +11,11 @@ lines their place, so compare the results of `foldline eval` before and after a 
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 
 from foldline_core.language.terms import key_terms
-from foldline_core.language.tokens import Count
+from foldline_core.language.tokens import Count, cached_count
 from foldline_core.memory.layout import body_of, label_of, needs_own_date
 from foldline_core.memory.lines import Claim, Line
 from foldline_core.memory.snapshot import DETAILS, QUOTATIONS, Key, Memory, Note, NoteKind
@@ -58,9 +58,8 @@ _ESSENTIAL_CLAIMS: tuple[Claim, ...] = ("goal", "pin", "instructions")
 """The claims whose lines are taken with their direct companions only, if the whole chain does not fit."""
 
 
-@lru_cache(maxsize=20_000)
 def _line_tokens(line: str, count: Count) -> int:
-    return count(line + "\n")
+    return cached_count(line + "\n", count)
 
 
 class Selector:
@@ -85,6 +84,7 @@ class Selector:
             _line_tokens(body_of(line.note), count) + DATE_TOKENS * needs_own_date(line) for line in lines
         ]
         self.label_tokens = [NUMBER_TOKENS + _line_tokens(label_of(line.note), count) for line in lines]
+        self.overheads = [self._overheads(index) for index in range(len(lines))]
         self.worth = self._worth_of_lines(memory.through_seq, shown)
 
     def tokens(self, chosen: Iterable[int]) -> int:
@@ -138,7 +138,8 @@ class Selector:
         lines = self.lines
         latest = [line.note.text for line in lines if line.note.kind in ("words", "call")][-TOPICAL_LINES:]
         latest_text = "\n".join([*latest, shown])
-        worth = [_worth(line.note, through_seq, is_topical=self._is_topical(line.note, latest_text)) for line in lines]
+        is_named = cache(latest_text.__contains__)
+        worth = [_worth(line.note, through_seq, is_topical=self._is_topical(line.note, is_named)) for line in lines]
         # Where a model has written notes, quotations and excerpts only fill the room that the notes leave.
         for index, share in _noted_shares(lines):
             worth[index] *= NOTED_SHARE * (1 - share)
@@ -162,19 +163,20 @@ class Selector:
                 later = (other for seq in (*line.note.also, line.note.seq) for other in by_turn.get(seq, ()))
                 self._revisers[index] = [other for other in later if self.lines[other].note.seq > line.note.written]
 
-    def _is_topical(self, note: Note, latest_text: str) -> bool:
-        """Return whether the note is a detail of an object or a file that `latest_text` names."""
+    def _is_topical(self, note: Note, is_named: Callable[[str], bool]) -> bool:
+        """Return whether the note is a detail of an object or a file that the latest text names."""
         if note.kind not in DETAILS:
             return False
         files = (name for index in self._indexes_of(note.needs) for name in self.lines[index].note.about if "." in name)
-        return any(subject in latest_text for subject in note.about or files)
+        return any(map(is_named, note.about or files))
 
     def _fill(self, choice: "_Choice", candidates: Iterable[int], limit: int) -> None:
         """Add to `choice`, in order, each candidate that fits with its companions within `limit` tokens in all."""
         misfits = 0
         for index in candidates:
             group = self.with_companions(index, choice.taken)
-            if self.lines[index].claim in _ESSENTIAL_CLAIMS and choice.tokens + choice.cost(group) > limit:
+            cost = choice.cost(group)
+            if self.lines[index].claim in _ESSENTIAL_CLAIMS and choice.tokens + cost > limit:
                 # A long chain of links must not cost the agent a rule, so keep only the rule's direct companions.
                 direct = (
                     index,
@@ -183,10 +185,21 @@ class Selector:
                     *self._alike.get(index, ()),
                 )
                 group = [other for other in group if other in direct]
-            if choice.tokens + choice.cost(group) <= limit:
-                choice.take(group)
+                cost = choice.cost(group)
+            if choice.tokens + cost <= limit:
+                choice.take(group, cost)
             elif (misfits := misfits + 1) == MOST_MISFITS:
                 return
+
+    def _overheads(self, index: int) -> tuple[tuple[object, int], ...]:
+        """Return the line's costs besides its text, each under a key that the lines sharing that cost have too."""
+        note = self.lines[index].note
+        if note.kind == "plan":
+            return ((index, 1),)
+        if note.kind in DETAILS:
+            return (((note.needs, note.speaker), self.label_tokens[index] - NUMBER_TOKENS),)
+        entry = index if note.kind == "call" else (note.seq, note.speaker)
+        return (entry, self.label_tokens[index]), (note.date, DATE_TOKENS if note.date else 0)
 
     def _indexes_of(self, keys: Iterable[Key]) -> list[int]:
         return [self._index_by_key[key] for key in keys if key in self._index_by_key]
@@ -203,23 +216,14 @@ class _Choice:
 
     def cost(self, group: Sequence[int]) -> int:
         """Return the tokens that taking these lines would add."""
-        shared = {name: tokens for index in group for name, tokens in self._overheads(index) if name not in self._paid}
+        overheads = self._selector.overheads
+        shared = {name: tokens for index in group for name, tokens in overheads[index] if name not in self._paid}
         return sum(self._selector.body_tokens[index] for index in group) + sum(shared.values())
 
-    def take(self, group: Sequence[int]) -> None:
-        self.tokens += self.cost(group)
+    def take(self, group: Sequence[int], cost: int) -> None:
+        self.tokens += cost
         self.taken.update(dict.fromkeys(group))
-        self._paid.update(name for index in group for name, _ in self._overheads(index))
-
-    def _overheads(self, index: int) -> tuple[tuple[object, int], ...]:
-        """Return the line's costs besides its text, each under a key that the lines sharing that cost have too."""
-        note = self._selector.lines[index].note
-        if note.kind == "plan":
-            return ((index, 1),)
-        if note.kind in DETAILS:
-            return (((note.needs, note.speaker), self._selector.label_tokens[index] - NUMBER_TOKENS),)
-        entry = index if note.kind == "call" else (note.seq, note.speaker)
-        return (entry, self._selector.label_tokens[index]), (note.date, DATE_TOKENS if note.date else 0)
+        self._paid.update(name for index in group for name, _ in self._selector.overheads[index])
 
 
 def _noted_shares(lines: Sequence[Line]) -> Iterator[tuple[int, float]]:

@@ -66,7 +66,16 @@ def pair(messages: Sequence[Message], *, closed: bool = False) -> Paired:
     return Paired(paired, pending)
 
 
+def is_paired(group: Sequence[Message]) -> bool:
+    """Return whether a group plainly needs no repair: its first message makes all the calls, answered in order."""
+    first, *rest = group
+    answered = [part.call_id if isinstance(part, Result) else None for message in rest for part in message.parts]
+    return not first.results and [call.id for call in first.calls] == answered
+
+
 def _pair_group(group: Sequence[Message], *, closed: bool) -> Paired:
+    if is_paired(group):
+        return Paired(list(group), [])
     calls = [call for message in group for call in message.calls]
     waiting = Counter(call.id for call in calls)
     kept: list[Message] = []

@@ -23,6 +23,8 @@ LATER_SYSTEM_MESSAGES = 20
 LASTING_TURNS = 50
 """The same for the turns that hold a provider's state."""
 OPENING_TURNS = 8
+LIKELY_TURN_TOKENS = 300
+"""A window is first sought as if the turns were this long, since few need all the outlines that could fit."""
 
 
 def load(
@@ -113,5 +115,9 @@ def _window(connection: Connection, pk: int, start: int, through_seq: int, last_
     (first,), (last,) = (turns.outline(connection, pk, seq, seq) for seq in (start, last_seq))
     if last.total_tokens - first.total_tokens + first.tokens <= max(room * ROOMS_LOADED, BIG_TURN_TOKENS):
         return Window(start, start)
-    oldest = max(start, turns.group_start(connection, pk, max(start, last_seq - most_turns(room))))
-    return choose_window(turns.outline(connection, pk, oldest, last_seq), room, through_seq)
+    for count in (room // LIKELY_TURN_TOKENS, most_turns(room)):
+        oldest = max(start, turns.group_start(connection, pk, max(start, last_seq - count)))
+        window = choose_window(turns.outline(connection, pk, oldest, last_seq), room, through_seq)
+        if window.first > oldest or oldest == start:
+            break
+    return window
