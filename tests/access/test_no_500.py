@@ -14,12 +14,14 @@ TEXTS = ["", " ", "\x00", "a\x00b", "%", "\\", "-1", "0", "2147483648", "9" * 30
 TEXTS += ["0001-01-01", "9999-12-31", "0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59"]
 FIELDS = [*TEXTS[:4], "\ud83d", -1, 0, 2**31, 10**30, 1e308, 5e-324, None, True, [], ["\x00"], {"\x00": "\x00"}]
 VALID = {"version": 1, "seq": 1, "pin": "none", "from": 9_999, "q": "code word", "user": "ann", "file": "f"}
+VALID |= {"scope": "graph", "base": "notes"}
 BODIES = {
     "post_turns": {"messages": [{"role": "user", "content": "Hello."}]},
     "fork_session": {"id": "copy"},
     "add_pin": {"text": "Be brief."},
     "put_session": {},
     "reword_memory_item": {"text": "Be brief."},
+    "put_document": {"text": "Be brief."},
 }
 SCHEMATHESIS = """
 [parameters]
@@ -65,7 +67,7 @@ def test_awkward_parameters(stack, schema):
 
 def test_awkward_fields(stack, schema):
     session, failed, tried = fill(stack.session()), [], 0
-    names = {"id": session.id, "item": session.get("/memory")["items"][0]["id"]}
+    names = {"id": session.id, "base": "notes", "document": "a", "item": session.get("/memory")["items"][0]["id"]}
     for method, path, operation in operations(schema):
         if (valid := BODIES.get(operation["operationId"])) is None:
             continue

@@ -16,13 +16,15 @@ SECRET = "heliotrope"
 SESSION = "plans"
 # A route with a new required parameter or body fails the walk until it has a valid one here.
 VALUES = {"id": SESSION, "version": 1, "seq": 1, "from": 1, "q": "code word", "user": "ann", "file": "f"}
-VALUES |= {"item": "1-0", "branch": "none"}
+VALUES |= {"item": "1-0", "branch": "none", "base": "notes", "document": "a", "scope": "conversations"}
 BODIES = {
     "post_turns": {"messages": [talk.user("Hello.")]},
     "put_session": {"budget": 999},
     "fork_session": {"id": "copy"},
     "add_pin": {"text": "Be brief."},
     "reword_memory_item": {"text": "Be brief."},
+    "reword_user_memory_item": {"text": "Be brief."},
+    "put_document": {"text": "Be brief."},
 }
 
 
@@ -36,7 +38,11 @@ def stack(start_module_foldline):
     session.post([talk.user(f"Take back {SECRET}.")])
     session.request("DELETE", "/turns", params={"from": session.get()["last_seq"], "branch": True})
     VALUES["branch"] = session.get("/branches")["branches"][0]["id"]
+    session.put(remember=True)
     session.settle()
+    stack.http.put("/v1/knowledge/notes/documents/a", json={"text": f"The code word is {SECRET}."})
+    eventually(lambda: not stack.http.get("/v1/knowledge").json()["bases"][0]["pending"])
+    assert SECRET in stack.http.get("/v1/users/ann/memory").text
     BODIES["import_session"] = [json.loads(session.request("GET", "/export").text.splitlines()[0]) | {"policy": {}}]
     return stack
 
@@ -66,12 +72,13 @@ def stored(stack, tenant="acme"):
     sessions = metadata.tables["sessions"]
     own = select(sessions.c.pk).where(sessions.c.tenant == tenant)
     with transaction(stack.database_url) as connection:
-        return {
+        rows = {
             name: sorted(map(repr, connection.execute(table.select().where(table.c[key].in_(own)))))
             for name, table in metadata.tables.items()
-            for key in ("pk", "session")
+            for key in ("pk" if name == "sessions" else "session",)
             if key in table.c and name != "readings"
         }
+    return rows | {"document": stack.http.get("/v1/knowledge/notes/documents/a").text}
 
 
 def test_the_schema_asks_for_a_key_on_every_route_but_the_probes(stack):
@@ -145,6 +152,16 @@ def test_another_tenant_sees_nothing_and_changes_nothing(stack):
     assert stored(stack) == before
 
 
+def test_recall_and_the_notes_on_a_user_never_cross_tenants(stack):
+    policy = {"user": "ann", "remember": True, "recall": "auto", "knowledge": ["notes"]}
+    for key, is_owner in ((new_key(stack, "rival"), False), ({}, True)):
+        session = stack.session()
+        session.request("PUT", json=policy, headers=key)
+        session.request("POST", "/turns", json={"messages": [talk.user("What is my code word?")]}, headers=key)
+        assert (SECRET in session.request("GET", "/context", headers=key).text) == is_owner
+        session.request("DELETE", headers=key)
+
+
 def test_two_tenants_may_use_one_id_and_one_user(stack):
     key = new_key(stack, "twin")
     session = stack.session(SESSION)
@@ -182,6 +199,7 @@ def test_deleting_the_sessions_leaves_no_row_of_them_in_any_table(stack):
     assert all(filled[name] for name in ("turns", "digests", "chunks", "versions", "facts", "folds", "pins", "prompts"))
     for tenant in ("acme", "rival", "twin"):
         key = new_key(stack, tenant)
+        assert stack.http.delete("/v1/knowledge/notes", headers=key).status_code == 204
         for session in stack.http.get("/v1/sessions", headers=key).json()["sessions"]:
             assert stack.http.delete(f"/v1/sessions/{session['id']}", headers=key).status_code == 204
     assert {name for name, count in row_counts(stack.database_url).items() if count} == {"api_keys"}

@@ -26,6 +26,22 @@ def test_a_new_session_starts_with_what_lasts_dated_and_in_order(foldline, clien
     assert [(line.session, line.turns) for line in lines] == [(first.id, [1]), (first.id, [5]), (later.id, [1])]
 
 
+def test_orders_for_one_task_and_role_plays_do_not_last(foldline, client, name):
+    said = {
+        "Please check the second paragraph.": None,
+        "Rewrite this letter so that it sounds warmer and less like a form, and cut it to one page. "
+        "Don't mention the refund. Make sure that it ends with a question.": None,
+        "Pretend that you are my landlord. I am a pirate, and I never pay rent.": None,
+        "Thanks, that helps! My daughter Wren is 7 years old. Which board games would suit her?": (
+            "My daughter Wren is 7 years old."
+        ),
+        "Don't use emoji.": "Don't use emoji.",
+        "我对花生过敏。今天天气怎么样？": "我对花生过敏。",
+    }
+    visit(foldline, name, *said)
+    assert [line.text for line in client.user(name).memory()] == list(filter(None, said.values()))
+
+
 def test_it_reaches_only_that_user_and_only_between_sessions_that_ask_for_it(foldline, name):
     visit(foldline, name, RULE)
     visit(foldline, name, ALLERGY, remember=False)

@@ -1,4 +1,4 @@
-"""The notes on a user: choosing the lines of a session that will last, and then those that a new session is told.
+"""The notes on a user, and choosing those that a new session is told.
 
 The numbers were set by hand.
 """
@@ -7,20 +7,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from foldline_core.language.cues import cues_in
-from foldline_core.language.sentences import sentences
 from foldline_core.language.terms import key_terms, overlap
 from foldline_core.language.tokens import Count
-from foldline_core.memory.items import Item, Listed
-from foldline_core.memory.snapshot import CALLER, LASTING_SECTIONS, LOCAL, QUOTATIONS, Key, Note
+from foldline_core.memory.items import Item
+from foldline_core.memory.snapshot import CALLER, LOCAL, Key, Note
 from foldline_core.search.embedding import embed
 
-NOTES_PER_SESSION = 100
-LEAST_WEIGHT = 0.45
-"""A quotation lasts from this weight on, which a statement reaches with a value, a rule or a word about oneself."""
-RULE_GAIN = 0.3
-"""Added for a rule, and for what the user stressed."""
-PERSONAL_GAIN = 0.1
 WEIGHT_PER_DAY = 0.001
 """What a note loses against one that is a day newer."""
 # A later note may revise an earlier one if it has this share of that one's terms, or an embedding this close to it.
@@ -63,41 +55,6 @@ class Sourced(NamedTuple):
         speaker = said.speaker if note.author == LOCAL and said.speaker else "note"
         text = "\n  ".join(filter(str.strip, note.text.splitlines()))
         return f"{note.said_at.date()} {speaker}{' (corrected)' * (note.author == CALLER)}: {text}"
-
-
-def lasting_lines(lines: Sequence[Listed]) -> list[tuple[Listed, float]]:
-    """Return the lines that tell of the user, each with its weight.
-
-    A line brings the lines without which it would be misread, and the later ones that may correct it.
-    """
-    weights = {line.id: weight for line in lines if (weight := _weight(line)) >= LEAST_WEIGHT}
-    by_key = {line.item.note.key: line for line in lines if line.item.note.part}
-    for line in lines:
-        note = line.item.note
-        revised = (weights.get(by_key[key].id, 0) for key in note.revises if key in by_key)
-        if weight := max([weights.get(line.id, 0), *(revised if note.kind in QUOTATIONS else ())]):
-            for each in (line, *(by_key[key] for key in note.needs if key in by_key)):
-                weights[each.id] = max(weight, weights.get(each.id, 0))
-    chosen = sorted(
-        (line for line in lines if line.id in weights), key=lambda line: (weights[line.id], line.item.note.seq)
-    )
-    return [(line, weights[line.id]) for line in chosen[-NOTES_PER_SESSION:]]
-
-
-def _weight(line: Listed) -> float:
-    note, origin = line.item.note, line.item.origin
-    if origin == "pin" or (line.author == CALLER and origin != "heading" and note.kind in ("words", "summary")):
-        return 1
-    if origin == "note" and note.author != LOCAL:
-        return note.weight + RULE_GAIN * (note.section in LASTING_SECTIONS) if note.section in _ABOUT_THE_USER else 0
-    if origin != "note" or note.kind != "words" or note.speaker == "system":
-        return 0
-    cues = frozenset[str]().union(*(cues for each in sentences(line.text) if "question" not in (cues := cues_in(each))))
-    is_rule = note.claim == "instructions" or not cues.isdisjoint(("rule", "stress"))
-    return note.weight + RULE_GAIN * is_rule + PERSONAL_GAIN * ("personal" in cues)
-
-
-_ABOUT_THE_USER = (*LASTING_SECTIONS, "background", "needs")
 
 
 def choose(candidates: Sequence[Sourced], allowance: int, count: Count) -> list[Sourced]:

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 
 from foldline_core.language.echoes import mask_echoes
 from foldline_core.longterm.graph import is_statement
-from foldline_core.longterm.notes import UserNote, lasting_lines
+from foldline_core.longterm.lasting import lasting_lines
+from foldline_core.longterm.notes import UserNote
 from foldline_core.memory.corrections import corrected_facts, listed
 from foldline_core.memory.items import Listed
 from foldline_core.memory.snapshot import Fact, Memory

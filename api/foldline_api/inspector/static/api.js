@@ -37,9 +37,10 @@ export async function call(method, path, { params, body, signal } = {}) {
 // An error page from a proxy is not JSON.
 const fields = (response) => response.json().catch(() => ({}));
 
-/** The routes of one session. `signal` aborts its reads, but never a change. */
-export function sessionRoutes(id, signal) {
-  const root = `v1/sessions/${encodeURIComponent(id)}`;
+export const sessionRoutes = (id, signal) => routesUnder(`v1/sessions/${encodeURIComponent(id)}`, signal);
+
+/** The routes under one path. `signal` aborts their reads, but never a change. */
+export function routesUnder(root, signal) {
   return {
     get: (path, params) => call("GET", root + path, { params, signal }),
     post: (path, body, params) => call("POST", root + path, { body, params }),

@@ -3,9 +3,11 @@
 import { call, key } from "./api.js";
 import { caller } from "./caller.js";
 import { fill, h } from "./dom.js";
+import { knowledgePage } from "./knowledge.js";
 import { here, restoreScroll } from "./place.js";
 import { sessionPage } from "./session.js";
 import { sessionsPage } from "./sessions.js";
+import { userPage } from "./user.js";
 import { field, show } from "./widgets.js";
 
 const main = document.querySelector("main");
@@ -20,14 +22,15 @@ function close() {
 }
 
 function route() {
-  const { session } = here();
+  const { session, user, view } = here();
   if (session && open?.session === session && open.update) return open.update();
   close();
   const page = (open = { session, visit: new AbortController() });
   const { signal } = page.visit;
   document.title = session ? `${session} · Foldline` : "Foldline";
   show(fill(main), signal, async () => {
-    if (!session) return sessionsPage(signal);
+    if (!session && view === "knowledge") return knowledgePage(signal);
+    if (!session) return user && view ? userPage(signal) : sessionsPage(signal);
     const { element, update } = await sessionPage(session, signal);
     page.update = update;
     return element;

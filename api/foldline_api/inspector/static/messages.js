@@ -3,7 +3,9 @@
 import { h } from "./dom.js";
 import { chip, longText, muted } from "./widgets.js";
 
-const ROLES = new Map(Object.entries({ human: "user", ai: "assistant", model: "assistant", developer: "system", function: "tool" }));
+const ROLES = new Map(
+  Object.entries({ human: "user", ai: "assistant", model: "assistant", developer: "system", function: "tool" }),
+);
 const KNOWN_ROLES = ["system", "user", "assistant", "tool"];
 const MEDIA = /image|audio|file|document|inline/;
 

@@ -5,6 +5,7 @@ import { ifWriting } from "./caller.js";
 import { fill, h, keepingFocus } from "./dom.js";
 import { address, amend, here, numeric } from "./place.js";
 import { lag, saving, status } from "./status.js";
+import { userTabs } from "./user.js";
 import { action, button, confirmed, empty, failure, field, muted, select, table, time } from "./widgets.js";
 import { count, number } from "./words.js";
 
@@ -70,7 +71,7 @@ export async function sessionsPage(signal) {
   signal.addEventListener("abort", () => clearInterval(polling));
   if (signal.aborted) clearInterval(polling);
   const title = h("", null, h("h1", null, user ? `Sessions of ${user}` : "Sessions"), total);
-  return [h(".heading", null, title, find), user && ifWriting(eraseUser(user, reload)), list];
+  return [h(".heading", null, title, find), user && [userTabs(), ifWriting(eraseUser(user, reload))], list];
 }
 
 async function listed({ q, user, sort, rows }, signal) {

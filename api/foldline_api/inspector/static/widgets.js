@@ -2,7 +2,7 @@
 
 import { fill, h } from "./dom.js";
 import { highlighted, placeOfMatch } from "./matches.js";
-import { go, remember, remembered, tabAddress } from "./place.js";
+import { address, go, remember, remembered, tabAddress } from "./place.js";
 import { ago, count, span } from "./words.js";
 
 const CLAMP_CHARS = 1_500;
@@ -20,6 +20,10 @@ export const field = (label, control) => h("label.field", null, h("span", null, 
 
 export const turnLink = (first, last = first) =>
   h("a.seq", { href: tabAddress("turns", { turn: first }) }, span(first, last));
+
+/** A link to a turn of any session. */
+export const sourceLink = (session, turn) =>
+  h("a", { href: address({ session, tab: "turns", turn }) }, `${session} #${turn}`);
 
 export function failure(error, ...remedies) {
   return h(".banner", { role: "alert", "data-tone": "bad" }, h("p", null, error.message), remedies);
