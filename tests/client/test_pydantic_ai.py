@@ -109,3 +109,15 @@ def test_a_fold_keeps_the_frameworks_records_and_drops_stale_thinking(client, id
     later = [*messages, *list(rounds(61))[-2:]]
     kept = served(client.session(id), later, 3_000)[-2] is later[-2]
     assert kept or client.session(id).context().fold != fold
+
+
+def test_a_shortened_call_keeps_the_signature_in_its_provider_details(client, id):
+    details = {"thought_signature": "c2ln"}
+    call = ai.ToolCallPart("write", {"text": "A long line. " * 900}, "a", provider_name="g", provider_details=details)
+    messages = [
+        ai.ModelRequest([ai.UserPromptPart("Write it.")]),
+        ai.ModelResponse([call]),
+        ai.ModelRequest([ai.ToolReturnPart("write", "Done.", "a")]),
+    ]
+    (shortened,) = served(client.session(id), messages, 800)[-2].parts
+    assert (shortened.args != call.args, shortened.provider_details) == (True, details)

@@ -3,11 +3,12 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-SOURCE = Path(__file__).parents[2] / "client" / "typescript"
+from tests.manual.pages import ROOT, examples
+
+SOURCE = ROOT / "client" / "typescript"
 
 
 @pytest.mark.skipif(not (shutil.which("npm") or os.environ.get("CI")), reason="Node.js is not installed.")
@@ -27,6 +28,8 @@ def test_the_packed_client_has_the_apis_types_and_passes_its_own_tests(foldline,
     assert is_current, "Run `npm run schema -- URL/openapi.json` in client/typescript, with Foldline's URL."
 
     run("npm", "install", "--no-audit", "--prefer-offline", tarball, folder=package / "test")
+    for number, example in enumerate(examples(ROOT / "docs/typescript.md")):
+        (package / f"test/example-{number}.ts").write_text(example.code)
     run("npm", "exec", "--", "tsc", "--project", "test")
     report = run("node", "--test", "--test-reporter=tap", *(package / "test/dist").glob("*.test.js"))
     assert "# pass 10\n" in report

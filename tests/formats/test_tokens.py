@@ -9,7 +9,7 @@ import tiktoken
 from tiktoken_ext import openai_public
 
 from foldline_core.language import tokens
-from foldline_core.language.tokens import counter
+from foldline_core.language.tokens import count_lines, counter
 from foldline_core.messages.conversion import read_message
 from foldline_core.messages.costs import message_tokens
 from tests.formats.samples import assistant, text, tool
@@ -76,3 +76,9 @@ def test_sealed_reasoning_is_charged_by_its_length():
 
 def test_blocks_that_are_read_as_one_text_cost_what_they_do_apart():
     assert message_tokens(read_message(tool("a", [text("\n")] * 40), "openai"), counter()) >= 3 + 40
+
+
+@pytest.mark.parametrize("tokenizer", ["o200k_base", "cl100k_base"])
+def test_counting_a_memory_by_its_lines_gives_the_count_of_the_whole(tokenizer):
+    count, lines = counter(tokenizer), "#1 user: See.\n/usr/bin\n\n  and 北京。\n#2 (a)\n \n's 42\n" * 300
+    assert count_lines(lines * 3, count) == 3 * count(lines)

@@ -7,6 +7,7 @@ from foldline_cli.errors import CommandError
 from foldline_cli.files.documents import find_documents, read_document
 from foldline_core.limits import DOCUMENT_CHARS
 from foldline_core.longterm.documents import sections
+from foldline_core.store.passages import EXACT_PASSAGES
 from tests.control.traces import served, tables_with
 from tests.longterm.visits import ask, indexed
 
@@ -115,3 +116,14 @@ def test_files_that_would_share_an_id_or_are_not_text_are_refused(tmp_path):
         find_documents(files)
     with pytest.raises(CommandError, match="UTF-16"):
         read_document(files[0], "utf-8")
+
+
+def test_a_big_base_is_searched_by_its_rarer_terms_together_and_hides_no_small_one(client, base, name):
+    colours, things = ("red", "green", "blue", "amber", "violet"), ("valve", "hose", "clamp", "gasket", "washer")
+    parts = [f"# Part\nA {colours[i % 5]} {things[i % 5]} for the pump." for i in range(EXACT_PASSAGES)]
+    big = client.knowledge(f"{name}-big")
+    big.put("a", "\n".join([*parts, "# Part\nA red hose for the pump."]))
+    indexed(client, big.name)
+    assert big.search("red hose pump")[0].text == "A red hose for the pump."
+    assert "Dogs" in base.search("puppy")[0].text
+    big.delete()

@@ -26,6 +26,7 @@ PROGRAMS = Path(sys.executable).parent
 # Blocks that start with one of these would install, start or measure a whole Foldline, and are checked elsewhere.
 CHECKED_ELSEWHERE = (
     "uv run foldline up",  # tests/cli/test_up.py
+    "uv run foldline run",  # tests/proxy/test_run.py
     "pip install './client",  # tests/client/test_packaging.py
     "docker compose up",  # .ci/run validates the file.
     "uv run python -m bench",  # Speed is measured, not tested.
@@ -40,7 +41,8 @@ class Reader:
         self.names = {"__name__": "__main__"}
 
     def python(self, code):
-        exec(compile(code, "example", "exec"), self.names)
+        eventually(self._is_idle)
+        exec(compile(code.replace(MANUAL_URL, self.stack.url), "example", "exec"), self.names)
         return self.capsys.readouterr().out
 
     def sh(self, code):
@@ -73,15 +75,16 @@ class Reader:
 
     def _is_idle(self):
         listed = self.stack.http.get("/v1/sessions").json().get("sessions", ())
-        return not any(session["pending"] for session in listed)
+        bases = self.stack.http.get("/v1/knowledge").json().get("bases", ())
+        return not any(each["pending"] for each in (*listed, *bases))
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_a_pages_examples_run(page, start_foldline, empty_database_url, tmp_path, monkeypatch, capsys):
-    stack = start_foldline(beats=0)
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     # The page on models names summarizers. On the other pages, the model plays the agent.
     with FakeModel() if page.name == "models.md" else AgentModel() as model:
+        stack = start_foldline(beats=0, FOLDLINE_UPSTREAMS=json.dumps({"openai": model.url.removesuffix("/v1")}))
         env = {
             "PATH": os.pathsep.join([str(PROGRAMS), str(install()), os.environ["PATH"]]),
             "EMPTY_DATABASE_URL": empty_database_url,
@@ -94,7 +97,7 @@ def test_a_pages_examples_run(page, start_foldline, empty_database_url, tmp_path
             monkeypatch.setenv(name, value)
         reader = Reader(stack, tmp_path, monkeypatch, capsys)
         for language, code, expected in examples(page):
-            if not code.startswith(CHECKED_ELSEWHERE):
+            if language != "ts" and not code.startswith(CHECKED_ELSEWHERE):  # tests/client compiles the TypeScript.
                 printed = getattr(reader, language)(code)
                 pattern = ".*".join(re.escape(piece.strip()) for piece in expected.split("[…]"))
                 assert not expected or re.fullmatch(pattern, printed.strip(), re.DOTALL), printed

@@ -7,6 +7,7 @@ docs/evaluation.md. A fuller fold remembers more but ends sooner, and each new f
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -52,6 +53,8 @@ LASTING_SHARE = 0.6
 """The most that turns which hold a provider's state may take. Without them, the agent loses its task or its tools."""
 OPENING_SHARE = 0.25
 ATTEMPTS = 4
+CROWDED_TURNS = 100
+"""If the newest group has more turns than this, each attempt is slow, so a fold first checks that it can fit at all."""
 
 
 class NoRoomError(Exception):
@@ -79,20 +82,25 @@ def make_fold(material: Material, room: int, style: Style) -> Folded:
     if whole and (made := served(whole)).context.tokens <= room:
         return made
     free = room - material.prompt.tokens
+
+    @cache
+    def smallest() -> Folded:
+        least = _Folder(_undigested(material), cache(style.count)).least() if material.recent else None
+        return min(map(served, filter(None, (least, whole))), key=lambda each: each.context.tokens)
+
     # A fold's own count is approximate, because joined text counts differently and a format may add to it. So measure
     # the result, and try again with less room if it is over.
-    attempts = ATTEMPTS if free > 0 and material.recent else 0
-    for _ in range(attempts):
+    is_crowded = not any(turn.opens for turn in material.recent[-CROWDED_TURNS:])
+    is_hopeless = free <= 0 or not material.recent or (is_crowded and smallest().context.tokens > room)
+    for _ in range(0 if is_hopeless else ATTEMPTS):
         made = served(_Folder(material, style.count).within(free))
         excess = made.context.tokens - room
         if excess <= 0:
             return made
         free -= excess + FRAMING_TOKENS
-    smallest = _Folder(_undigested(material), style.count).least() if material.recent else None
-    made = min(map(served, filter(None, (smallest, whole))), key=lambda each: each.context.tokens)
-    if made.context.tokens > room:
-        raise NoRoomError(made.context.tokens)
-    return made
+    if smallest().context.tokens > room:
+        raise NoRoomError(smallest().context.tokens)
+    return smallest()
 
 
 def _undigested(material: Material) -> Material:

@@ -101,6 +101,8 @@ def _load(tokenizer: Tokenizer) -> Count:
     release_free_memory()
 
     def count(text: str) -> int:
+        if len(text) <= SLICE_CHARS:
+            return len(encoding.encode_ordinary(text)) if text else 0
         slices = (text[start : start + SLICE_CHARS] for start in range(0, len(text), SLICE_CHARS))
         return sum(map(len, map(encoding.encode_ordinary, slices)))
 

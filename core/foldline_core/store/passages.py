@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from itertools import combinations
+from typing import NamedTuple
 
-from sqlalchemy import BigInteger, Connection, any_, bindparam, case, func, insert, select, update
+import numpy as np
+from sqlalchemy import BigInteger, Connection, LargeBinary, any_, bindparam, case, func, insert, literal, select, update
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from foldline_core.longterm.documents import Candidate, Section, folded
 from foldline_core.longterm.scopes import index_keys, scope, scoped_terms
-from foldline_core.search.chunks import hash_terms
+from foldline_core.search.chunks import TERM_HASH, hash_terms
 from foldline_core.search.embedding import Vectors
 from foldline_core.search.relevance import rarity
 from foldline_core.store import postings
@@ -20,6 +22,8 @@ CANDIDATES = 40
 """How many passages are taken by their terms, and how many by their meaning."""
 EXACT_PASSAGES = 2_000
 """A smaller base is compared in full, since an index that all bases share could miss its few passages."""
+SAMPLE, COMMON_SHARE = 500, 0.02
+JOINED_TERMS = 3
 
 
 class Found(NamedTuple):
@@ -35,6 +39,11 @@ _HOLDERS = select(bases.c.holder).where(
     bases.c.tenant == bindparam("tenant"), bases.c.name.in_(bindparam("names", expanding=True))
 )
 _SIZE = select(func.count()).select_from(select(passages.c.base).where(_IN_BASE).limit(EXACT_PASSAGES).subquery())
+_SAMPLE = select(
+    func.string_agg(
+        select(passages.c.terms).where(_IN_BASE).limit(SAMPLE).subquery().c.terms, literal(b""), type_=LargeBinary
+    )
+)
 _POSTINGS = postings.query(passages.c.term_keys, passages.c.pk)
 _DISTANCE = passages.c.sketch.cosine_distance(bindparam("sketch"))
 _EMBEDDED = select(passages.c.pk).where(_IN_BASE, passages.c.embedder == bindparam("embedder")).limit(CANDIDATES)
@@ -66,12 +75,9 @@ def search(
     wanted, frequencies, total = set[int](), Counter[str](), 0
     for base in holders:
         size = connection.execute(_SIZE, {"base": base}).scalar_one()
-        keys = scoped_terms(scope(base), hash_terms(weights))
-        scores = Counter[Any]()
-        for term, found in zip(weights, postings.read(connection, _POSTINGS, keys), strict=True):
-            frequencies[term] += len(found)
-            scores.update(dict.fromkeys(found, weights[term] * rarity(len(found), size)))
-        wanted.update(pk for (pk,), _ in scores.most_common(CANDIDATES))
+        by_terms, counted = _by_terms(connection, base, size, weights)
+        wanted.update(by_terms)
+        frequencies.update(counted)
         if vector is not None and vector.any():
             values = {"base": base, "embedder": embedder, "sketch": folded(vector[None])[0]}
             wanted.update(connection.scalars(_NEAREST[size < EXACT_PASSAGES], values))
@@ -80,6 +86,36 @@ def search(
         connection.execute(_CANDIDATES, {"pks": list(wanted), "bases": holders, "embedder": embedder}) if wanted else ()
     )
     return Found(list(map(Candidate._make, rows)), frequencies, total)
+
+
+def _by_terms(
+    connection: Connection, base: int, size: int, weights: Mapping[str, float]
+) -> tuple[list[int], dict[str, int]]:
+    """Return the passages that best match the terms, and about how many of `size` passages have each term.
+
+    In a big base, looking up a common term is slow and finds an arbitrary few. So a sample tells which terms are
+    common, and the rarest terms are also looked up together.
+    """
+    keys = dict(zip(weights, scoped_terms(scope(base), hash_terms(weights)), strict=True))
+    counts = dict.fromkeys(weights, 0)
+    if size == EXACT_PASSAGES:
+        sample = np.frombuffer(connection.scalar(_SAMPLE, {"base": base}) or b"", TERM_HASH)
+        seen = (int(np.count_nonzero(sample == hashed)) for hashed in hash_terms(weights))
+        counts = {term: min(size, times * size // SAMPLE) for term, times in zip(weights, seen, strict=True)}
+    rarest = sorted(weights, key=counts.__getitem__)[:JOINED_TERMS]
+    groups = [(term,) for term in weights if counts[term] <= size * COMMON_SHARE]
+    groups += [group for length in range(2, JOINED_TERMS + 1) for group in combinations(rarest, length)]
+    groups = groups or [(term,) for term in rarest]
+
+    held: dict[int, set[str]] = {}
+    found = postings.read(connection, _POSTINGS, [[keys[term] for term in group] for group in groups])
+    for group, rows in zip(groups, found, strict=True):
+        if len(group) == 1:
+            counts[group[0]] = len(rows)
+        for (pk,) in rows:
+            held.setdefault(pk, set()).update(group)
+    worth = {term: weight * rarity(counts[term], size) for term, weight in weights.items()}
+    return sorted(held, key=lambda pk: -sum(map(worth.__getitem__, held[pk])))[:CANDIDATES], counts
 
 
 def add(connection: Connection, base: int, document: int, first: int, new: Sequence[Section]) -> None:

@@ -190,7 +190,7 @@ def likely_sessions(connection: Connection, session: Session, terms: Sequence[st
         return newest
     keys = scoped_terms(scope(session.tenant, session.user_id), hash_terms(sorted(terms, key=len)[-LIKELY_TERMS:]))
     by_turn = Counter[Any]()
-    for found in postings.read(connection, _USER_POSTINGS, keys):
+    for found in postings.read(connection, _USER_POSTINGS, [[key] for key in keys]):
         by_turn.update(dict.fromkeys(found, rarity(len(found), 0)))
     pks = list(dict.fromkeys(pk for (pk, _), _ in by_turn.most_common() if pk != session.pk))[:MATCHING_SESSIONS]
     matching = sorted(
