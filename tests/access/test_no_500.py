@@ -27,6 +27,8 @@ SCHEMATHESIS = """
 [parameters]
 "path.id" = "fuzzed"
 "query.wait" = 0
+# A fuzzed text can make the URL too long for the HTTP server, which then answers before Foldline can.
+"query.q" = "code word"
 """
 
 

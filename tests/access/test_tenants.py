@@ -40,6 +40,7 @@ def stack(start_module_foldline):
     VALUES["branch"] = session.get("/branches")["branches"][0]["id"]
     session.put(remember=True)
     session.settle()
+    session.context()
     stack.http.put("/v1/knowledge/notes/documents/a", json={"text": f"The code word is {SECRET}."})
     eventually(lambda: not stack.http.get("/v1/knowledge").json()["bases"][0]["pending"])
     assert SECRET in stack.http.get("/v1/users/ann/memory").text

@@ -32,4 +32,4 @@ def test_the_packed_client_has_the_apis_types_and_passes_its_own_tests(foldline,
         (package / f"test/example-{number}.ts").write_text(example.code)
     run("npm", "exec", "--", "tsc", "--project", "test")
     report = run("node", "--test", "--test-reporter=tap", *(package / "test/dist").glob("*.test.js"))
-    assert "# pass 10\n" in report
+    assert "# pass 11\n" in report

@@ -159,3 +159,43 @@ def test_two_api_processes_follow_one_conversation(proxy):
         )
     (id,) = ids
     assert stored(proxy.stack.session(id)) == history
+
+
+def test_a_short_result_is_not_taken_for_a_mask_of_another_conversations_long_one(proxy):
+    def run(account):
+        history = [PROMPT, user("Show my account."), calls("a"), result("a", account)]
+        return [*history, calls("b"), result("b", "ok"), calls("c"), result("c", "ok")]
+
+    alice, bob = run("Alice has a long statement. " * 20), run("Bob has none.")
+    assert [stored(proxy.walk(history)) for history in (alice[:-2], bob)] == [alice[:-2], bob]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {5: result("c1", "[redacted]")},
+        {4: calls("fixed", page=1), 5: result("fixed", "The password is hunter2.")},
+        {4: calls("c1", page=1) | {"reasoning_details": [{"type": "reasoning.text", "signature": "new"}]}},
+    ],
+    ids=["a result", "an id", "a signature"],
+)
+def test_what_a_client_repairs_in_its_history_is_an_edit(proxy, named, change):
+    history = work(4)
+    history[5] = result("c1", "The password is hunter2.")
+    session = proxy.walk(history, named)
+    repaired = [change.get(index, message) for index, message in enumerate(history)]
+    proxy.send(repaired, named)
+    assert stored(session) == repaired
+
+
+def test_a_request_for_a_title_takes_nothing_back_from_a_chat_with_no_tools(proxy, named):
+    history = chat(5)[:-1]
+    session = proxy.walk(history, named, tools=False)
+    for side in (TITLE[1:], [TITLE[0], *history[:2], user("Title this.")]):
+        assert proxy.send(side, named, tools=False).headers["x-foldline-outcome"] == "side"
+    assert stored(session) == history
+
+
+def test_an_unnamed_agent_that_ends_each_request_with_a_passing_note_settles_in_one_session(proxy):
+    ids = [proxy.session([*work(step), user(f"<state>step {step}</state>")]).id for step in range(12)]
+    assert len(set(ids[5:])) == 1

@@ -212,6 +212,6 @@ def test_the_tools_take_only_arguments_that_their_routes_take(foldline):
     search, expand, _ = foldline.http.get("/v1/tools", params={"format": "anthropic"}).json()["tools"]
     for tool, path in ((search, "/search"), (expand, "/turns/{seq}/text")):
         taken = {parameter["name"] for parameter in paths["/v1/sessions/{id}" + path]["get"]["parameters"]}
-        assert set(tool["input_schema"]["properties"]) <= taken
+        assert set(tool["input_schema"]["properties"]) - {"scope"} <= taken  # A scope leads to /lookup instead.
     names = [tool["function"]["name"] for tool in foldline.http.get("/v1/tools").json()["tools"]]
     assert names == ["foldline_search", "foldline_expand", "foldline_pin"]

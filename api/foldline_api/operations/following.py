@@ -117,6 +117,8 @@ def _prepare(
             client = conversation.hashed(conversation.client_id.encode()) if conversation.client_id else None
             address, link = _new_address(connection, conversation), Link(client=client)
             if match:
+                # A client that ends each request with a passing note departs from the last one at every step.
+                link = link._replace(steps=match.link.steps * bool(replies(sent.turns[match.common :])))
                 source = sessions.hold(connection, match.stored.session, lock=True)
                 wakes += rewind.fork(connection, source, address, _first_difference(connection, match, sent) - 1)
             elif sessions.lock(connection, address, create=True).last_seq:

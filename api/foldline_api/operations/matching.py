@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from foldline_api.runtime.history_cache import StoredHistory
 from foldline_api.runtime.resources import Runtime
 from foldline_core.messages.intake import Posted
-from foldline_core.messages.likeness import Likeness, common_length, is_same_prompt, replies
+from foldline_core.messages.likeness import Likeness, is_same_prompt, overlap, replies
 from foldline_core.messages.view import Format, Message
 from foldline_core.store import proxy_links
 from foldline_core.store.proxy_links import Link, Linked
@@ -79,6 +79,8 @@ class Match(NamedTuple):
     link: Link
     common: int
     """How many of the first turns they share."""
+    unmasked: int
+    """How many of those come before the first result that the request seems to have masked."""
     same_prompt: bool
 
     @property
@@ -130,6 +132,9 @@ async def _place_unnamed(runtime: Runtime, conversation: Conversation, sent: Sen
 def _continued(matches: Sequence[Match], sent: SentHistory) -> Match | None:
     """Return the unnamed session that the request continues or repeats, if there is one."""
     candidates = [match for match in matches if match.link.tip and match.is_continued and match.same_prompt]
+    # A result that another session holds as it is was not masked, but is that session's own.
+    unmasked = max((match.unmasked for match in candidates), default=0)
+    candidates = [match for match in candidates if match.unmasked in (match.common, unmasked)]
     if len(candidates) > 1 or (candidates and not replies(sent.turns)):
         exact = [match for match in candidates if match.stored.prompt == sent.prompt.text]
         # Before the first reply, the prompt is all that tells two conversations apart.
@@ -161,7 +166,7 @@ async def _compare(runtime: Runtime, found: Sequence[Linked], sent: SentHistory,
     for session, link in found:
         stored = await runtime.histories.get(session)
         same_prompt = stored.prompt_key == sent.prompt_key or is_same_prompt(stored.prompt, sent.prompt.text)
-        matches.append(Match(stored, link, common_length(stored.turns, sent.turns, is_named=is_named), same_prompt))
+        matches.append(Match(stored, link, *overlap(stored.turns, sent.turns, is_named=is_named), same_prompt))
     return matches
 
 
@@ -176,8 +181,11 @@ def _is_side(match: Match, sent: SentHistory, *, by_client_id: bool) -> bool:
     is_unrelated = not match.common and new_replies < CONVERSATION_REPLIES
     if sent.has_tools:
         return by_client_id and match.link.has_tools and is_unrelated and not new_replies and not match.same_prompt
-    if match.same_prompt or not match.link.has_tools:
-        return is_unrelated and (match.link.has_tools or not match.same_prompt)
+    is_established = match.link.has_tools or replies(match.stored.turns) >= CONVERSATION_REPLIES
+    if match.same_prompt:
+        return is_unrelated and is_established
+    if not match.link.has_tools:
+        return is_unrelated or (is_established and not match.is_continued and new_replies < CONVERSATION_REPLIES)
     return not match.is_continued or new_replies < CONVERSATION_REPLIES
 
 

@@ -119,7 +119,10 @@ def _in_terms_of_the_file(error: "FoldlineError", stored: int) -> CommandError:
     from foldline_cli.remote import describe
 
     problem = describe(shift_index(error, stored))
-    if stored:
+    if error.code == "turn_conflict":
+        problem = f"The session holds another message at turn {error.extra['seq']}. To keep both conversations, "
+        problem += "give this one another id with --session."
+    elif stored:
         problem += f" The first {stored:,} messages are stored; the same command goes on from there."
     return (_RefusedError if error.status in (409, 413, 422) else CommandError)(problem)
 

@@ -1,5 +1,6 @@
 /** Middleware for Vercel's AI SDK. It imports nothing from the SDK, so that it does not tie you to one release. */
 
+import { unmarked, withMarks } from "./cache-marks.js";
 import type { Foldline } from "./client.js";
 import { FoldlineError } from "./errors.js";
 import type { Context, StepOptions } from "./types.js";
@@ -28,9 +29,10 @@ export function foldlineMiddleware(client: Foldline, options: MiddlewareOptions 
         const message = "session: give it to the middleware, or to the call in `providerOptions.foldline`.";
         throw new FoldlineError("invalid_request", message);
       }
-      const context = await client.session(session, { format: "ai-sdk" }).step(params.prompt as Part[], policy);
+      const prompt = params.prompt as Part[];
+      const context = await client.session(session, { format: "ai-sdk" }).step(prompt.map(unmarked), policy);
       onContext?.(context);
-      return { ...params, prompt: context.messages.map(asPromptMessage) };
+      return { ...params, prompt: withMarks(context.messages.map(asPromptMessage), prompt) };
     },
   };
 }

@@ -70,6 +70,21 @@ test("a stream keeps its files, and takes its session from the call", async () =
   assert.equal((await client.session(session).info()).last_seq, 1);
 });
 
+test("a moving cache mark is no edit, and stays on the last message", async () => {
+  const [session, providerOptions] = [newId(), { anthropic: { cacheControl: { type: "ephemeral" } } }];
+  const { transformParams } = foldlineMiddleware(client, { session, budget: 500 });
+  const history = chat(20).map(({ role, content }) => ({ role, content: [{ type: "text", text: content }] }));
+  for (let end = 0; end < history.length; end += 2) {
+    const sent = [...history.slice(0, end), { ...history[end], providerOptions }];
+    const { prompt } = await transformParams({ params: { prompt: sent } });
+    assert.deepEqual(
+      prompt.filter((message) => "providerOptions" in message),
+      [sent.at(-1)],
+    );
+  }
+  assert.deepEqual(await client.session(session).branches(), []);
+});
+
 test("UI messages come back as valid model messages", async () => {
   const history: UIMessage[] = chat(40).map(({ role, content }, id) => ({
     id: String(id),

@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from foldline_core.language.cues import cues_in
 from foldline_core.language.lexicon import WORDS, any_pattern
 from foldline_core.messages.view import Role
 from foldline_core.search.chunks import TERM_HASH, Chunk
@@ -111,10 +112,11 @@ def build_index(entries: Sequence[Entry]) -> Index:
 
 
 def _asks(request: str | None) -> bool:
-    """Return whether a user's turn asks for something. One with a number and no question mark may be what is sought."""
-    return request is not None and bool(
-        _QUESTION_MARK.search(request) or (_REQUEST.search(request) and not any(map(str.isdigit, request)))
-    )
+    """Return whether a user's turn asks for something. A request with a number or a rule may itself be the answer."""
+    if request is None or _QUESTION_MARK.search(request):
+        return request is not None
+    is_plain_request = _REQUEST.search(request) and not any(map(str.isdigit, request))
+    return bool(is_plain_request) and cues_in(request).isdisjoint(("rule", "stress", "trait"))
 
 
 def index_chunks(chunks: Sequence[Chunk], *, with_vectors: bool = True) -> Index:
