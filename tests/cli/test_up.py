@@ -97,6 +97,12 @@ def test_flower_lists_every_queue_after_a_cold_start(up):
     assert [queue for queue in ("index", "fast", "strong") if f'id="{queue}"' not in page] == []
 
 
+def test_sweeps_are_sent(up):
+    page = f"http://127.0.0.1:{up.flower_port}/tasks/datatable?draw=1&start=0&length=50&search[value]="
+    order = "&order[0][column]=0&columns[0][data]=name&order[0][dir]=asc"
+    eventually(lambda: "foldline.sweep" in httpx.get(page + order, trust_env=False).text)
+
+
 def test_the_workers_give_way_to_requests(up):
     niceness = {
         part: {

@@ -1,9 +1,12 @@
 """No request makes Foldline store or hold without bound, and a database's troubles are told apart."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import psycopg
 
+from foldline_api.runtime.resources import THREAD_CONNECTIONS
 from foldline_core.store.folds import OTHER_ROOMS
 from tests.access.callers import refusal
 from tests.talk import calls, chat, result, user
@@ -54,3 +57,15 @@ def test_a_full_disk_is_named_and_makes_the_server_unready_until_it_has_room(sta
         assert refusal(stack.http.get("/readyz")) == (503, "database_full")
         connection.execute("DROP FUNCTION full_row, full_table CASCADE")
     assert stack.http.get("/readyz").status_code == 200
+
+
+def test_exports_that_nobody_reads_leave_connections_for_other_requests(foldline, session):
+    session.post([user(f"Page {number}. " + "x " * 300_000) for number in range(24)])
+    with ExitStack() as held:
+        for _ in range(THREAD_CONNECTIONS + 2):
+            stalled = held.enter_context(socket.create_connection(("127.0.0.1", foldline.http.base_url.port)))
+            stalled.sendall(f"GET {session.path}/export HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+        for other in (foldline.session() for _ in range(5)):
+            other.post(chat(1))
+            assert other.context()["messages"] == chat(1)
+    session.request("DELETE")

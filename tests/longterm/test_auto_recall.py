@@ -85,6 +85,11 @@ def test_another_sessions_turn_comes_with_its_source_and_day_and_goes_when_erase
     assert "terracotta" not in served(session)
 
 
+def test_turns_that_await_a_review_are_not_recalled_elsewhere(foldline, name):
+    visit(foldline, name, TOLD, review=True)
+    assert "terracotta" not in ask(foldline, QUESTION, user=name, recall="auto")[1]
+
+
 def test_an_old_session_is_found_among_many(foldline, name):
     visit(foldline, name, TOLD)
     others = [foldline.session() for _ in range(25)]

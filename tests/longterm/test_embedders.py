@@ -9,7 +9,9 @@ import pytest
 
 from foldline import Foldline
 from foldline_core.embedders import multilingual
+from foldline_core.embedders.server import ServerEmbedder
 from foldline_core.errors import FoldlineError
+from foldline_core.runtime.settings import Settings
 from tests.longterm.visits import indexed
 from tests.stack import eventually
 from tests.talk import chat, user
@@ -25,7 +27,7 @@ class Embeddings(BaseHTTPRequestHandler):
         self.server.keys.add(self.headers["Authorization"])
         self.server.answering.wait()
         vectors = ([1, 0, 0] if "zither" in text or SYNONYM in text else [0, 1, len(text) / 99] for text in texts)
-        self.send_response(200)
+        self.send_response(400 if "refuse me" in texts else 200)
         self.end_headers()
         self.wfile.write(json.dumps({"data": [{"index": i, "embedding": v} for i, v in enumerate(vectors)]}).encode())
 
@@ -71,6 +73,12 @@ def test_a_change_reindexes_in_the_background_and_search_goes_on_while_the_serve
         server.answering.set()
         eventually(lambda: best(SYNONYM) == [TOLD, TOLD])
     assert server.keys == {"Bearer embeddings-key"}
+
+
+def test_a_text_that_the_server_refuses_holds_up_no_other(server):
+    server.answering.set()
+    settings = Settings(embeddings_model="m", embeddings_base_url=f"http://127.0.0.1:{server.server_port}/v1")
+    assert ServerEmbedder(settings).embed([TOLD, "refuse me", TOLD]).tolist() == [[1, 0, 0], [0, 0, 0], [1, 0, 0]]
 
 
 def test_missing_files_of_the_multilingual_model_are_named_and_a_query_does_not_wait_for_them(tmp_path):

@@ -48,6 +48,11 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(saved):
     assert [section.heading for section in sections("", saved)] == ["Handbook > Leave", "Handbook > Pets"]
 
 
+def test_a_heading_with_nothing_under_it_is_a_passage():
+    found = sections("Help", "# Numbers\n## Hotline: 0800 123\n## Desk\nRoom 4.\n## Last")
+    assert [section.text for section in found] == ["Hotline: 0800 123", "Room 4.", "Last"]
+
+
 def test_a_passage_is_recalled_as_a_quotation_with_its_source(foldline, base, name):
     session, context = ask(foldline, QUESTION, knowledge=[name, "missing"], recall="auto")
     assert f"document {name}/hr/handbook.md (Handbook > Leave), 20" in context

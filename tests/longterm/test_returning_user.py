@@ -35,11 +35,33 @@ def test_orders_for_one_task_and_role_plays_do_not_last(foldline, client, name):
         "Thanks, that helps! My daughter Wren is 7 years old. Which board games would suit her?": (
             "My daughter Wren is 7 years old."
         ),
+        "Just for today, always reply in capitals.": None,
+        "The build never finishes on the server.": None,
         "Don't use emoji.": "Don't use emoji.",
         "我对花生过敏。今天天气怎么样？": "我对花生过敏。",
     }
     visit(foldline, name, *said)
     assert [line.text for line in client.user(name).memory()] == list(filter(None, said.values()))
+
+
+def test_a_change_of_mind_in_a_later_session_follows_the_older_note(foldline, name):
+    visit(foldline, name, "Never use emojis.", "I have a dog called Rex.", "Always answer in German.")
+    changes = ("You can use emojis again.", "Rex died on Sunday.", "Switch back to English.")
+    visit(foldline, name, *changes, "Draft the invoice.", day="2026-06-01")
+    lines = ask(foldline, user=name, remember=True)[0].context()["messages"][0]["content"].splitlines()
+    assert lines[4:] == [f"2026-06-01 user: {change}" for change in changes]
+
+
+def test_a_sub_agents_brief_is_not_the_users_word(foldline, client, name):
+    visit(foldline, name, "Never edit files.", parent=visit(foldline, name, RULE).id)
+    assert [line.text for line in client.user(name).memory()] == [RULE]
+
+
+def test_a_line_is_struck_in_every_session_that_has_it(foldline, client, name):
+    for _ in range(2):
+        visit(foldline, name, ALLERGY)
+    client.user(name).strike(client.user(name).memory()[-1].id)
+    assert "macadamia" not in ask(foldline, user=name, remember=True)[1]
 
 
 def test_it_reaches_only_that_user_and_only_between_sessions_that_ask_for_it(foldline, name):
@@ -127,7 +149,7 @@ def test_the_strong_tier_consolidates_a_quiet_session_and_cannot_invent(live, na
     notes = [
         {"text": "The user is allergic to macadamia nuts.", "lines": [2]},
         {"text": "The user must have seat 14.", "lines": [1]},
-        {"text": "The user lives in Tromsdalen.", "lines": [1]},
+        {"text": "Tromsdalen is where the user lives.", "lines": [1]},
         {"text": "The user flies often.", "lines": []},
     ]
     live.fake.set("strong", text=json.dumps({"notes": notes}))

@@ -59,13 +59,16 @@ async def from_turns(
     found = await find(runtime, searched, text, filters, OFFERS, per_turn=MAX_PASSAGES_PER_TURN)
     sources = list({hit.session.pk: hit.session for hit in found.hits}.values())
     withheld, forgotten = await runtime.query(_withheld, session, sources) if sources else ({}, [])
+    # What a review holds back in another session is left out too.
     discount = follow_up_discount(found.weights, before)
     offers = [
         turn_offer(passage, source.pk, None if source.pk == session.pk else source.id, found.weights)._replace(
             score=score, relevance=relevance - discount * (source.pk == session.pk)
         )
         for source, passage, score, relevance in found.hits
-        if passage.seq not in withheld.get(source.pk, ()) and mask_echoes(passage.text, forgotten) == passage.text
+        if not (source.pk != session.pk and source.policy.review and passage.seq > source.through_seq)
+        and passage.seq not in withheld.get(source.pk, ())
+        and mask_echoes(passage.text, forgotten) == passage.text
     ]
     return Pool(offers, sources)
 

@@ -22,18 +22,21 @@ def notes(runtime: Runtime, tenant: str, user: str, *, offset: int, limit: int) 
 
 
 def correct(runtime: Runtime, tenant: str, user: str, id: str, text: str) -> Sourced:
-    """Reword the note, or strike it if `text` is empty, here and in the memory of the session that it is from."""
+    """Reword the note, or strike it if `text` is empty, here and in the memory of each session that has it."""
     pk, _, own_id = id.partition(".")
     with runtime.transaction() as (connection, wakes):
         is_number = pk.isascii() and pk.isdigit() and len(pk) < 19
         found = user_notes.find(connection, tenant, user, int(pk), own_id) if is_number else None
         if found is None:
             raise NotFoundError("item_not_found", f"This user's memory has no line {id!r}. List its lines again.")
-        session = sessions.lock_out_workers(connection, Address(tenant, found.session_id))
-        # The lines that a consolidated note was written from would otherwise come back in its place.
-        for line in user_notes.replaced_by(connection, session.pk, own_id):
-            wakes += store_correction(connection, session, line.id, line.item, "")
-        wakes += store_correction(connection, session, own_id, found.note.item, text)
+        for note, _, session_id in user_notes.saying(connection, tenant, user, found.note.text):
+            session = sessions.lock_out_workers(connection, Address(tenant, session_id))
+            # The lines that a consolidated note was written from would otherwise come back in its place.
+            for line in user_notes.replaced_by(connection, session.pk, note.id):
+                wakes += store_correction(connection, session, line.id, line.item, "")
+            wakes += store_correction(connection, session, note.id, note.item, text)
+            if text:
+                user_notes.put(connection, session, note._replace(text=text, author=CALLER))
     return found._replace(note=found.note._replace(text=text, author=CALLER))
 
 

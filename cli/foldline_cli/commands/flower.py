@@ -13,6 +13,7 @@ from foldline_core.runtime.hosts import is_loopback
 def flower(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = LOOPBACK,
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = FLOWER_PORT,
+    beat: Annotated[bool, typer.Option("--beat", help="Also run beat, which saves the memory of its process.")] = False,
 ) -> None:
     """Run Flower, a read-only view of the queues, workers and tasks.
 
@@ -26,6 +27,8 @@ def flower(
     load_settings("redis_url")
     require_port(host, port, "--host or --port")
     with until_stopped():
-        from foldline_cli.stack.flower import serve
+        from foldline_cli.stack.flower import serve, start_beat
 
+        if beat:
+            start_beat()
         serve(host, port, login)

@@ -49,8 +49,7 @@ def up(
         processes = [
             parts.listening("api", port, "api", f"--host={LOOPBACK}"),
             *workers,
-            parts.beating("beat", "beat"),
-            parts.listening("flower", flower_port, "flower", f"--host={LOOPBACK}"),
+            parts.listening("flower", flower_port, "flower", f"--host={LOOPBACK}", "--beat"),
         ]
         folder.publish_servers(variables)
         stack.enter_context(running(processes))

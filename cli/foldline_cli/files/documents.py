@@ -10,6 +10,7 @@ from foldline_core.limits import DOCUMENT_CHARS, DOCUMENT_ID_CHARS
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst")
 MOST_BYTES_PER_CHAR = 4
 
+_HIDDEN = re.compile(r"(?:^|/)(?:\.|node_modules/)")
 _TITLE = re.compile(r"\s*#[ \t]+(\S.*)")
 
 
@@ -29,7 +30,7 @@ def _files(path: Path) -> Iterator[tuple[str, Path]]:
         yield path.name, path
         return
     inside = (file.relative_to(path) for file in sorted(path.rglob("*")) if file.is_file())
-    wanted = [file for file in inside if file.suffix.lower() in SUFFIXES and "/." not in f"/{file.as_posix()}"]
+    wanted = [file for file in inside if file.suffix.lower() in SUFFIXES and not _HIDDEN.search(file.as_posix())]
     if not wanted:
         raise CommandError(f"{path} has no file that ends in {', '.join(SUFFIXES)}.")
     yield from ((Path(path.resolve().name, file).as_posix(), path / file) for file in wanted)

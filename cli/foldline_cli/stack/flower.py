@@ -1,9 +1,12 @@
 """Runs Flower read-only, and refuses requests from other sites' web pages."""
 
 import os
+import threading
+import traceback
 from functools import cache
 from typing import Any
 
+from celery.beat import Scheduler, Service
 from flower.app import Flower
 from flower.options import options
 from flower.urls import settings
@@ -40,6 +43,19 @@ def _is_local(request: HTTPServerRequest) -> bool:
     """Return whether a request is local. Another site's page shows in Origin, or in Host after DNS rebinding."""
     own_origin = f"http://{request.host}"
     return is_loopback(request.host_name) and request.headers.get("Origin", own_origin) == own_origin
+
+
+def start_beat() -> None:
+    """Run beat in a thread. If it fails, the process ends, so that its supervisor starts both again."""
+
+    def run() -> None:
+        try:
+            Service(app, scheduler_cls=Scheduler).start()
+        except Exception:
+            traceback.print_exc()
+        os._exit(1)
+
+    threading.Thread(target=run, name="beat", daemon=True).start()
 
 
 def serve(host: str, port: int, login: str | None) -> None:

@@ -25,6 +25,10 @@ MOST_DIMENSIONS = 8_192
 log = structlog.get_logger("foldline.embedder")
 
 
+class _RefusedInputError(FoldlineError):
+    """The server may take the same request with other texts."""
+
+
 class _Embedding(msgspec.Struct):
     embedding: list[float]
     index: int = 0
@@ -47,7 +51,13 @@ class ServerEmbedder:
         self._closed_until = 0.0
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return self._post(texts, self._seconds)
+        """A text that the server refuses gets a row of zeros, so that it is found by its terms and holds up no other."""
+        try:
+            return self._post(texts, self._seconds)
+        except _RefusedInputError:
+            if len(texts) > 1:
+                return np.concatenate([self.embed(texts[: len(texts) // 2]), self.embed(texts[len(texts) // 2 :])])
+            return np.zeros_like(self._post(["If this is refused too, the fault is in the settings."], self._seconds))
 
     def embed_query(self, text: str) -> Vectors | None:
         if time.monotonic() < self._closed_until:
@@ -68,7 +78,8 @@ class ServerEmbedder:
         try:
             with self._http.stream("POST", self._url, json=request, timeout=seconds) as response:
                 if not response.is_success:
-                    raise self._failure(f"refused the request (HTTP {response.status_code})")
+                    kind = _RefusedInputError if response.status_code in (400, 413, 422) else FoldlineError
+                    raise self._failure(f"refused the request (HTTP {response.status_code})", kind)
                 for piece in response.iter_bytes():
                     body += piece
                     if time.monotonic() > deadline:
@@ -83,6 +94,6 @@ class ServerEmbedder:
             raise self._failure("did not answer with one embedding for each text")
         return unit_rows(vectors)
 
-    def _failure(self, cause: str) -> FoldlineError:
+    def _failure(self, cause: str, kind: type[FoldlineError] = FoldlineError) -> FoldlineError:
         settings = "FOLDLINE_EMBEDDINGS_MODEL, FOLDLINE_EMBEDDINGS_BASE_URL and FOLDLINE_EMBEDDINGS_API_KEY"
-        return FoldlineError("embedder_unavailable", f"The embeddings server {cause}. Check {settings}.")
+        return kind("embedder_unavailable", f"The embeddings server {cause}. Check {settings}.")

@@ -58,7 +58,7 @@ def key_terms(text: str) -> frozenset[str]:
     """Return the terms that tell what a short text is about, leaving out light words such as "thing" and "get"."""
     if not text.isascii():
         text = _LIGHT_UNSPACED.sub(" ", _LIGHT_LETTERS.sub(" ", text))
-    return frozenset(terms(text)) - _LIGHT_TERMS
+    return frozenset(terms(text)) - LIGHT_TERMS
 
 
 def word_count(found: frozenset[str]) -> float:
@@ -108,4 +108,4 @@ def _stem(word: str) -> str:
     return str(snowballstemmer.stemmer(algorithm).stemWord(word))
 
 
-_LIGHT_TERMS = frozenset(terms(" ".join(word for word in _LIGHT_WORDS if not _IS_UNSPACED(word))))
+LIGHT_TERMS = frozenset(terms(" ".join(word for word in _LIGHT_WORDS if not _IS_UNSPACED(word))))

@@ -15,6 +15,8 @@ Cue = Literal[
     "disclosure",
     "trait",
     "musing",
+    "temporary",
+    "order",
     "question",
     "asking",
     "assent",

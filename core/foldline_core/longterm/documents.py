@@ -14,7 +14,7 @@ from foldline_core.search.embedding import DIMENSIONS, Vectors, unit_rows
 from foldline_core.search.passages import search_terms, split
 from foldline_core.search.query import Query
 from foldline_core.search.ranking import BM25_K1, MEANING_WEIGHT, MIN_COSINE
-from foldline_core.search.relevance import above_floor, rarity, relevance
+from foldline_core.search.relevance import above_floor, rarity, relevance, telling_share
 
 HEADING_CHARS = 200
 # A heading of Markdown, or a fence, inside which no line is a heading.
@@ -61,18 +61,22 @@ def sections(title: str, text: str) -> Iterator[Section]:
     text = mask(storable("\n".join(text.removeprefix("\ufeff").splitlines())))
     path, start, in_code = {0: mask(storable(title))}, 0, False
 
-    def passages(end: int) -> Iterator[Section]:
+    def passages(end: int, next_level: int) -> Iterator[Section]:
         heading = " > ".join(dict.fromkeys(filter(None, path.values())))[-HEADING_CHARS:]
-        return (Section(heading, piece.strip()) for piece in split(text[start:end]) if piece.strip())
+        body = text[start:end]
+        # A heading with nothing under it is itself the text.
+        if not body.strip() and next_level <= max(path):
+            body = path[max(path)]
+        return (Section(heading, piece.strip()) for piece in split(body) if piece.strip())
 
     for found in _LANDMARK.finditer(text):
         if not found[1]:
             in_code = not in_code
         elif not in_code:
-            yield from passages(found.start())
+            yield from passages(found.start(), len(found[1]))
             level, start = len(found[1]), found.end()
             path = {above: name for above, name in path.items() if above < level} | {level: found[2].strip("# \t")}
-    yield from passages(len(text))
+    yield from passages(len(text), 1)
 
 
 def folded(vectors: Vectors) -> Vectors:
@@ -100,9 +104,10 @@ def rank_passages(
     scores = by_terms / (by_terms.max() or 1) + MEANING_WEIGHT * query.trust * cosines / max(
         float(cosines.max()), 2 * MIN_COSINE
     )
-    found = zip(candidates, scores, (counts > 0) @ values, cosines, strict=True)
+    telling = values * np.array([telling_share(term) for term in weights])
+    found = zip(candidates, scores, (counts > 0) @ telling, cosines, strict=True)
     hits = [
-        DocumentHit(passage, float(score), relevance(float(matched), float(values.sum()), total, float(cosine), query))
+        DocumentHit(passage, float(score), relevance(float(matched), float(telling.sum()), total, float(cosine), query))
         for passage, score, matched, cosine in found
         if matched or cosine * query.trust >= MIN_COSINE
     ]

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from foldline_core.language.cues import cues_in, has_question_mark
 from foldline_core.language.sentences import sentences
-from foldline_core.language.terms import key_terms
+from foldline_core.language.terms import key_terms, overlap
+from foldline_core.longterm.notes import RELATED_OVERLAP, UserNote
 from foldline_core.memory.items import Listed
 from foldline_core.memory.snapshot import CALLER, LASTING_SECTIONS, LOCAL
 
@@ -22,18 +23,20 @@ BRIEF_CHARS = 120
 _ABOUT_THE_USER = (*LASTING_SECTIONS, "background", "needs")
 
 
-def lasting_lines(lines: Sequence[Listed]) -> list[tuple[Listed, float]]:
+def lasting_lines(lines: Sequence[Listed], known: Sequence[UserNote]) -> list[tuple[Listed, float]]:
     """Return the lines that last, cut to the part that does, each with its weight.
 
-    An answer brings its question, and any line brings the user's later words that may correct it.
+    An answer brings its question, and any line brings the user's later words that may correct it. So do the `known`
+    notes, which are from the user's other sessions.
     """
+    subjects = [key_terms(note.text) for note in known if note.weight > DISCLOSURE]
     by_key = {line.item.note.key: line for line in lines if line.item.note.part}
     kept: dict[str, tuple[Listed, float]] = {}
     for line in lines:
         note = line.item.note
         frames = [by_key[key] for key in note.needs if key in by_key]
         questions = [each for each in frames if each.item.note.seq != note.seq and has_question_mark(each.text)]
-        text, weight = _lasting_part(line, frames)
+        text, weight = _lasting_part(line, frames, subjects)
         revises_kept = any(by_key[key].id in kept for key in note.revises if key in by_key)
         if revises_kept and note.kind == "words" and (changes := _changes(line)):
             text = "".join(each for each in sentences(line.text) if each in changes or each.strip() in text).strip()
@@ -46,7 +49,7 @@ def lasting_lines(lines: Sequence[Listed]) -> list[tuple[Listed, float]]:
     return sorted(kept.values(), key=lambda each: (each[1], each[0].item.note.seq))[-NOTES_PER_SESSION:]
 
 
-def _lasting_part(line: Listed, frames: Sequence[Listed]) -> tuple[str, float]:
+def _lasting_part(line: Listed, frames: Sequence[Listed], subjects: Sequence[frozenset[str]]) -> tuple[str, float]:
     note, origin = line.item.note, line.item.origin
     if line.author == CALLER and origin != "heading" and note.kind in ("words", "summary"):
         return line.text, STANDING
@@ -59,7 +62,9 @@ def _lasting_part(line: Listed, frames: Sequence[Listed]) -> tuple[str, float]:
         return "", 0
 
     said = sentences(line.text)
-    weights = [_weigh(sentence, is_brief=_is_brief(line)) for sentence in said]
+    weights = [
+        _weigh(sentence, is_brief=_is_brief(line)) or DISCLOSURE * _may_revise(sentence, subjects) for sentence in said
+    ]
     pieces = list[str]()
     for at, sentence in enumerate(said):
         follows_kept = at > 0 and pieces[-1] == said[at - 1]
@@ -81,6 +86,16 @@ def _changes(line: Listed) -> list[str]:
     ]
 
 
+def _may_revise(sentence: str, subjects: Sequence[frozenset[str]]) -> bool:
+    """Return whether a short statement is about one of these subjects, or changes something to a name or a number."""
+    cues = cues_in(sentence)
+    if not subjects or len(sentence) > BRIEF_CHARS or not cues.isdisjoint(("question", "asking", "temporary")):
+        return False
+    has_value = any(word[0].isupper() or word[0].isdigit() for word in sentence.split()[1:] if len(word) > 2)
+    words = key_terms(sentence)
+    return ("correction" in cues and has_value) or any(overlap(words, each) >= RELATED_OVERLAP for each in subjects)
+
+
 def _may_not_be_own(text: str) -> bool:
     """Return whether a text may be a role play, or another's words."""
     return not cues_in(text).isdisjoint(("supposition", "passing_on"))
@@ -93,7 +108,7 @@ def _is_brief(line: Listed) -> bool:
 
 def _weigh(sentence: str, *, is_brief: bool) -> float:
     cues = cues_in(sentence)
-    if "idiom" in cues or not (key_terms(sentence) or "standing" in cues):
+    if "idiom" in cues or "temporary" in cues or not (key_terms(sentence) or "standing" in cues):
         return 0
     if "standing" in cues and not has_question_mark(sentence):
         return STANDING
@@ -103,6 +118,6 @@ def _weigh(sentence: str, *, is_brief: bool) -> float:
         return (DISCLOSURE if "musing" in cues else TRAIT) + gain
     if "question" in cues or ("musing" in cues and not gain):
         return 0
-    if is_brief and not cues.isdisjoint(("rule", "stress")):
+    if is_brief and not cues.isdisjoint(("order", "stress")):
         return BRIEF_RULE + gain
     return DISCLOSURE + gain if "disclosure" in cues and len(key_terms(sentence)) > 1 else 0

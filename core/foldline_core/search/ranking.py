@@ -17,7 +17,7 @@ from foldline_core.search.dates import closeness
 from foldline_core.search.embedding import ENGLISH, Embedder
 from foldline_core.search.index import ROLES, Index, seconds
 from foldline_core.search.query import Query, read_query
-from foldline_core.search.relevance import above_floor, rarity, relevance
+from foldline_core.search.relevance import above_floor, rarity, relevance, telling_share
 
 Scores = NDArray[np.float64]
 
@@ -163,7 +163,7 @@ def _term_scores(
     for (term, weight), hashed in zip(query.weights.items(), hashes, strict=True):
         rows, counts = _runs(likely_rows[likely_hashes == hashed])
         weights[term] = weight * float(np.log1p((len(lengths) - len(rows) + 0.5) / (len(rows) + 0.5)))
-        rare = weight * rarity(len(rows), len(lengths))
+        rare = weight * telling_share(term) * rarity(len(rows), len(lengths))
         asked += rare
         if not len(rows):
             continue

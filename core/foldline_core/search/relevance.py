@@ -4,17 +4,24 @@ import math
 
 import numpy as np
 
+from foldline_core.language.terms import LIGHT_TERMS
 from foldline_core.search.embedding import Vectors
 from foldline_core.search.query import Query
 
 UNSEEN_PASSAGES = 300
 """Rarity is judged as if this many more passages had none of the terms. Among a few, no word is rare."""
 FLOOR_SAMPLES = 5
+LIGHT_SHARE = 0.2
 
 
 def rarity(frequency: int, total: int) -> float:
     """Return the inverse document frequency of a term that `frequency` of `total` passages have."""
     return math.log1p((max(0, total - frequency) + UNSEEN_PASSAGES + 0.5) / (frequency + 0.5))
+
+
+def telling_share(term: str) -> float:
+    """Return how much of its rarity a term keeps. A word like "tell" may be rare in a handbook, and still says little."""
+    return LIGHT_SHARE if term in LIGHT_TERMS else 1
 
 
 def above_floor(cosines: Vectors) -> Vectors:

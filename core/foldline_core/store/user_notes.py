@@ -60,6 +60,11 @@ def find(connection: Connection, tenant: str, user: str, session_pk: int, id: st
     return next(iter(_sourced(connection, query, tenant, user)), None)
 
 
+def saying(connection: Connection, tenant: str, user: str, text: str) -> list[Sourced]:
+    """Return all the user's notes that have this text, as a fork's do, in the order of their sessions."""
+    return _sourced(connection, _OF_USER.where(user_notes.c.text == text).order_by(sessions.c.pk), tenant, user)
+
+
 def of_session(connection: Connection, pk: int) -> list[Stored]:
     query = (
         select(*_NOTE, user_notes.c.consolidated).where(user_notes.c.session == pk).order_by(*user_notes.c["seq", "pk"])

@@ -41,11 +41,14 @@ def step(work: Work) -> Next:
         tail = [] if session.policy.review else turns.load(connection, session, span)
         history = versions.fact_history(connection, session.pk, newest=FACT_VERSIONS)
         overrides = corrections.current(connection, session.pk)
+        # A sub-agent's requests are another agent's words, and not the user's.
+        has_notes = session.policy.remember and not session.parent_id
+        known = [each.note for each in user_notes.candidates(connection, session)] if has_notes else []
     found: list[Fact] = []
-    if session.policy.remember or any(turn.message.results or turn.kind == "output" for turn in tail):
+    if has_notes or any(turn.message.results or turn.kind == "output" for turn in tail):
         memory, found = quote(memory, tail, work.brief)
     facts = list(filter(is_statement, corrected_facts([*history, *found], overrides)))[-STATEMENTS_PER_SESSION:]
-    lines = lasting_lines(listed(memory, overrides)) if session.policy.remember else []
+    lines = lasting_lines(listed(memory, overrides), known) if has_notes else []
 
     with work.engine.begin() as connection:
         now = sessions.hold(connection, session, lock=True)

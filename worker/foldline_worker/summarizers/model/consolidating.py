@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from foldline_core.language.everyday import everyday_terms
 from foldline_core.language.numbers import numbers_meant, unknown_numbers
-from foldline_core.language.terms import terms
+from foldline_core.language.terms import key_terms, terms
 from foldline_core.language.tokens import counter
 from foldline_core.longterm.notes import Sourced, UserNote
 from foldline_core.memory.items import Item
@@ -25,6 +25,8 @@ from foldline_worker.llm.prompts import as_data, build, from_data, instructions
 # These were set by hand. The shares are of the model's window.
 LINES_SHARE, KNOWN_SHARE, ANSWER_SHARE = 0.35, 0.2, 0.15
 NOTE_CHARS = 400
+REPLACED_TERMS = 2
+"""An older note that has more terms of its own than this may say something else too. It stays, before the new one."""
 NOTE_WEIGHT = 1.1
 """A consolidated note ranks above all but the most stressed quotations."""
 
@@ -94,12 +96,16 @@ def _checked(
     said_at = max(each.note.said_at for each in cited)
     item = Item(Note(text, seq, "preferences", author=model, also=tuple(also)), "note")
     outdated = [
-        each for number, each in enumerate(known, 1) if number in proposed.replaces and each.note.said_at <= said_at
+        each
+        for number, each in enumerate(known, 1)
+        if number in proposed.replaces
+        and each.note.said_at <= said_at
+        and len(key_terms(each.note.text) - key_terms(text)) <= REPLACED_TERMS
     ]
     return Consolidated(UserNote(item.id, item, text, model, NOTE_WEIGHT, said_at), [*cited, *outdated])
 
 
 def _has_new_name(text: str, said: str) -> bool:
-    """Return whether the note has an uncommon capitalized word, other than its first, that its lines do not."""
-    names = " ".join(word for word in text.split()[1:] if word[0].isupper())
+    """Return whether the note has an uncommon capitalized word that its lines do not."""
+    names = " ".join(word for word in text.split() if word[0].isupper())
     return bool(set(terms(names)) - set(terms(said)) - everyday_terms())
