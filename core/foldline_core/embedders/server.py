@@ -51,7 +51,7 @@ class ServerEmbedder:
         self._closed_until = 0.0
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """A text that the server refuses gets a row of zeros, so that it is found by its terms and holds up no other."""
+        """A text that the server refuses gets a row of zeros, so that it holds up no other text."""
         try:
             return self._post(texts, self._seconds)
         except _RefusedInputError:

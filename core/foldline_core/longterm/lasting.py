@@ -38,7 +38,12 @@ def lasting_lines(lines: Sequence[Listed], known: Sequence[UserNote]) -> list[tu
         questions = [each for each in frames if each.item.note.seq != note.seq and has_question_mark(each.text)]
         text, weight = _lasting_part(line, frames, subjects)
         revises_kept = any(by_key[key].id in kept for key in note.revises if key in by_key)
-        if revises_kept and note.kind == "words" and (changes := _changes(line)):
+        if (
+            revises_kept
+            and note.kind == "words"
+            and (changes := _changes(line))
+            and "temporary" not in cues_in(line.text)
+        ):
             text = "".join(each for each in sentences(line.text) if each in changes or each.strip() in text).strip()
             weight = max(weight, DISCLOSURE)
         elif not weight and questions and _is_brief(line) and key_terms(line.text):

@@ -20,7 +20,7 @@ def rarity(frequency: int, total: int) -> float:
 
 
 def telling_share(term: str) -> float:
-    """Return how much of its rarity a term keeps. A word like "tell" may be rare in a handbook, and still says little."""
+    """Return how much of its rarity a term keeps. A word like "tell" says little even where it is rare."""
     return LIGHT_SHARE if term in LIGHT_TERMS else 1
 
 

@@ -119,7 +119,13 @@ passages = Table(
     Column("sketch", HALFVEC(DIMENSIONS)),
     Index(None, "base", "embedder"),
     Index(None, "term_keys", postgresql_using="gin", postgresql_with=SMALL_PENDING_LIST),
-    Index(None, "sketch", postgresql_using="hnsw", postgresql_ops={"sketch": "halfvec_cosine_ops"}),
+    Index(
+        None,
+        "sketch",
+        postgresql_using="hnsw",
+        postgresql_with={"ef_construction": 32},
+        postgresql_ops={"sketch": "halfvec_cosine_ops"},
+    ),
 )
 
 # Each fold's inserts, and their lines. `context/inserts.py` explains both. `lines` is how many an insert started with.

@@ -103,7 +103,7 @@ def _by_terms(
         seen = (int(np.count_nonzero(sample == hashed)) for hashed in hash_terms(weights))
         counts = {term: min(size, times * size // SAMPLE) for term, times in zip(weights, seen, strict=True)}
     rarest = sorted(weights, key=counts.__getitem__)[:JOINED_TERMS]
-    groups = [(term,) for term in weights if counts[term] <= size * COMMON_SHARE]
+    groups: list[tuple[str, ...]] = [(term,) for term in weights if counts[term] <= size * COMMON_SHARE]
     groups += [group for length in range(2, JOINED_TERMS + 1) for group in combinations(rarest, length)]
     groups = groups or [(term,) for term in rarest]
 

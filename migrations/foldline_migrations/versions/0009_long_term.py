@@ -151,7 +151,13 @@ def _create_knowledge_tables() -> None:
     _index("passages", "document")
     _index("passages", "base", "embedder")
     _index("passages", "term_keys", postgresql_using="gin", postgresql_with=SMALL_PENDING_LIST)
-    _index("passages", "sketch", postgresql_using="hnsw", postgresql_ops={"sketch": "halfvec_cosine_ops"})
+    _index(
+        "passages",
+        "sketch",
+        postgresql_using="hnsw",
+        postgresql_with={"ef_construction": 32},
+        postgresql_ops={"sketch": "halfvec_cosine_ops"},
+    )
 
 
 def _create_inserts() -> None:
