@@ -20,8 +20,8 @@ from foldline_core.messages.wire.json_values import arguments_object, levels, te
 DIGEST_BYTES = 16
 SAME_PROMPT_SHARE = 0.5
 """Two system prompts are variants of one if at least this share of their words is in both. Set by hand."""
-MASKED_CHARS = 200
-"""A result of at least this length that shrinks to half of it is taken to be masked. Set by hand."""
+MASKED_CHARS = 100
+"""A result that loses at least this many characters is taken to be masked, and not edited. Set by hand."""
 
 _SEAL_KEYS = (*SEALED_KEYS, *THOUGHT_KEYS)
 _DUMMY_SEALS = b"dummy"
@@ -101,7 +101,7 @@ def overlap(stored: Sequence[Likeness], sent: Sequence[Likeness], *, is_named: b
     for index, old, new in changed:
         if not old.shape and old.role == new.role and index < len(sent) - 1:
             continue
-        has_shrunk = old.output_chars >= max(MASKED_CHARS, 2 * new.output_chars)
+        has_shrunk = old.output_chars - new.output_chars >= MASKED_CHARS
         is_masked = index < last_reply and (has_shrunk or replacements[new.outputs] > 1)
         if old.shape != new.shape or _is_resealed(old, new) or not (old.outputs == new.outputs or is_masked):
             length = index
