@@ -34,6 +34,7 @@ def test_another_conversation_does_not_overwrite_a_session(run_import, session):
     result = run_import([{"role": "user", "content": "Something else."}])
     assert result.returncode == 1
     assert "messages[0] differs" in result.stderr
+    assert "another id with --session" in result.stderr
     assert session.context()["messages"] == chat(2)
 
 

@@ -120,7 +120,7 @@ def _in_terms_of_the_file(error: "FoldlineError", stored: int) -> CommandError:
 
     problem = describe(shift_index(error, stored))
     if error.code == "turn_conflict":
-        problem = f"The session holds another message at turn {error.extra['seq']}. To keep both conversations, "
+        problem = f"messages[{error.extra['seq'] - 1}] differs from the session's turn. To keep both conversations, "
         problem += "give this one another id with --session."
     elif stored:
         problem += f" The first {stored:,} messages are stored; the same command goes on from there."
