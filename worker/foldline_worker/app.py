@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from celery import signals
 
-from foldline_core.heap import freeze_loaded_objects
+from foldline_core.heap import freeze_loaded_objects, release_free_memory
 from foldline_core.runtime.broker import URGENT, open_broker
 from foldline_core.runtime.job_kinds import QUEUES
 from foldline_core.runtime.logs import configure_logs
@@ -102,6 +102,7 @@ def run_sweep() -> None:
     from foldline_worker.scheduling.sweep import sweep
 
     sweep(_runner().engine, settings, app, _runner().embedder.name)
+    release_free_memory()
 
 
 @signals.setup_logging.connect

@@ -7,6 +7,7 @@ import typer
 
 from foldline_cli.stack.network import API_PORT, KEEP_ALIVE_SECONDS, LOOPBACK, require_port
 from foldline_cli.stack.settings import load_settings
+from foldline_core.heap import skip_terminal_libraries
 
 DRAIN_SECONDS = 5
 
@@ -17,6 +18,7 @@ def api(
     workers: Annotated[int, typer.Option(min=1, help="The number of API processes.")] = 1,
 ) -> None:
     """Run the HTTP API."""
+    skip_terminal_libraries()
     # The app reads this to decide whether it may serve without keys.
     os.environ["FOLDLINE_API_HOST"] = host
     settings = load_settings("database_url", "redis_url")

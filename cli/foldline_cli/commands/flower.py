@@ -7,6 +7,7 @@ from foldline_cli.errors import CommandError
 from foldline_cli.stack.network import FLOWER_PORT, LOOPBACK, require_port
 from foldline_cli.stack.settings import load_settings
 from foldline_cli.stack.supervisor import until_stopped
+from foldline_core.heap import skip_terminal_libraries
 from foldline_core.runtime.hosts import is_loopback
 
 
@@ -19,6 +20,7 @@ def flower(
 
     Off loopback it needs a login: FOLDLINE_FLOWER_LOGIN=USER:PASSWORD.
     """
+    skip_terminal_libraries()
     login = os.environ.get("FOLDLINE_FLOWER_LOGIN")
     if login and not all(login.partition(":")):
         raise CommandError("FOLDLINE_FLOWER_LOGIN is not valid. Write it as USER:PASSWORD.")

@@ -89,7 +89,8 @@ def _start_servers(
         postgres = servers.postgres(folder.postgres, folder.logs / "postgres.log", inherited)
         embedded["FOLDLINE_DATABASE_URL"] = stack.enter_context(postgres)
     if not settings.redis_url:
-        embedded["FOLDLINE_REDIS_URL"] = stack.enter_context(servers.redis(folder.logs / "redis.log", inherited))
+        redis = servers.redis(folder.logs / "redis.log", inherited, databases=16)
+        embedded["FOLDLINE_REDIS_URL"] = stack.enter_context(redis)
     return [server.process for server in embedded.values()], {name: server.url for name, server in embedded.items()}
 
 

@@ -12,6 +12,7 @@ from foldline_cli.stack.process import Process
 from foldline_cli.stack.settings import load_settings
 from foldline_cli.stack.supervisor import running, supervise, until_stopped
 from foldline_cli.stack.systems import require_unix
+from foldline_core.heap import skip_terminal_libraries
 
 QUEUES = ("index", "fast", "strong")
 MODEL_THREADS = 32
@@ -39,6 +40,7 @@ def worker(
     Unless you give --one-pool, the index queue gets a pool of its own, so that slow model calls cannot hold it up.
     """
     require_unix("worker")
+    skip_terminal_libraries()
     asked = {name.strip() for name in queues.split(",")}
     if unknown := sorted(asked.difference(QUEUES)):
         raise CommandError(f"There is no queue {unknown[0]!r}. Give --queues some of {','.join(QUEUES)}.")

@@ -58,11 +58,11 @@ def _unreachable(process: Process) -> CommandError:
 
 
 @contextmanager
-def redis(log: Path, inherited: Sequence[int] = ()) -> Iterator[Server]:
+def redis(log: Path, inherited: Sequence[int] = (), *, databases: int = REDIS_DATABASES) -> Iterator[Server]:
     """Run Redis with no persistence. It holds only wake-up messages, which the sweep sends again if they are lost."""
     port, password = free_port(), secrets.token_hex(16)
     settings = (
-        f"bind {LOOPBACK}\nport {port}\nrequirepass {password}\ndatabases {REDIS_DATABASES}\n"
+        f"bind {LOOPBACK}\nport {port}\nrequirepass {password}\ndatabases {databases}\n"
         'save ""\nappendonly no\nmaxmemory-policy noeviction\n'
     )
     process = Process(
