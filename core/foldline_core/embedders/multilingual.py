@@ -22,6 +22,7 @@ FILES = ("tokenizer.json", "model.safetensors")
 # The model's shape, and the longest text that it was trained on.
 LAYERS, HEADS, MOST_TOKENS = 12, 12, 128
 RETRY_SECONDS = 60
+BATCH_TEXTS = 16
 
 _WORDS = "embeddings.word_embeddings.weight"
 
@@ -40,7 +41,8 @@ class Multilingual:
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         model = self._load()
-        return unit_rows(np.array([model.embed(text) for text in texts], dtype=np.float32))
+        batches = (texts[start : start + BATCH_TEXTS] for start in range(0, len(texts), BATCH_TEXTS))
+        return unit_rows(np.concatenate(list(map(model.embed, batches))))
 
     def embed_query(self, text: str) -> Vectors | None:
         if self._model:
@@ -79,29 +81,27 @@ class _Bert:
         self._words = self._file.get_slice(_WORDS)
         self._weights = {name: self._file.get_tensor(name) for name in set(self._file.keys()) - {_WORDS}}
 
-    def embed(self, text: str) -> Vectors:
-        *ids, end = self._tokenizer.encode(text[:MAX_EMBEDDED_CHARS]).ids
-        ids = [*ids[: MOST_TOKENS - 1], end]
-        states = np.concatenate([self._words[id : id + 1] for id in ids])
-        states += self._weights["embeddings.position_embeddings.weight"][: len(ids)]
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """The tokens of all the texts are rows of one matrix, since a big product is much faster than many small."""
+        inputs = list(map(self._input, texts))
+        states, starts = np.concatenate(inputs), np.cumsum(list(map(len, inputs)))[:-1].tolist()
         states = self._normed(states + self._weights["embeddings.token_type_embeddings.weight"][0], "embeddings")
         for layer in (f"encoder.layer.{number}" for number in range(LAYERS)):
-            attended = self._linear(self._attention(states, layer), f"{layer}.attention.output.dense")
+            attended = self._linear(self._attention(states, starts, layer), f"{layer}.attention.output.dense")
             states = self._normed(states + attended, f"{layer}.attention.output")
             inner = _gelu(self._linear(states, f"{layer}.intermediate.dense"))
             states = self._normed(states + self._linear(inner, f"{layer}.output.dense"), f"{layer}.output")
-        pooled: Vectors = states.mean(axis=0)
-        return pooled
+        return np.stack([own.mean(axis=0) for own in np.split(states, starts)])
 
-    def _attention(self, states: Vectors, layer: str) -> Vectors:
-        query, key, value = (
-            self._linear(states, f"{layer}.attention.self.{name}").reshape(len(states), HEADS, -1).swapaxes(0, 1)
-            for name in ("query", "key", "value")
-        )
-        scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
-        shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        mixed: Vectors = (shares / shares.sum(axis=-1, keepdims=True)) @ value
-        return mixed.swapaxes(0, 1).reshape(states.shape)
+    def _input(self, text: str) -> Vectors:
+        *ids, end = self._tokenizer.encode(text[:MAX_EMBEDDED_CHARS]).ids
+        words = np.concatenate([self._words[id : id + 1] for id in (*ids[: MOST_TOKENS - 1], end)])
+        placed: Vectors = words + self._weights["embeddings.position_embeddings.weight"][: len(words)]
+        return placed
+
+    def _attention(self, states: Vectors, starts: list[int], layer: str) -> Vectors:
+        projected = (self._linear(states, f"{layer}.attention.self.{name}") for name in ("query", "key", "value"))
+        return np.concatenate(list(map(_attend, *(np.split(each, starts) for each in projected))))
 
     def _linear(self, states: Vectors, name: str) -> Vectors:
         result: Vectors = states @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
@@ -111,6 +111,15 @@ class _Bert:
         standard = (states - states.mean(axis=-1, keepdims=True)) / np.sqrt(states.var(axis=-1, keepdims=True) + 1e-12)
         result: Vectors = standard * self._weights[f"{name}.LayerNorm.weight"] + self._weights[f"{name}.LayerNorm.bias"]
         return result
+
+
+def _attend(*projected: Vectors) -> Vectors:
+    """Mix the values of one text's tokens, given their queries, keys and values."""
+    query, key, value = (each.reshape(len(each), HEADS, -1).swapaxes(0, 1) for each in projected)
+    scores = query @ key.swapaxes(1, 2) / query.shape[-1] ** 0.5
+    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    mixed: Vectors = (shares / shares.sum(axis=-1, keepdims=True)) @ value
+    return mixed.swapaxes(0, 1).reshape(projected[0].shape)
 
 
 def _gelu(values: Vectors) -> Vectors:
