@@ -82,6 +82,11 @@ def shorten(turn: Turn, allowance: int, count: Count, *, fill: bool = False) -> 
     can carry text, as with a bare image, so that the turn can only be left out.
     """
     message = turn.message
+    match message.parts:
+        # A group may have thousands of results, each of which is cut to nothing but its stub.
+        case [Result(text=whole, media=())] if allowance <= 0 and not (turn.clipped or turn.digests):
+            least = stub(turn.seq, None, turn.tokens)
+            return edit_message(message, {0: least} if count(least) < count(whole) else {})
     costs = {i: part_tokens(part, count) for i, part in enumerate(message.parts)}
     texts = {i: part for i, part in enumerate(message.parts) if isinstance(part, Text | Result | Call)}
     framing = message_tokens(replace(message, parts=tuple(_without_text(part) for part in message.parts)), count)
